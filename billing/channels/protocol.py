@@ -1,0 +1,256 @@
+"""What collection needs from a payment channel. Adapters translate; they never touch a model.
+
+No method raises for anything the network or the channel does, and all are safe in threads.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date, datetime, time, timedelta
+from enum import StrEnum
+from typing import Any, Protocol
+from zoneinfo import ZoneInfo
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """A channel's constraints, as data."""
+
+    # Channels of one provider share its error codes, rate limit, pauses and statement.
+    provider: str
+    zone: ZoneInfo
+    currencies: frozenset[str]
+    # The channel starts each renewal itself, and we only follow.
+    charges_itself: bool = False
+    # Each charge needs `prepare_charge` first.
+    prepares_charges: bool = False
+    # Charges are taken from this many days before the due date through the due date.
+    window_days: int = 0
+    hours: tuple[time, time] = (time.min, time.max)
+    # The shortest and longest cycle an agreement can have, by interval.
+    cycles: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    last_monthly_due_day: int = 31
+    charge_ceiling: int | None = None
+    # How long an automatic charge may stay payable, where the policy's default is too short.
+    min_charge_life: timedelta = timedelta(0)
+    calls_per_second: float | None = None
+    # 1 keeps calls on the caller's thread.
+    parallel_calls: int = 1
+    timeout: timedelta = timedelta(seconds=15)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exchange:
+    """One call or notification as it crossed the wire."""
+
+    method: str
+    request: str = ""
+    # The channel's own bytes: its reply, or the notification it posted.
+    body: bytes = b""
+    charset: str = "utf-8"
+    verified: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    """An attempt's request. Every send of one attempt carries the same one."""
+
+    order_no: str
+    amount: int
+    currency: str
+    subject: str
+    expires_at: datetime
+    agreement_no: str = ""
+    # Whatever `prepare_charge` obtained for this order.
+    extras: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Result(StrEnum):
+    PAID = "paid"
+    # The trade exists and can still be paid.
+    PENDING = "pending"
+    # A verified error reply to a charge. Its code's class says what it proves.
+    DECLINED = "declined"
+    # Certainly never left this process.
+    NOT_SENT = "not_sent"
+    UNKNOWN = "unknown"
+    # Verified: no such trade at this instant.
+    NOT_FOUND = "not_found"
+    # Verified: closed, with no sign of a payment.
+    CLOSED = "closed"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answer:
+    code: str = ""
+    message: str = ""
+    exchange: Exchange | None = None
+
+    @property
+    def verified(self) -> bool:
+        return self.exchange is not None and self.exchange.verified
+
+
+@dataclass(frozen=True, kw_only=True)
+class PaymentOutcome(Answer):
+    """Order number and amount are as the channel reported them, never copied from our request."""
+
+    result: Result
+    order_no: str = ""
+    trade_no: str = ""
+    amount: int | None = None
+    paid_at: datetime | None = None
+    # Cumulative. A trade paid and then refunded in full is PAID with all of it refunded.
+    refunded_total: int = 0
+    refund_no: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preparation(Answer):
+    """`extras` is None when the step failed."""
+
+    extras: Mapping[str, Any] | None = None
+    not_before: datetime | None = None
+
+
+class RefundResult(StrEnum):
+    SUCCEEDED = "succeeded"
+    UNKNOWN = "unknown"
+    # Verified: not done so far. The same number may be sent again.
+    NOT_DONE = "not_done"
+    # Verified: sending it again will not help.
+    REFUSED = "refused"
+
+
+@dataclass(frozen=True, kw_only=True)
+class RefundOrder:
+    refund_no: str
+    order_no: str
+    trade_no: str
+    amount: int
+    currency: str
+    # The paid order's extras.
+    extras: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RefundOutcome(Answer):
+    result: RefundResult
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgreementTerms:
+    """What the customer is asked to sign."""
+
+    external_no: str
+    ceiling: int
+    interval: str = ""
+    interval_count: int = 1
+    next_charge_date: date | None = None
+    # Terms that only some kinds of agreement have.
+    extras: Mapping[str, Any] = field(default_factory=dict)
+
+
+class AgreementState(StrEnum):
+    ACTIVE = "active"
+    # It exists but cannot be charged yet, or for now.
+    DORMANT = "dormant"
+    # Unsigned, expired or never signed.
+    ABSENT = "absent"
+    # Verified: the channel will not do what was asked.
+    REFUSED = "refused"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgreementOutcome(Answer):
+    state: AgreementState
+    agreement_no: str = ""
+    external_no: str = ""
+    next_charge_date: date | None = None
+    last_charged_at: datetime | None = None
+    ceiling: int | None = None
+    valid_until: datetime | None = None
+
+
+class Client(StrEnum):
+    WEB = "web"
+    WAP = "wap"
+    APP = "app"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Link:
+    """Where the customer confirms. Built locally, with no call."""
+
+    url: str
+    # A desktop shows the address as a QR code instead of opening it.
+    scan: bool = False
+    # What a mobile app hands to the channel's SDK.
+    sdk_order: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Notification:
+    """At most one of `payment`, `agreement` and `topic` is set, and none with a `problem`."""
+
+    exchange: Exchange
+    notify_id: str = ""
+    # The order number it names, whether or not it can be trusted.
+    order_no: str = ""
+    # Why it cannot be trusted: unreadable, signature, app or seller.
+    problem: str = ""
+    payment: PaymentOutcome | None = None
+    agreement: AgreementOutcome | None = None
+    # Any other verified message, with its business fields.
+    topic: str = ""
+    fields: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Channel(Protocol):
+    """`now` is business time, for the timestamp on the wire."""
+
+    name: str
+    rules: Rules
+
+    def prepare_charge(self, order: Order, now: datetime) -> Preparation: ...
+
+    def charge(self, order: Order, now: datetime) -> PaymentOutcome:
+        """PAID, PENDING, DECLINED, NOT_SENT or UNKNOWN."""
+
+    def query_payment(self, order_no: str, now: datetime) -> PaymentOutcome:
+        """PAID, PENDING, CLOSED, NOT_FOUND or UNKNOWN."""
+
+    def close_payment(self, order_no: str, now: datetime) -> PaymentOutcome:
+        """CLOSED when this call closed an unpaid trade, NOT_FOUND or UNKNOWN."""
+
+    def payment_link(
+        self,
+        order: Order,
+        now: datetime,
+        *,
+        client: Client,
+        return_url: str = "",
+        terms: AgreementTerms | None = None,
+    ) -> Link:
+        """With terms, the customer pays and signs in one go."""
+
+    def refund(self, order: RefundOrder, now: datetime) -> RefundOutcome: ...
+
+    def query_refund(self, order: RefundOrder, now: datetime) -> RefundOutcome: ...
+
+    def signing_link(
+        self, terms: AgreementTerms, now: datetime, *, client: Client, return_url: str = ""
+    ) -> Link: ...
+
+    def query_agreement(
+        self, agreement_no: str, external_no: str, now: datetime
+    ) -> AgreementOutcome:
+        """By the channel's number where we know it, else by ours."""
+
+    def unsign(self, agreement_no: str, now: datetime) -> AgreementOutcome:
+        """ABSENT once it is gone."""
+
+    def move_charge_date(self, agreement_no: str, to: date, now: datetime) -> AgreementOutcome:
+        """ACTIVE with the new date once it has moved."""
+
+    def parse_notification(self, body: bytes) -> Notification: ...

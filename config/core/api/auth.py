@@ -1,0 +1,32 @@
+from typing import Any
+
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.permissions import SAFE_METHODS, BasePermission
+from rest_framework.request import Request
+
+from config.core.keys import key_digest
+from config.core.models import ApiKey, Scope
+
+
+class ApiKeyAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[None, ApiKey]:
+        scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+        key = ApiKey.objects.filter(digest=key_digest(secret.strip()), revoked_at=None).first()
+        if scheme.lower() != "bearer" or key is None:
+            raise AuthenticationFailed("Send a valid API key as `Authorization: Bearer KEY`.")
+        return None, key
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class HasScope(BasePermission):
+    message = "This API key's scope does not cover this call."
+
+    def has_permission(self, request: Request, view: Any) -> bool:
+        assert isinstance(request.auth, ApiKey)
+        scope = request.auth.scope
+        return scope in (Scope.ALL, *view.scopes) or (
+            scope == Scope.READ and request.method in SAFE_METHODS
+        )

@@ -1,0 +1,50 @@
+"""The one error format."""
+
+from typing import Any
+
+from django.http import Http404
+from rest_framework import exceptions
+from rest_framework.response import Response
+
+from config.core.errors import DomainError
+from config.core.request_id import current_request_id
+
+
+def error_body(code: str, message: str, param: str | None = None, **details: Any) -> dict[str, Any]:
+    request_id = current_request_id.get()
+    return {
+        "error": {
+            "code": code,
+            "message": message,
+            "param": param,
+            "request_id": request_id,
+            **details,
+        }
+    }
+
+
+def first_problem(detail: Any, path: tuple[str, ...] = ()) -> tuple[str | None, str]:
+    """The dotted name of the first bad field, and what is wrong with it."""
+    if isinstance(detail, str):
+        return ".".join(part for part in path if part != "non_field_errors") or None, detail
+    items = detail.items() if isinstance(detail, dict) else enumerate(detail)
+    name, inner = next((name, inner) for name, inner in items if inner)
+    is_message_list = isinstance(detail, list) and isinstance(inner, str)
+    return first_problem(inner, path if is_message_list else (*path, str(name)))
+
+
+def handle_exception(error: Exception, context: Any) -> Response | None:
+    if isinstance(error, DomainError):
+        body = error_body(error.code, error.message, error.param, **error.details)
+        return Response(body, error.status)
+    if isinstance(error, Http404):
+        return Response(error_body("not_found", "No such record."), 404)
+    if isinstance(error, exceptions.ValidationError):
+        param, problem = first_problem(error.detail)
+        message = f"{param}: {problem}" if param else problem
+        return Response(error_body("invalid_request", message, param), 400)
+    if isinstance(error, exceptions.APIException):
+        headers = {"WWW-Authenticate": "Bearer"} if error.status_code == 401 else None
+        body = error_body(error.default_code, str(error.detail))
+        return Response(body, error.status_code, headers=headers)
+    return None

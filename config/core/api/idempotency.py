@@ -1,0 +1,55 @@
+"""A repeated POST gets the first result. Refusals change nothing, so they are not stored."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from contextlib import nullcontext
+
+from django.db import transaction
+from rest_framework.renderers import JSONRenderer
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from config.core.errors import DomainError, IdempotencyConflict
+from config.core.locks import advisory_lock
+from config.core.models import ApiKey, StoredReply
+
+MAX_KEY_LENGTH = 255
+
+
+def run_once(request: Request, handle: Callable[[], Response], *, atomic: bool) -> Response:
+    """With `atomic`, the work and its stored result commit together."""
+    scope = transaction.atomic if atomic else nullcontext
+    key = request.headers.get("Idempotency-Key", "")
+    if not key:
+        with scope():
+            return handle()
+    if len(key) > MAX_KEY_LENGTH or not key.isprintable():
+        raise DomainError(
+            f"Idempotency-Key: Use up to {MAX_KEY_LENGTH} printable characters.",
+            param="Idempotency-Key",
+        )
+    assert isinstance(request.auth, ApiKey)
+    key = f"{request.auth.subject}:{key}"
+    fingerprint = hashlib.sha256(
+        json.dumps([request.path, request.data], sort_keys=True).encode()
+    ).hexdigest()
+    with advisory_lock(f"idempotency:{key}"), scope():
+        if stored := StoredReply.objects.filter(key=key).first():
+            return _replay(stored, fingerprint)
+        response = handle()
+        StoredReply.objects.create(
+            key=key,
+            fingerprint=fingerprint,
+            status=response.status_code,
+            body=JSONRenderer().render(response.data).decode(),
+        )
+        return response
+
+
+def _replay(stored: StoredReply, fingerprint: str) -> Response:
+    if stored.fingerprint != fingerprint:
+        raise IdempotencyConflict(
+            "This Idempotency-Key was used for a different request.", param="Idempotency-Key"
+        )
+    return Response(json.loads(stored.body), stored.status, headers={"Idempotent-Replay": "true"})

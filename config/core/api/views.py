@@ -1,0 +1,54 @@
+"""What every API view builds on."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar
+
+from django.db.models import Model
+from rest_framework import mixins, serializers, viewsets
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from config.core.api.idempotency import run_once
+from config.core.models import ApiKey, Scope
+
+Record = TypeVar("Record", bound=Model)
+Handler = Callable[..., Response]
+
+
+def idempotent(*, calls_channel: bool = False) -> Callable[[Handler], Handler]:
+    """For every POST handler. It runs in one transaction, unless it calls a channel."""
+
+    def decorate(handler: Handler) -> Handler:
+        @wraps(handler)
+        def wrapper(view: Any, request: Request, *args: Any, **kwargs: Any) -> Response:
+            return run_once(
+                request, lambda: handler(view, request, *args, **kwargs), atomic=not calls_channel
+            )
+
+        return wrapper
+
+    return decorate
+
+
+def parse(serializer_class: type[serializers.BaseSerializer[Any]], data: Any) -> dict[str, Any]:
+    serializer = serializer_class(data=data)
+    serializer.is_valid(raise_exception=True)
+    return dict(serializer.validated_data)
+
+
+def actor_of(request: Request) -> str:
+    assert isinstance(request.auth, ApiKey)
+    return f"api:{request.auth.name}"
+
+
+class RecordViewSet(
+    mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.GenericViewSet[Record]
+):
+    """Lists and fetches one kind of record."""
+
+    scopes: tuple[str, ...] = (Scope.BILLING,)
+    lookup_value_regex = r"[^/\x00]+"
+
+    def present(self, record: Record, status: int = 200) -> Response:
+        return Response(self.get_serializer(self.get_queryset().get(pk=record.pk)).data, status)

@@ -1,0 +1,36 @@
+"""Public ids: a type prefix, then a part that sorts by age."""
+
+import secrets
+import time
+from typing import Any
+
+from django.db import models
+from django.utils.deconstruct import deconstructible
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}_{time.time_ns() // 1000:013x}{secrets.token_hex(5)}"
+
+
+@deconstructible
+class IdFactory:
+    def __init__(self, prefix: str) -> None:
+        self.prefix = prefix
+
+    def __call__(self) -> str:
+        return new_id(self.prefix)
+
+
+class KeyField(models.CharField[str, str]):
+    """An identifier, compared byte by byte."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **{"max_length": 255, "db_collation": "C", **kwargs})
+
+    def db_type(self, connection: Any) -> str:
+        # Django adds a second index to "varchar" columns for LIKE, which "C" does not need.
+        return f"character varying({self.max_length})"
+
+
+def id_field(prefix: str) -> KeyField:
+    return KeyField(primary_key=True, default=IdFactory(prefix), editable=False)

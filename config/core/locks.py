@@ -1,0 +1,24 @@
+"""Named locks that span transactions and vanish with their connection."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import connection
+
+
+def _call(function: str, name: str) -> bool:
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {function}(hashtextextended(%s, 0))", [name])
+        return cursor.fetchone()[0] is not False
+
+
+@contextmanager
+def advisory_lock(name: str, *, shared: bool = False, wait: bool = True) -> Iterator[bool]:
+    """Yields whether the lock is held, which is always so when waiting."""
+    suffix = "_shared" if shared else ""
+    held = _call(f"pg_{'' if wait else 'try_'}advisory_lock{suffix}", name)
+    try:
+        yield held
+    finally:
+        if held:
+            _call(f"pg_advisory_unlock{suffix}", name)

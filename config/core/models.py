@@ -1,0 +1,72 @@
+import secrets
+import string
+
+from django.db import models
+from django.utils import timezone
+
+from config.core.ids import KeyField, id_field
+
+
+def random_prefix() -> str:
+    return "T" + "".join(secrets.choice(string.ascii_uppercase) for _ in range(3))
+
+
+class Installation(models.Model):
+    """The one row that says which database this is."""
+
+    id = models.BooleanField(primary_key=True, default=True)
+    mode = models.CharField(max_length=10)
+    # Starts every order number, which sets ours apart on a shared Alipay account.
+    prefix = models.CharField(max_length=8, default=random_prefix)
+
+    def __str__(self) -> str:
+        return f"{self.prefix} ({self.mode})"
+
+
+class TestClock(models.Model):
+    """Business time in the sandbox. With no row it is wall time."""
+
+    __test__ = False
+
+    id = models.BooleanField(primary_key=True, default=True)
+    reading = models.DateTimeField()
+    set_at = models.DateTimeField()
+    ticking = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return self.reading.isoformat()
+
+
+class Scope(models.TextChoices):
+    ALL = "all"
+    BILLING = "billing"
+    GATE = "gate"
+    READ = "read"
+    AGENT = "agent"
+
+
+class ApiKey(models.Model):
+    id = id_field("key")
+    name = models.CharField(max_length=100)
+    digest = KeyField(unique=True, editable=False)
+    scope = models.CharField(max_length=10, choices=Scope, default=Scope.ALL)
+    # The one record that a narrow key acts for, such as an agent.
+    subject = KeyField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    revoked_at = models.DateTimeField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class StoredReply(models.Model):
+    """The first result of a POST, kept for repeats of its Idempotency-Key."""
+
+    key = KeyField(primary_key=True, max_length=600)
+    fingerprint = models.CharField(max_length=64)
+    status = models.PositiveSmallIntegerField()
+    body = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    def __str__(self) -> str:
+        return self.key

@@ -1,0 +1,25 @@
+"""Money is integer minor units everywhere; this is where it meets text."""
+
+from decimal import Decimal
+
+DECIMAL_PLACES = {"CNY": 2, "EUR": 2, "GBP": 2, "HKD": 2, "JPY": 0, "KRW": 0, "SGD": 2, "USD": 2}
+
+
+def to_major(amount: int, currency: str = "CNY") -> str:
+    return str(Decimal(amount).scaleb(-DECIMAL_PLACES[currency]))
+
+
+def to_minor(text: str, currency: str = "CNY") -> int:
+    """Raises ValueError unless the text is an exact amount of the currency."""
+    try:
+        amount = Decimal(text).scaleb(DECIMAL_PLACES[currency])
+        if abs(amount) < 2**63 and amount == amount.to_integral_value():
+            return int(amount)
+    except ArithmeticError:
+        pass
+    raise ValueError(f"{text!r} is not an amount of {currency}")
+
+
+def format_money(amount: int, currency: str) -> str:
+    major = to_major(amount, currency)
+    return f"¥{major}" if currency == "CNY" else f"{currency} {major}"

@@ -1,0 +1,29 @@
+"""Signed, expiring addresses of a customer's portal."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from django.conf import settings
+from django.core import signing
+
+NOTICE_LINK_LIFE = timedelta(days=7)
+SALT = "tideover.portal"
+
+
+@dataclass(frozen=True)
+class PortalPass:
+    customer_id: str
+    expires_at: datetime
+
+
+def portal_url(customer_id: str, expires_at: datetime) -> str:
+    token = signing.Signer(salt=SALT, sep=".").sign_object(
+        [customer_id, int(expires_at.timestamp())]
+    )
+    return f"{settings.TIDEOVER_PUBLIC_URL}/portal/{token}/"
+
+
+def read_token(token: str) -> PortalPass:
+    """Raises BadSignature for a token we did not issue. The caller checks the expiry."""
+    customer_id, expires = signing.Signer(salt=SALT, sep=".").unsign_object(token)
+    return PortalPass(customer_id, datetime.fromtimestamp(expires, UTC))

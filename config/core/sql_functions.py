@@ -1,0 +1,13 @@
+"""Each app's `sql/*.sql` holds CREATE OR REPLACE statements, applied after every migration."""
+
+from pathlib import Path
+from typing import Any
+
+from django.apps import AppConfig
+from django.db import connections
+
+
+def install_sql_functions(app_config: AppConfig, using: str, **_: Any) -> None:
+    with connections[using].cursor() as cursor:
+        for script in sorted(Path(app_config.path, "sql").glob("*.sql")):
+            cursor.execute(script.read_text(encoding="utf-8"))

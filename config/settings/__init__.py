@@ -1,0 +1,6 @@
+"""Django settings, one module per subject. Operators set environment variables only."""
+
+from config.settings.alipay import *  # noqa: F403
+from config.settings.base import *  # noqa: F403
+from config.settings.console import *  # noqa: F403
+from config.settings.notices import *  # noqa: F403

@@ -1,0 +1,1 @@
+"""How to reach Alipay and prove who we are."""

@@ -1,0 +1,90 @@
+"""Django, the database and the API."""
+
+import django_stubs_ext
+
+from config.settings import environment
+from config.settings.environment import BASE_DIR, env
+
+django_stubs_ext.monkeypatch()
+
+SANDBOX = environment.SANDBOX
+TIDEOVER_MODE = environment.TIDEOVER_MODE
+TIDEOVER_HOME = environment.TIDEOVER_HOME
+TIDEOVER_PUBLIC_URL = environment.TIDEOVER_PUBLIC_URL
+SECRET_KEY = env.str("TIDEOVER_SECRET_KEY")
+ALLOWED_HOSTS = ["*"]
+
+INSTALLED_APPS = [
+    "config.core",
+    "notifications",
+    "entitlements",
+    "billing",
+    *(["billing.sandbox"] if SANDBOX else []),
+    "unfold",
+    "unfold.contrib.filters",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.postgres",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_filters",
+    "django_q",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "pgtrigger",
+    "rest_framework",
+]
+MIDDLEWARE = [
+    "config.core.request_id.request_id_middleware",
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django.middleware.common.CommonMiddleware",
+]
+ROOT_URLCONF = "config.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [BASE_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+
+DATABASES = {"default": {**env.db("DATABASE_URL"), "CONN_MAX_AGE": None}}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+# The merchant's time zone: periods and daily limits follow it.
+TIME_ZONE = env.str("TIDEOVER_TIME_ZONE", "Asia/Shanghai")
+LANGUAGE_CODE = "zh-hans"
+LANGUAGES = [("zh-hans", "简体中文"), ("en", "English")]
+# A package keeps its translations beside its code.
+LOCALE_PATHS = sorted(BASE_DIR.glob("billing/*/locale"))
+
+Q_CLUSTER = {"name": "tideover", "orm": "default", "timeout": 600, "retry": 660}
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["config.core.api.auth.ApiKeyAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": ["config.core.api.auth.HasScope"],
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_PAGINATION_CLASS": "config.core.api.paging.NewestFirst",
+    "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "config.core.api.errors.handle_exception",
+}

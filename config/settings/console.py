@@ -1,0 +1,1 @@
+"""The support console: its look and its sign-in."""

@@ -1,0 +1,33 @@
+from datetime import datetime
+
+import pytest
+from hypothesis import settings
+from rest_framework.test import APIClient
+
+from config.core import clock
+from config.core.keys import create_api_key
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+START = datetime.fromisoformat("2027-01-10T14:00:00+08:00")
+
+
+@pytest.fixture
+def now(db):
+    """Stops business time at START."""
+    clock.set_test_clock(START)
+    return START
+
+
+@pytest.fixture
+def api_key(db):
+    return create_api_key("tests")
+
+
+@pytest.fixture
+def api(api_key, now):
+    client = APIClient()
+    client.default_format = "json"
+    client.credentials(HTTP_AUTHORIZATION=f"Bearer {api_key}")
+    return client
