@@ -1,0 +1,22 @@
+from notifications.models.alert import Alert
+from notifications.models.delivery import Delivery, DeliveryStatus, ShortLink, Stall, Transport
+from notifications.models.event import EventRecord
+from notifications.models.notice import NoticeRecord, Wording
+from notifications.models.recipient import Recipient
+from notifications.models.webhook import WebhookAttempt, WebhookDelivery, WebhookEndpoint
+
+__all__ = [
+    "Alert",
+    "Delivery",
+    "DeliveryStatus",
+    "EventRecord",
+    "NoticeRecord",
+    "Recipient",
+    "ShortLink",
+    "Stall",
+    "Transport",
+    "WebhookAttempt",
+    "WebhookDelivery",
+    "WebhookEndpoint",
+    "Wording",
+]

@@ -1,0 +1,85 @@
+from django.db import models
+from django.db.models import Q
+
+from config.core.ids import KeyField, id_field
+from notifications.models.alert import Alert
+from notifications.models.notice import NoticeRecord
+
+
+class Transport(models.TextChoices):
+    EMAIL = "email"
+    SMS = "sms", "SMS"
+
+
+class DeliveryStatus(models.TextChoices):
+    PENDING = "pending"
+    SENT = "sent"
+    SKIPPED = "skipped"
+    FAILED = "failed"
+
+
+class Outgoing(models.Model):
+    """What mail, SMS and webhooks share: tried until sent, refused or out of tries."""
+
+    status = models.CharField(max_length=10, choices=DeliveryStatus, default=DeliveryStatus.PENDING)
+    attempt_count = models.PositiveSmallIntegerField(default=0)
+    next_attempt_at = models.DateTimeField(null=True, blank=True)
+    # Why it was skipped, or how the last try went wrong.
+    detail = models.CharField(max_length=300, blank=True)
+    created_at = models.DateTimeField()
+    sent_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        abstract = True
+
+
+class Delivery(Outgoing):
+    """One notice or alert on its way to one address."""
+
+    id = id_field("dlv")
+    notice = models.ForeignKey(
+        NoticeRecord, models.CASCADE, null=True, blank=True, related_name="deliveries"
+    )
+    alert = models.ForeignKey(
+        Alert, models.CASCADE, null=True, blank=True, related_name="deliveries"
+    )
+    transport = models.CharField(max_length=10, choices=Transport)
+    address = models.CharField(max_length=254, blank=True)
+    # Wall time of a try that may have got through. The provider is asked before another.
+    unconfirmed_since = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        verbose_name_plural = "deliveries"
+        indexes = [
+            models.Index(
+                fields=["transport", "next_attempt_at"],
+                name="delivery_due",
+                condition=Q(next_attempt_at__isnull=False),
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.id
+
+
+class Stall(models.Model):
+    """A transport or webhook endpoint that kept us waiting, and is left alone for a while."""
+
+    target = KeyField(primary_key=True)
+    # Wall time, because that is what a time-out wastes.
+    resume_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.target
+
+
+class ShortLink(models.Model):
+    """A code short enough for an SMS, which leads to a customer's portal."""
+
+    # Of the code, so that reading this table opens nobody's portal.
+    digest = KeyField(primary_key=True)
+    recipient_id = KeyField(db_index=True)
+    expires_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return self.recipient_id

@@ -1,0 +1,33 @@
+from django.db import models
+from django.db.models import Q
+
+from config.core.ids import KeyField, id_field
+
+
+class EventRecord(models.Model):
+    """A fact for the product's backend."""
+
+    id = id_field("evt")
+    type = models.CharField(max_length=100)
+    customer_id = KeyField(blank=True)
+    data = models.JSONField(default=dict)
+    key = KeyField(blank=True, max_length=600)
+    created_at = models.DateTimeField()
+    # Given after the commit, so no event ever appears behind one that a reader has seen.
+    sequence = models.BigIntegerField(null=True, blank=True)
+
+    class Meta:
+        verbose_name = "event"
+        constraints = [
+            models.UniqueConstraint(fields=["key"], name="event_key", condition=~Q(key="")),
+            models.UniqueConstraint(
+                fields=["sequence"], name="event_sequence", condition=Q(sequence__isnull=False)
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["id"], name="event_unnumbered", condition=Q(sequence=None)),
+            models.Index(fields=["customer_id"], name="event_customer"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.id}"

@@ -1,0 +1,23 @@
+from django.conf import settings
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+
+from config.core.ids import KeyField
+
+
+class Recipient(models.Model):
+    """How to reach a customer. It shares the customer's id and holds all their personal data."""
+
+    id = KeyField(primary_key=True)
+    name = models.CharField(max_length=255, blank=True)
+    email = models.EmailField(blank=True, db_index=True)
+    phone = models.CharField(max_length=32, blank=True, db_index=True)
+    locale = models.CharField(max_length=10, choices=settings.LANGUAGES, default="zh-hans")
+    email_consent = models.BooleanField(default=True)
+    sms_consent = models.BooleanField(default=True)
+    # Further addresses, such as a company's finance team, that get a copy of each mail.
+    billing_contacts = ArrayField(models.EmailField(), default=list, blank=True)
+    erased_at = models.DateTimeField(null=True, blank=True, editable=False)
+
+    def __str__(self) -> str:
+        return self.id

@@ -1,0 +1,68 @@
+import base64
+import secrets
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+
+from config.core.ids import id_field
+from notifications.models.delivery import Outgoing
+from notifications.models.event import EventRecord
+
+
+def new_secret() -> str:
+    return "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
+
+
+class WebhookEndpoint(models.Model):
+    id = id_field("whe")
+    url = models.CharField(max_length=2000)
+    description = models.CharField(max_length=255, blank=True)
+    # Names such as "bill.paid" or "bill.*". Empty means every event.
+    event_types = ArrayField(models.CharField(max_length=100), default=list, blank=True)
+    enabled = models.BooleanField(default=True)
+    secret = models.CharField(max_length=100, default=new_secret, editable=False)
+    previous_secret = models.CharField(max_length=100, blank=True, editable=False)
+    # Wall time, like the signatures.
+    previous_secret_expires_at = models.DateTimeField(null=True, blank=True, editable=False)
+    created_at = models.DateTimeField(editable=False)
+
+    def __str__(self) -> str:
+        return self.description or self.id
+
+
+class WebhookDelivery(Outgoing):
+    """One event on its way to one endpoint."""
+
+    id = id_field("whd")
+    endpoint = models.ForeignKey(WebhookEndpoint, models.CASCADE, related_name="deliveries")
+    event = models.ForeignKey(EventRecord, models.CASCADE, related_name="deliveries")
+
+    class Meta:
+        verbose_name_plural = "webhook deliveries"
+        indexes = [
+            models.Index(
+                fields=["endpoint", "next_attempt_at", "id"],
+                name="webhook_due",
+                condition=Q(next_attempt_at__isnull=False),
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.id
+
+
+class WebhookAttempt(models.Model):
+    """The delivery log. Reply bodies are not kept: they could be anything."""
+
+    delivery = models.ForeignKey(WebhookDelivery, models.CASCADE, related_name="attempts")
+    created_at = models.DateTimeField()
+    status_code = models.PositiveSmallIntegerField(null=True, blank=True)
+    error = models.CharField(max_length=300, blank=True)
+    duration_ms = models.PositiveIntegerField()
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.error or str(self.status_code)

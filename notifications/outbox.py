@@ -1,0 +1,49 @@
+"""Notices commit with their cause. Wording and sending them come later."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from config.core.bulk import insert_all
+from config.core.errors import Conflict, NotFound
+from notifications.models import NoticeRecord
+
+
+class NoticeWithdrawn(Conflict):
+    code = "notice_withdrawn"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Notice:
+    recipient_id: str
+    kind: str
+    # A second notice with the same key is ignored.
+    key: str
+    # What `withdraw` drops it by.
+    topic: str = ""
+    values: dict[str, Any] = field(default_factory=dict)
+    # The bill or subscription it is about.
+    subject_id: str = ""
+
+
+def queue_notices(notices: Sequence[Notice], now: datetime) -> None:
+    rows = [NoticeRecord(**vars(notice), created_at=now, due_at=now) for notice in notices]
+    insert_all(rows, skip_conflicts=True)
+
+
+def withdraw(topics: Sequence[str], now: datetime) -> None:
+    """Stops whatever is still unsent on these topics. The inbox keeps what it already has."""
+    NoticeRecord.objects.filter(topic__in=topics, withdrawn_at=None).update(
+        withdrawn_at=now, due_at=None
+    )
+
+
+def resend_notice(id: str, now: datetime) -> None:
+    """Sends a notice again, to the recipient's present addresses."""
+    notices = NoticeRecord.objects.filter(id=id)
+    if notices.filter(withdrawn_at=None).update(due_at=now):
+        return
+    if notices.exists():
+        raise NoticeWithdrawn("This notice is no longer true, so it cannot be sent again.")
+    raise NotFound("No such notice.")
