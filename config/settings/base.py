@@ -4,6 +4,7 @@ import django_stubs_ext
 
 from config.settings import environment
 from config.settings.environment import BASE_DIR, env
+from config.translations import compile_translations
 
 django_stubs_ext.monkeypatch()
 
@@ -11,7 +12,7 @@ SANDBOX = environment.SANDBOX
 TIDEOVER_MODE = environment.TIDEOVER_MODE
 TIDEOVER_HOME = environment.TIDEOVER_HOME
 TIDEOVER_PUBLIC_URL = environment.TIDEOVER_PUBLIC_URL
-SECRET_KEY = env.str("TIDEOVER_SECRET_KEY")
+SECRET_KEY = environment.secret_key()
 ALLOWED_HOSTS = ["*"]
 
 INSTALLED_APPS = [
@@ -66,14 +67,12 @@ TEMPLATES = [
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 
-DATABASES = {"default": {**env.db("DATABASE_URL"), "CONN_MAX_AGE": None}}
-DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-
 # The merchant's time zone: periods and daily limits follow it.
 TIME_ZONE = env.str("TIDEOVER_TIME_ZONE", "Asia/Shanghai")
 LANGUAGE_CODE = "zh-hans"
 LANGUAGES = [("zh-hans", "简体中文"), ("en", "English")]
 # A package keeps its translations beside its code.
+compile_translations(BASE_DIR)
 LOCALE_PATHS = sorted(BASE_DIR.glob("billing/*/locale"))
 
 Q_CLUSTER = {"name": "tideover", "orm": "default", "timeout": 600, "retry": 660}

@@ -1,13 +1,111 @@
 """The variables that every other settings module depends on."""
 
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
 
-env = environ.Env()
+
+@contextmanager
+def blaming(variable: str, advice: str) -> Iterator[None]:
+    """Turns a failure to read a variable into an error that names it."""
+    try:
+        yield
+    except (ValueError, LookupError, OSError) as error:
+        # The error's own text may quote a password.
+        cause = f" ({error.strerror})" if isinstance(error, OSError) else ""
+        raise ImproperlyConfigured(f"{variable}: {advice}{cause}") from None
+
+
+class Environment(environ.Env):
+    """Treats a blank variable as unset, and names the variable in every error."""
+
+    def get_value(
+        self,
+        var: str,
+        cast: Any = None,
+        default: Any = environ.Env.NOTSET,
+        *args: Any,
+        **kwargs: Any,
+    ) -> Any:
+        text = os.environ.get(var, "").strip()
+        if not text:
+            if default is self.NOTSET:
+                raise ImproperlyConfigured(f"{var}: Set this variable.")
+            return default
+        if cast is bool:
+            with blaming(var, "Use true or false."):
+                return BOOLEANS[text.lower()]
+        with blaming(var, f"Use a {'whole ' if cast is int else ''}number."):
+            return float(text) if cast is float else self.parse_value(text, cast)
+
+    def whole_number(self, variable: str, default: int, *, least: int = 1) -> int:
+        number: int = self.int(variable, default)
+        if number < least:
+            raise ImproperlyConfigured(f"{variable}: Use {least} or more.")
+        return number
+
+    def choice(self, variable: str, *choices: str) -> str:
+        """The first choice is the default."""
+        value: str = self.str(variable, choices[0]).lower()
+        if value not in choices:
+            raise ImproperlyConfigured(f"{variable}: Use {' or '.join(choices)}, not {value!r}.")
+        return value
+
+
+def _data_folder() -> Path:
+    home = Path(env.str("TIDEOVER_HOME", "~/.tideover")).expanduser().absolute()
+    with blaming("TIDEOVER_HOME", f"Cannot use {home} as a folder."):
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return home
+
+
+def _public_url() -> str:
+    served = SERVED_URL_FILE.read_text() if SERVED_URL_FILE.exists() else ""
+    url: str = env.str("TIDEOVER_PUBLIC_URL", served or "http://127.0.0.1:8000").rstrip("/")
+    with blaming("TIDEOVER_PUBLIC_URL", "Use a scheme and host, as in https://pay.example.com."):
+        parts = urlsplit(url)
+        extras = parts.path or parts.query or parts.fragment or parts.username or " " in url
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or extras:
+            raise ValueError(url)
+    return url
+
+
+def secret_key() -> str:
+    """The operator's, or one generated on first use and kept in the data folder."""
+    if given := env.str("TIDEOVER_SECRET_KEY", ""):
+        if len(given) < 32:
+            raise ImproperlyConfigured("TIDEOVER_SECRET_KEY: Use at least 32 random characters.")
+        return str(given)
+    path = TIDEOVER_HOME / "secret_key"
+    with blaming("TIDEOVER_HOME", f"Cannot keep a secret key in {path}."):
+        if not path.exists():
+            # Linking publishes a whole file, and only the first of two racing commands wins.
+            with tempfile.NamedTemporaryFile("w", dir=TIDEOVER_HOME) as draft:
+                draft.write(secrets.token_urlsafe(48))
+                draft.flush()
+                os.fsync(draft.fileno())
+                with suppress(FileExistsError):
+                    os.link(draft.name, path)
+        return path.read_text().strip()
+
+
+BOOLEANS = dict.fromkeys(["true", "yes", "on", "1"], True) | dict.fromkeys(
+    ["false", "no", "off", "0"], False
+)
+env = Environment()
 
 BASE_DIR = Path(__file__).resolve().parents[2]
-TIDEOVER_MODE: str = env.str("TIDEOVER_MODE", "live")
+TIDEOVER_MODE = env.choice("TIDEOVER_MODE", "live", "sandbox")
 SANDBOX = TIDEOVER_MODE == "sandbox"
-TIDEOVER_HOME = Path(env.str("TIDEOVER_HOME", "~/.tideover")).expanduser()
-TIDEOVER_PUBLIC_URL: str = env.str("TIDEOVER_PUBLIC_URL", "http://127.0.0.1:8000").rstrip("/")
+TIDEOVER_HOME = _data_folder()
+# Where `serve` last listened, so that commands run beside it write the same links.
+SERVED_URL_FILE = TIDEOVER_HOME / "served_url"
+TIDEOVER_PUBLIC_URL = _public_url()

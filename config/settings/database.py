@@ -1,0 +1,30 @@
+"""PostgreSQL, the only service: the operator's, or a private one."""
+
+import os
+from typing import Any
+from urllib.parse import unquote
+
+from config.postgres import PrivateCluster
+from config.settings.environment import TIDEOVER_HOME, blaming, env
+
+
+def _database() -> dict[str, Any]:
+    if not env.str("DATABASE_URL", ""):
+        with blaming("TIDEOVER_HOME", f"Cannot run a private PostgreSQL in {TIDEOVER_HOME}."):
+            # Child processes inherit the address.
+            os.environ["DATABASE_URL"] = PrivateCluster(TIDEOVER_HOME).join()
+    url = env.str("DATABASE_URL")
+    with blaming("DATABASE_URL", "Use the form postgres://USER:PASSWORD@HOST:PORT/DATABASE."):
+        if not url.startswith(("postgres://", "postgresql://")):
+            raise ValueError(url)
+        database: dict[str, Any] = env.db_url_config(url)
+        if not database["NAME"]:
+            raise ValueError(url)
+    database["HOST"] = unquote(database["HOST"])
+    # The threshold affects only psycopg's own cursors. Django's never prepare.
+    defaults = {"connect_timeout": 5, "application_name": "tideover", "prepare_threshold": 0}
+    return {**database, "CONN_MAX_AGE": None, "OPTIONS": defaults | database.get("OPTIONS", {})}
+
+
+DATABASES = {"default": _database()}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
