@@ -1,0 +1,106 @@
+"""Billing says how far each subscription is paid. The tiers follow from that."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db import transaction
+
+from config.core.bulk import insert_all, update_all
+from entitlements.accounts import lock_accounts, raise_versions
+from entitlements.database import fetch_all
+from entitlements.models import Access, TierPolicy
+
+UNPAID_HOURS = """
+    SELECT terms.id, ARRAY[restricted_after_hours, suspended_after_hours, terminated_after_hours]
+        AS hours
+    FROM unnest(%(ids)s::text[], %(customers)s::text[], %(plans)s::text[]) terms(id, customer, plan)
+    JOIN entitlements_account account ON account.id = terms.customer,
+    gate_policy(terms.plan, account.cohort)
+"""
+
+
+@dataclass(frozen=True)
+class AccessTerms:
+    subscription_id: str
+    customer_id: str
+    plan_code: str
+    # Empty permits every resource.
+    resources: Sequence[str]
+    paid_through: datetime
+    # Nothing worse than grace comes before this.
+    grace_until: datetime | None = None
+    # A cancellation: access ends then, with no grace.
+    ends_at: datetime | None = None
+    never_lapses: bool = False
+
+
+@dataclass(frozen=True)
+class Deadlines:
+    """When each tier begins, or None if it never does."""
+
+    grace_at: datetime | None = None
+    restricted_at: datetime | None = None
+    suspended_at: datetime | None = None
+    terminated_at: datetime | None = None
+
+
+def default_policy() -> TierPolicy:
+    return TierPolicy.objects.get_or_create(plan_code="", cohort="")[0]
+
+
+@transaction.atomic(savepoint=False)
+def set_access(all_terms: Sequence[AccessTerms], now: datetime) -> dict[str, Deadlines]:
+    if not all_terms:
+        return {}
+    latest = {terms.subscription_id: terms for terms in all_terms}
+    lock_accounts((terms.customer_id for terms in all_terms), now)
+    hours = _unpaid_hours(all_terms)
+    deadlines = {id: _deadlines(terms, hours[id]) for id, terms in latest.items()}
+    stored = Access.objects.in_bulk(list(latest))
+    added, changed = [], []
+    for id, terms in latest.items():
+        values = {
+            "plan_code": terms.plan_code,
+            "resources": sorted(terms.resources),
+            **vars(deadlines[id]),
+        }
+        access = stored.get(id)
+        if access is None:
+            added.append(Access(subscription_id=id, account_id=terms.customer_id, **values))
+        elif not values.items() <= vars(access).items():
+            was_stopped = _is_stopped(access, now)
+            vars(access).update(values)
+            if was_stopped and not _is_stopped(access, now):
+                access.resumed_at = now
+            changed.append(access)
+    insert_all(added)
+    update_all(changed)
+    raise_versions(access.account_id for access in added + changed)
+    return deadlines
+
+
+def _unpaid_hours(all_terms: Sequence[AccessTerms]) -> dict[str, list[int]]:
+    default_policy()
+    columns = {
+        "ids": [terms.subscription_id for terms in all_terms],
+        "customers": [terms.customer_id for terms in all_terms],
+        "plans": [terms.plan_code for terms in all_terms],
+    }
+    return {row["id"]: row["hours"] for row in fetch_all(UNPAID_HOURS, columns)}
+
+
+def _deadlines(terms: AccessTerms, unpaid_hours: list[int]) -> Deadlines:
+    if terms.never_lapses:
+        return Deadlines(terminated_at=terms.ends_at)
+    earliest = terms.grace_until or terms.paid_through
+    later = [max(terms.paid_through + timedelta(hours=hours), earliest) for hours in unpaid_hours]
+    *steps, end = terms.paid_through, *later
+    if terms.ends_at is None:
+        return Deadlines(terms.paid_through, *later)
+    grace_at, restricted_at, suspended_at = (at if at < terms.ends_at else None for at in steps)
+    return Deadlines(grace_at, restricted_at, suspended_at, min(end, terms.ends_at))
+
+
+def _is_stopped(access: Access, now: datetime) -> bool:
+    return any(at and at <= now for at in (access.suspended_at, access.terminated_at))

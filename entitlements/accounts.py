@@ -1,0 +1,31 @@
+from collections.abc import Iterable
+from datetime import datetime
+
+from django.conf import settings
+from django.db.models import F
+
+from config.core.bulk import insert_all
+from entitlements.database import call
+from entitlements.models import Account
+
+
+def open_accounts(customer_ids: Iterable[str], cohort: str = "") -> None:
+    """Leaves existing accounts as they are."""
+    accounts = [Account(id=id, cohort=cohort) for id in sorted(set(customer_ids))]
+    insert_all(accounts, skip_conflicts=True)
+
+
+def set_cohort(customer_id: str, cohort: str) -> None:
+    """The cohort's limits apply at once, and its deadlines from the next `set_access`."""
+    Account.objects.filter(id=customer_id).exclude(cohort=cohort).update(
+        cohort=cohort, version=F("version") + 1
+    )
+
+
+def lock_accounts(customer_ids: Iterable[str], now: datetime) -> None:
+    """Locks them until the transaction ends, with holds expired and grants refilled to `now`."""
+    call("gate_lock_all", list(set(customer_ids)), now, settings.TIME_ZONE)
+
+
+def raise_versions(customer_ids: Iterable[str]) -> None:
+    Account.objects.filter(id__in=set(customer_ids)).update(version=F("version") + 1)

@@ -1,0 +1,28 @@
+from entitlements.models.account import Access, Account
+from entitlements.models.grant import NEVER, Grant, GrantKind, Refill, UsageClaim
+from entitlements.models.policy import Tier, TierPolicy
+from entitlements.models.reservation import Reservation, ReservationStatus
+from entitlements.models.resource import CostClass, Resource, Unit
+from entitlements.models.usage import LOSSES, UsageEntry
+from entitlements.models.watch import BalanceWatch, Crossing
+
+__all__ = [
+    "LOSSES",
+    "NEVER",
+    "Access",
+    "Account",
+    "BalanceWatch",
+    "CostClass",
+    "Crossing",
+    "Grant",
+    "GrantKind",
+    "Refill",
+    "Reservation",
+    "ReservationStatus",
+    "Resource",
+    "Tier",
+    "TierPolicy",
+    "Unit",
+    "UsageClaim",
+    "UsageEntry",
+]

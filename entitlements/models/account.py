@@ -1,0 +1,46 @@
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+
+from config.core.ids import KeyField
+
+
+class Account(models.Model):
+    """A customer, as the gate sees them. Its row lock guards everything they own here."""
+
+    id = KeyField(primary_key=True)
+    cohort = KeyField(blank=True)
+    version = models.BigIntegerField(default=0)
+    open_holds = models.IntegerField(default=0)
+    # No hold expires and no grant refills before this. Unindexed, to keep updates cheap.
+    catch_up_at = models.DateTimeField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return self.id
+
+
+class Access(models.Model):
+    """What one subscription permits, and when each tier begins if nothing more is paid."""
+
+    subscription_id = KeyField(primary_key=True)
+    account = models.ForeignKey(Account, models.PROTECT, related_name="accesses")
+    plan_code = KeyField()
+    # Empty permits every resource.
+    resources = ArrayField(models.TextField(), default=list, blank=True)
+    grace_at = models.DateTimeField(null=True, blank=True)
+    restricted_at = models.DateTimeField(null=True, blank=True)
+    suspended_at = models.DateTimeField(null=True, blank=True)
+    terminated_at = models.DateTimeField(null=True, blank=True)
+    # When a suspension was last lifted.
+    resumed_at = models.DateTimeField(null=True, blank=True)
+    overage_frozen = models.BooleanField(default=False)
+    # Calls of one day in one tier, counted only while a daily limit applies.
+    counted_day = models.DateField(null=True, blank=True)
+    counted_tier = models.CharField(max_length=10, blank=True)
+    low_cost_calls = models.IntegerField(default=0)
+    high_cost_calls = models.IntegerField(default=0)
+
+    class Meta:
+        verbose_name_plural = "accesses"
+
+    def __str__(self) -> str:
+        return self.subscription_id

@@ -1,0 +1,69 @@
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+
+from config.core.ids import KeyField, id_field
+from entitlements.models.account import Account
+from entitlements.models.policy import Tier
+from entitlements.models.resource import Resource
+
+
+class GateRecord(models.Model):
+    """What a reservation and a ledger entry share. Only the gate's SQL writes them."""
+
+    # No constraints: the gate has just read both rows, and checking would lock the resource.
+    account = models.ForeignKey(Account, models.PROTECT, db_constraint=False, db_index=False)
+    resource = models.ForeignKey(Resource, models.PROTECT, db_constraint=False, db_index=False)
+    key = KeyField(blank=True)
+    quantity = models.BigIntegerField()
+    # The tier it ran under. Packs are paid for, so they count as active.
+    tier = models.CharField(max_length=10, choices=Tier)
+    # The account's open holds, this one included.
+    concurrent_tasks = models.IntegerField()
+    purchase = KeyField(blank=True)
+    # How much it takes from which grant.
+    grant_ids = ArrayField(models.TextField())
+    grant_quantities = ArrayField(models.BigIntegerField())
+
+    class Meta:
+        abstract = True
+
+
+class ReservationStatus(models.TextChoices):
+    HELD = "held"
+    SETTLED = "settled"
+    RELEASED = "released"
+    EXPIRED = "expired"
+
+
+class Reservation(GateRecord):
+    id = id_field("rsv")
+    status = models.CharField(max_length=8, choices=ReservationStatus)
+    # Of the first request, to tell a repeat from another use of its key.
+    fingerprint = models.TextField()
+    batch = models.BooleanField()
+    # The subscriptions whose limits it counts against.
+    subscription_ids = ArrayField(models.TextField())
+    # Why it would have been refused, had its resource not been observe-only.
+    would_refuse = models.CharField(max_length=30, blank=True)
+    # Also set on an expired reservation that was settled late.
+    settled_quantity = models.BigIntegerField(null=True, blank=True)
+    created_at = models.DateTimeField()
+    expires_at = models.DateTimeField()
+    ended_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["key"], name="reservation_key", condition=~Q(key=""))
+        ]
+        indexes = [
+            models.Index(fields=["account", "id"], name="reservation_account"),
+            models.Index(
+                fields=["account", "expires_at"], name="hold_account", condition=Q(status="held")
+            ),
+            models.Index(fields=["expires_at"], name="hold_expiry", condition=Q(status="held")),
+            models.Index(fields=["id"], name="reservation_observed", condition=~Q(would_refuse="")),
+        ]
+
+    def __str__(self) -> str:
+        return self.id

@@ -1,0 +1,70 @@
+import pgtrigger
+from django.db import models
+from django.db.models import F, Q
+
+from config.core.ids import KeyField, id_field
+from entitlements.models.policy import Tier
+from entitlements.models.reservation import GateRecord
+
+# Usage that nobody may ever pay for. Filter by this to read it through its index.
+LOSSES = Q(uncovered__gt=0) | Q(tier__in=[Tier.GRACE, Tier.RESTRICTED])
+
+
+class UsageEntry(GateRecord):
+    """One line of the usage ledger."""
+
+    id = id_field("use")
+    reservation_id = KeyField(blank=True)
+    meter = KeyField()
+    # The quantity, split: paid for in advance, to be billed, and neither.
+    covered = models.BigIntegerField()
+    billable = models.BigIntegerField()
+    uncovered = models.BigIntegerField()
+    # Cached tokens are part of the input, and reasoning tokens part of the output.
+    input_tokens = models.BigIntegerField()
+    output_tokens = models.BigIntegerField()
+    cached_tokens = models.BigIntegerField()
+    reasoning_tokens = models.BigIntegerField()
+    calls = models.IntegerField()
+    tool_calls = models.BigIntegerField()
+    provider_request_id = models.TextField(blank=True)
+    # In minor units.
+    provider_cost = models.DecimalField(max_digits=40, decimal_places=6)
+    # The subscription and period it counts in, if any.
+    subscription_id = KeyField(blank=True)
+    period_start = models.DateTimeField(null=True, blank=True)
+    # For a reservation, when it was made.
+    occurred_at = models.DateTimeField()
+    recorded_at = models.DateTimeField()
+
+    class Meta:
+        verbose_name_plural = "usage entries"
+        constraints = [
+            models.UniqueConstraint(
+                fields=["account", "key"], name="usage_key", condition=~Q(key="")
+            ),
+            models.UniqueConstraint(
+                fields=["reservation_id"], name="settled_once", condition=~Q(reservation_id="")
+            ),
+            models.CheckConstraint(
+                condition=Q(quantity=F("covered") + F("billable") + F("uncovered")),
+                name="usage_adds_up",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["account", "occurred_at"], name="usage_account"),
+            models.Index(fields=["occurred_at"], name="usage_time"),
+            models.Index(fields=["occurred_at"], name="usage_losses", condition=LOSSES),
+            models.Index(
+                fields=["account", "occurred_at"],
+                name="usage_uncovered",
+                condition=Q(uncovered__gt=0),
+            ),
+            models.Index(fields=["purchase"], name="usage_purchase", condition=~Q(purchase="")),
+        ]
+        triggers = [
+            pgtrigger.Protect(name="append_only", operation=pgtrigger.Update | pgtrigger.Delete)
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.quantity} {self.meter}"

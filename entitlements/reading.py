@@ -1,0 +1,77 @@
+"""What a customer may use right now."""
+
+from datetime import datetime
+from typing import Any
+
+from django.utils.timezone import localtime
+
+from config.core.errors import NotFound
+from entitlements.accounts import lock_accounts
+from entitlements.database import fetch_all
+from entitlements.models import Account, Tier
+
+SUBSCRIPTIONS = """
+    SELECT subscription_id AS id, plan_code AS plan, gate_tier(a, %(now)s) AS tier, resources,
+        (SELECT min(deadline)
+         FROM unnest(ARRAY[grace_at, restricted_at, suspended_at, terminated_at]) deadline
+         WHERE deadline > %(now)s) AS expires_at
+    FROM entitlements_access a WHERE account_id = %(customer)s ORDER BY subscription_id
+"""
+# A meter whose grants have all lapsed stays listed, with zeros.
+METERS = """
+    SELECT *, (
+        SELECT sum(uncovered) FROM entitlements_usageentry u
+        WHERE account_id = %(customer)s AND uncovered > 0 AND u.meter = totals.meter
+            AND occurred_at >= coalesce(since, last_start)) AS uncovered
+    FROM (
+        SELECT meter,
+            sum(gate_quota(g)) FILTER (WHERE prepaid) AS quota,
+            sum(used) FILTER (WHERE prepaid) AS used,
+            sum(held) FILTER (WHERE prepaid) AS held,
+            sum(gate_available(g)) FILTER (WHERE prepaid) AS available,
+            sum(used) FILTER (WHERE overage AND current) AS overage_used,
+            least(sum(gate_available(g)) FILTER (WHERE overage AND live), 9223372036854775807)
+                * bool_or(overage AND live)::integer AS overage_available,
+            max(period_start) FILTER (WHERE live AND lingers) AS since,
+            max(starts_at) FILTER (WHERE starts_at <= %(now)s) AS last_start
+        FROM entitlements_grant g
+        LEFT JOIN entitlements_access a USING (subscription_id),
+        LATERAL (SELECT gate_is_live(g, a, %(now)s) AS live, kind = 'overage' AS overage,
+            starts_at <= %(now)s AND %(now)s < usable_until AS current) state,
+        LATERAL (SELECT live AND NOT overage AS prepaid) paid
+        WHERE g.account_id = %(customer)s GROUP BY meter
+    ) totals ORDER BY meter
+"""
+BALANCE = ("quota", "used", "held", "available")
+BEYOND_BALANCE = ("uncovered", "overage_used", "overage_available")
+
+
+def read_entitlement(customer_id: str, now: datetime) -> dict[str, Any]:
+    account = Account.objects.filter(id=customer_id).first()
+    if account is None:
+        raise NotFound("No such customer.")
+    if account.catch_up_at and account.catch_up_at <= now:
+        lock_accounts([customer_id], now)
+        account.refresh_from_db()
+    parameters = {"customer": customer_id, "now": now}
+    subscriptions = fetch_all(SUBSCRIPTIONS, parameters)
+    for row in subscriptions:
+        row["expires_at"] = row["expires_at"] and localtime(row["expires_at"])
+    tier = min((row["tier"] for row in subscriptions), key=Tier.values.index, default="none")
+    # The customer keeps the tier until the last subscription in it steps down.
+    changes = [row["expires_at"] for row in subscriptions if row["tier"] == tier]
+    meters = fetch_all(METERS, parameters)
+    return {
+        "customer": customer_id,
+        "tier": tier,
+        "version": account.version,
+        "expires_at": max(changes) if changes and all(changes) else None,
+        "meters": {row["meter"]: _totals(row, BALANCE) for row in meters},
+        "beyond_quota": {row["meter"]: _totals(row, BEYOND_BALANCE) for row in meters},
+        "running_tasks": account.open_holds,
+        "subscriptions": subscriptions,
+    }
+
+
+def _totals(row: dict[str, Any], names: tuple[str, ...]) -> dict[str, int]:
+    return {name: int(row[name] or 0) for name in names}

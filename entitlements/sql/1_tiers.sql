@@ -1,0 +1,66 @@
+-- Tiers are never stored: they follow from an access's deadlines and the time of the call.
+
+CREATE OR REPLACE FUNCTION gate_tier(access entitlements_access, moment timestamptz) RETURNS text
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE
+        WHEN access.terminated_at <= moment THEN 'terminated'
+        WHEN access.suspended_at <= moment THEN 'suspended'
+        WHEN access.restricted_at <= moment THEN 'restricted'
+        WHEN access.grace_at <= moment THEN 'grace'
+        ELSE 'active'
+    END
+$$;
+
+-- A customer's tier is the best among their subscriptions.
+CREATE OR REPLACE FUNCTION gate_best_tier(customer text, moment timestamptz) RETURNS text
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN coalesce(
+        (SELECT tier FROM entitlements_access a, gate_tier(a, moment) tier
+         WHERE a.account_id = customer
+         ORDER BY array_position('{active,grace,restricted,suspended,terminated}', tier) LIMIT 1),
+        'none');
+END $$;
+
+CREATE OR REPLACE FUNCTION gate_policy(of_plan text, of_cohort text)
+RETURNS SETOF entitlements_tierpolicy LANGUAGE sql STABLE AS $$
+    SELECT * FROM entitlements_tierpolicy
+    WHERE (plan_code = of_plan OR plan_code = '') AND (cohort = of_cohort OR cohort = '')
+    ORDER BY plan_code DESC, cohort DESC LIMIT 1
+$$;
+
+CREATE OR REPLACE FUNCTION gate_permits(access entitlements_access, resource text) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT coalesce(cardinality(access.resources), 0) = 0 OR resource = ANY (access.resources)
+$$;
+
+-- Whether a grant counts towards the balance. A pack has no access, which reads as active.
+CREATE OR REPLACE FUNCTION gate_is_live(
+    g entitlements_grant, access entitlements_access, moment timestamptz
+) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT g.starts_at <= moment AND moment < g.usable_until AND CASE
+        WHEN g.kind = 'overage'
+            THEN gate_tier(access, moment) = 'active' AND access.overage_frozen IS NOT TRUE
+        ELSE gate_tier(access, moment) IN ('active', 'grace', 'restricted')
+    END
+$$;
+
+-- Withdrawing a grant leaves only what was already used or held.
+CREATE OR REPLACE FUNCTION gate_quota(g entitlements_grant) RETURNS bigint
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN g.withdrawn_at IS NULL THEN g.quantity ELSE g.used + g.held END
+$$;
+
+CREATE OR REPLACE FUNCTION gate_available(g entitlements_grant) RETURNS bigint
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT greatest(gate_quota(g) - g.used - g.held, 0)
+$$;
+
+-- Grants are spent soonest-expiring first, and overage last.
+CREATE OR REPLACE FUNCTION gate_spending_order(g entitlements_grant) RETURNS timestamptz
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE
+        WHEN g.kind = 'overage' THEN 'infinity'
+        ELSE least(g.refills_at, g.ends_at, g.usable_until)
+    END
+$$;
