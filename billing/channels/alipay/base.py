@@ -1,0 +1,149 @@
+"""What all of Alipay's products share: their trades, pay links, refunds and notifications.
+
+A product overrides the steps it has. The rest refuse without making a call.
+"""
+
+from collections.abc import Mapping
+from datetime import date, datetime, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.conf import settings
+
+from billing.channels.alipay import refunds
+from billing.channels.alipay.gateway import Gateway
+from billing.channels.alipay.notifications import parse_notification
+from billing.channels.alipay.outcomes import missing_or_unknown, trade_outcome
+from billing.channels.alipay.values import wire_subject, wire_time
+from billing.channels.protocol import (
+    AgreementOutcome,
+    AgreementState,
+    AgreementTerms,
+    Client,
+    Link,
+    Notification,
+    Order,
+    PaymentOutcome,
+    Preparation,
+    RefundOrder,
+    RefundOutcome,
+    Result,
+    Rules,
+)
+from config.core.money import to_major
+
+MAX_PARALLEL_CALLS = 100
+NOT_SUPPORTED = "NOT_SUPPORTED"
+_REFUSED = AgreementOutcome(state=AgreementState.REFUSED, code=NOT_SUPPORTED)
+_CASHIERS = {
+    Client.WEB: ("alipay.trade.page.pay", "FAST_INSTANT_TRADE_PAY"),
+    Client.WAP: ("alipay.trade.wap.pay", "QUICK_WAP_WAY"),
+    Client.APP: ("alipay.trade.app.pay", "QUICK_MSECURITY_PAY"),
+}
+
+
+def order_fields(order: Order, product_code: str) -> dict[str, Any]:
+    return {
+        "out_trade_no": order.order_no,
+        "total_amount": to_major(order.amount),
+        "subject": wire_subject(order.subject),
+        "product_code": product_code,
+        # Absolute: a relative timeout starts only when the trade is created, maybe much later.
+        "time_expire": wire_time(order.expires_at),
+    }
+
+
+class AlipayChannel:
+    name: str
+
+    def __init__(self, gateway: Gateway) -> None:
+        self.gateway = gateway
+        self.rules = self.configured_rules()
+
+    @classmethod
+    def configured_rules(cls) -> Rules:
+        remote = not settings.ALIPAY_SIMULATED
+        return Rules(
+            provider="alipay",
+            zone=ZoneInfo("Asia/Shanghai"),
+            currencies=frozenset({"CNY"}),
+            calls_per_second=settings.ALIPAY_MAX_CALLS_PER_SECOND if remote else None,
+            parallel_calls=MAX_PARALLEL_CALLS if remote else 1,
+            timeout=timedelta(seconds=settings.ALIPAY_TIMEOUT_SECONDS),
+        )
+
+    def prepare_charge(self, order: Order, now: datetime) -> Preparation:
+        return Preparation(extras={})
+
+    def charge(self, order: Order, now: datetime) -> PaymentOutcome:
+        return PaymentOutcome(result=Result.NOT_SENT, code=NOT_SUPPORTED)
+
+    def query_payment(self, order_no: str, now: datetime) -> PaymentOutcome:
+        return self._query({"out_trade_no": order_no}, now)
+
+    def query_trade(self, trade_no: str, now: datetime) -> PaymentOutcome:
+        """As `query_payment`, by Alipay's number."""
+        return self._query({"trade_no": trade_no}, now)
+
+    def close_payment(self, order_no: str, now: datetime) -> PaymentOutcome:
+        reply = self.gateway.call("alipay.trade.close", {"out_trade_no": order_no}, now)
+        if not reply.accepted:
+            return missing_or_unknown(reply)
+        return PaymentOutcome(
+            result=Result.CLOSED,
+            order_no=reply.fields.text("out_trade_no"),
+            trade_no=reply.fields.text("trade_no"),
+            **reply.answer("TRADE_CLOSED"),
+        )
+
+    def payment_link(
+        self,
+        order: Order,
+        now: datetime,
+        *,
+        client: Client,
+        return_url: str = "",
+        terms: AgreementTerms | None = None,
+    ) -> Link:
+        if terms:
+            return self._pay_and_sign_link(order, terms, now, client, return_url)
+        method, product_code = _CASHIERS[client]
+        content = order_fields(order, product_code)
+        query = self.gateway.signed_query(method, content, now, return_url)
+        sdk_order = query if client == Client.APP else ""
+        return Link(url=f"{self.gateway.url}?{query}", sdk_order=sdk_order)
+
+    def refund(self, order: RefundOrder, now: datetime) -> RefundOutcome:
+        return refunds.refund(self.gateway, order, now)
+
+    def query_refund(self, order: RefundOrder, now: datetime) -> RefundOutcome:
+        return refunds.query_refund(self.gateway, order, now)
+
+    def signing_link(
+        self, terms: AgreementTerms, now: datetime, *, client: Client, return_url: str = ""
+    ) -> Link:
+        raise ValueError(f"{self.name} has no agreement to sign.")
+
+    def query_agreement(
+        self, agreement_no: str, external_no: str, now: datetime
+    ) -> AgreementOutcome:
+        return _REFUSED
+
+    def unsign(self, agreement_no: str, now: datetime) -> AgreementOutcome:
+        return _REFUSED
+
+    def move_charge_date(self, agreement_no: str, to: date, now: datetime) -> AgreementOutcome:
+        return _REFUSED
+
+    def parse_notification(self, body: bytes) -> Notification:
+        return parse_notification(self.gateway, body)
+
+    def _pay_and_sign_link(
+        self, order: Order, terms: AgreementTerms, now: datetime, client: Client, return_url: str
+    ) -> Link:
+        raise ValueError(f"{self.name} cannot pay and sign in one go.")
+
+    def _query(self, reference: Mapping[str, str], now: datetime) -> PaymentOutcome:
+        reply = self.gateway.call("alipay.trade.query", reference, now)
+        found = trade_outcome(reply.fields, reply.answer()) if reply.accepted else None
+        return found or missing_or_unknown(reply)

@@ -1,0 +1,57 @@
+"""Refunds of ordinary trades."""
+
+from datetime import datetime
+
+from billing.channels.alipay.gateway import Gateway
+from billing.channels.alipay.outcomes import NO_SUCH_TRADE
+from billing.channels.alipay.replies import BUSINESS_ERROR, Reply
+from billing.channels.protocol import RefundOrder, RefundOutcome, RefundResult
+from config.core.money import to_major
+
+# The gateway turned the call away before it reached the trade.
+_TURNED_AWAY = ("20001", "40001", "40002", "40003", "40005", "40006")
+_TRY_LATER = ("ACQ.SELLER_BALANCE_NOT_ENOUGH", "ACQ.REFUND_CHARGE_ERROR")
+_FAULTS = ("ACQ.SYSTEM_ERROR", "SYSTEM_ERROR", "ACQ.ENTERPRISE_PAY_BIZ_ERROR")
+
+
+def refund(gateway: Gateway, order: RefundOrder, now: datetime) -> RefundOutcome:
+    content = {**_reference(order), "refund_amount": to_major(order.amount)}
+    reply = gateway.call("alipay.trade.refund", content, now)
+    if reply.accepted and reply.fields.text("fund_change") == "Y":
+        return RefundOutcome(result=RefundResult.SUCCEEDED, **reply.answer())
+    outcome = unconfirmed_refund(reply)
+    if outcome.result is not RefundResult.REFUSED:
+        return outcome
+    # An earlier send of this very refund may be why the trade now refuses it.
+    earlier = query_refund(gateway, order, now)
+    return outcome if earlier.result is RefundResult.NOT_DONE else earlier
+
+
+def query_refund(gateway: Gateway, order: RefundOrder, now: datetime) -> RefundOutcome:
+    reply = gateway.call("alipay.trade.fastpay.refund.query", _reference(order), now)
+    result = RefundResult.UNKNOWN
+    if reply.fields.text("refund_status") == "REFUND_SUCCESS" and reply.accepted:
+        if reply.fields.yuan("refund_amount") not in (None, order.amount):
+            return RefundOutcome(result=RefundResult.REFUSED, **reply.answer("AMOUNT_MISMATCH"))
+        result = RefundResult.SUCCEEDED
+    elif reply.accepted or reply.refused_with(*NO_SUCH_TRADE):
+        result = RefundResult.NOT_DONE
+    return RefundOutcome(result=result, **reply.answer())
+
+
+def unconfirmed_refund(reply: Reply) -> RefundOutcome:
+    """What a reply proves when it does not say that the money went back."""
+    result = RefundResult.UNKNOWN
+    if reply.status in _TURNED_AWAY or reply.refused_with(*_TRY_LATER):
+        result = RefundResult.NOT_DONE
+    elif reply.status == BUSINESS_ERROR and reply.code not in _FAULTS:
+        result = RefundResult.REFUSED
+    return RefundOutcome(result=result, **reply.answer())
+
+
+def _reference(order: RefundOrder) -> dict[str, str]:
+    return {
+        "out_trade_no": order.order_no,
+        "trade_no": order.trade_no,
+        "out_request_no": order.refund_no,
+    }

@@ -1,0 +1,79 @@
+"""Alipay's reply: a signed object inside an unsigned envelope."""
+
+import re
+from dataclasses import dataclass, field
+from typing import TypedDict
+
+from charset_normalizer import from_bytes
+
+from billing.channels.alipay.connections import GARBLED
+from billing.channels.alipay.values import Fields
+from billing.channels.protocol import Exchange
+
+ACCEPTED = "10000"
+BUSINESS_ERROR = "40004"
+
+# The envelope's other members are plain strings, so the object ends at the last inner brace,
+# whatever its strings hold and whichever charset they are in.
+_MEMBER = rb'\s*"\w+"\s*:\s*(?:"[^"{}]*"|null)\s*'
+_ENVELOPE = re.compile(
+    rb'\s*\{((?:%b,)*)\s*"(\w+)_response"\s*:\s*(\{.*\})\s*((?:,%b)*)\}\s*' % (_MEMBER, _MEMBER),
+    re.DOTALL,
+)
+
+
+@dataclass(frozen=True)
+class Envelope:
+    # The exact bytes that the signature covers.
+    signed: bytes
+    signature: str
+    certificate_sn: str
+    charset: str
+    fields: Fields
+
+
+def open_envelope(method: str, body: bytes) -> Envelope | None:
+    match = _ENVELOPE.fullmatch(body)
+    if not match:
+        return None
+    before, name, signed, after = match.groups()
+    # Some error replies are in GBK although we ask for UTF-8.
+    text = from_bytes(signed, cp_isolation=["utf_8", "gb18030"], threshold=10).best()
+    fields = Fields(str(text))
+    if text is None or name.decode() not in (method.replace(".", "_"), "error"):
+        return None
+    outer = Fields((b'{%b"":0%b}' % (before, after)).decode("latin-1"))
+    charset = text.encoding.replace("_", "-")
+    return Envelope(signed, outer.text("sign"), outer.text("alipay_cert_sn"), charset, fields)
+
+
+class AnswerFields(TypedDict):
+    code: str
+    message: str
+    exchange: Exchange
+
+
+@dataclass(frozen=True)
+class Reply:
+    """`status` and `fields` are empty unless Alipay's signature held."""
+
+    exchange: Exchange
+    # The sub_code, else the code, else our name for a transport fault.
+    code: str
+    message: str
+    status: str = ""
+    fields: Fields = field(default_factory=Fields)
+
+    @property
+    def accepted(self) -> bool:
+        return self.status == ACCEPTED
+
+    def refused_with(self, *codes: str) -> bool:
+        return self.status == BUSINESS_ERROR and self.code in codes
+
+    def answer(self, code: str = "") -> AnswerFields:
+        return {"code": code or self.code, "message": self.message, "exchange": self.exchange}
+
+    def doubt(self) -> AnswerFields:
+        """For an unknown outcome: an accepted call gets here only by lacking a field."""
+        return self.answer(GARBLED if self.accepted else "")

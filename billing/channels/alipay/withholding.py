@@ -1,0 +1,120 @@
+"""Products that charge under an agreement which the customer signs once."""
+
+from abc import ABC, abstractmethod
+from datetime import datetime
+from typing import Any
+from urllib.parse import quote
+
+from django.conf import settings
+
+from billing.channels.alipay.base import AlipayChannel, order_fields
+from billing.channels.alipay.outcomes import agreement_outcome, charge_outcome
+from billing.channels.alipay.replies import Reply
+from billing.channels.alipay.values import without_blanks
+from billing.channels.protocol import (
+    AgreementOutcome,
+    AgreementState,
+    AgreementTerms,
+    Client,
+    Link,
+    Order,
+    PaymentOutcome,
+)
+
+_WALLET = "alipays://platformapi/startapp?appId=60000157&appClearTop=false&startMultApp=YES"
+# The misspellings are Alipay's.
+_GONE = (
+    "USER_AGREEMENT_NOT_EXIST",
+    "AGREEMENT_HAS_UNSIGNED",
+    "AGREEMENT_NOT_EXIST",
+    "AGREEMENT_NOT_EXSIT",
+    "USER_NOT_EXIST_ERROR",
+    "USER_NOT_EXSIT_ERROR",
+)
+_NOT_IN_FORCE = ("USER_AGREEMENT_STATUS_NOT_NORMAL", "USER_AGREEMENT_STATUS_IS_NOT_NORMAL")
+_REFUSALS = (
+    "ASYNC_UNSIGN_CAN_NOT_REJECT",
+    "AUTHOREE_IS_NOT_MATCH",
+    "ILLEGAL_AGREEMENT",
+    "ILLEGAL_EXECUTION_TIME",
+    "ILLEGAL_PARAMS",
+    "INVALID_PARAMETER",
+    "PRODUCT_CODE_NOT_SUPPORTED_ERROR",
+)
+
+
+def agreement_failure(reply: Reply) -> AgreementOutcome:
+    state = AgreementState.UNKNOWN
+    if reply.refused_with(*_GONE):
+        state = AgreementState.ABSENT
+    elif reply.refused_with(*_REFUSALS):
+        state = AgreementState.REFUSED
+    return AgreementOutcome(state=state, **reply.doubt())
+
+
+class WithholdingChannel(AlipayChannel, ABC):
+    product_code: str
+    personal_product_code: str
+    sign_scene: str
+
+    @abstractmethod
+    def _deduction_rules(self, terms: AgreementTerms) -> dict[str, Any]: ...
+
+    def charge(self, order: Order, now: datetime) -> PaymentOutcome:
+        agreement = {
+            "agreement_no": order.agreement_no,
+            "deduct_permission": order.extras.get("deduct_permission"),
+        }
+        content = order_fields(order, self.product_code)
+        content["agreement_params"] = without_blanks(agreement)
+        return charge_outcome(self.gateway.call("alipay.trade.pay", content, now, notify=True))
+
+    def signing_link(
+        self, terms: AgreementTerms, now: datetime, *, client: Client, return_url: str = ""
+    ) -> Link:
+        content = self._signing_fields(terms, "QRCODE" if client == Client.WEB else "ALIPAYAPP")
+        method = "alipay.user.agreement.page.sign"
+        query = self.gateway.signed_query(method, content, now, return_url)
+        if client == Client.WEB:
+            return Link(url=f"{self.gateway.url}?{query}")
+        return self._wallet_link("sign_params", query, client)
+
+    def query_agreement(
+        self, agreement_no: str, external_no: str, now: datetime
+    ) -> AgreementOutcome:
+        content = {"agreement_no": agreement_no} if agreement_no else self._by_ours(external_no)
+        reply = self.gateway.call("alipay.user.agreement.query", content, now)
+        found = agreement_outcome(reply.fields, reply.answer()) if reply.accepted else None
+        return found or agreement_failure(reply)
+
+    def unsign(self, agreement_no: str, now: datetime) -> AgreementOutcome:
+        content = {"agreement_no": agreement_no}
+        reply = self.gateway.call("alipay.user.agreement.unsign", content, now, notify=True)
+        if reply.accepted:
+            return AgreementOutcome(state=AgreementState.ABSENT, **reply.answer())
+        if reply.refused_with(*_NOT_IN_FORCE):
+            return self.query_agreement(agreement_no, "", now)
+        return agreement_failure(reply)
+
+    def _by_ours(self, external_no: str) -> dict[str, str]:
+        return {
+            "personal_product_code": self.personal_product_code,
+            "sign_scene": self.sign_scene,
+            "external_agreement_no": external_no,
+        }
+
+    def _signing_fields(self, terms: AgreementTerms, access: str) -> dict[str, Any]:
+        return {
+            "product_code": self.product_code,
+            **self._by_ours(terms.external_no),
+            "access_params": {"channel": access},
+            **self._deduction_rules(terms),
+        }
+
+    def _wallet_link(self, parameter: str, query: str, client: Client) -> Link:
+        """Opens Alipay's app. Test gateways have none, and show their own page."""
+        sdk_order = query if client == Client.APP else ""
+        if settings.SANDBOX:
+            return Link(url=f"{self.gateway.url}?{query}", sdk_order=sdk_order)
+        url = f"{_WALLET}&{parameter}={quote(query, safe='')}"
+        return Link(url=url, scan=client == Client.WEB, sdk_order=sdk_order)
