@@ -19,4 +19,5 @@ def now() -> datetime:
 
 
 def set_test_clock(reading: datetime, *, ticking: bool = False) -> None:
-    TestClock(reading=reading, set_at=datetime.now(UTC), ticking=ticking).save()
+    state = {"reading": reading, "set_at": datetime.now(UTC), "ticking": ticking}
+    TestClock.objects.update_or_create(id=True, defaults=state)

@@ -1,0 +1,125 @@
+"""What customers do in Alipay, and staff in its merchant console."""
+
+from datetime import date
+from typing import Any
+
+from django.db import transaction
+
+from billing.sandbox.gateway import agreements, cashier, refunds, trades, wire
+from billing.sandbox.gateway.call import Fields
+from billing.sandbox.gateway.world import read_world
+from billing.sandbox.models import Agreement, Refund, Trade, TradeStatus
+from config.core import clock
+from config.core.errors import NotFound
+
+
+def _visit(url: str) -> cashier.Visit:
+    return cashier.visit(cashier.read_link(url))
+
+
+@transaction.atomic
+def open_link(url: str) -> Trade:
+    """Reaches the cashier and leaves: the trade exists, unpaid."""
+    return _visit(url).open()
+
+
+@transaction.atomic
+def pay_link(url: str, *, sign: bool = True) -> Trade:
+    """Pays, and signs too if the link asks. With `sign=False`: paid but not signed."""
+    visit = _visit(url)
+    trade = visit.pay()
+    if sign and visit.agreement:
+        visit.sign()
+    return trade
+
+
+@transaction.atomic
+def sign_link(url: str) -> Agreement:
+    """Signs only. On a pay-and-sign link: signed but not paid."""
+    return _visit(url).sign()
+
+
+def _trade(order_no: str) -> Trade:
+    return trades.named_in(Fields({"out_trade_no": order_no}, "invalid_request"))
+
+
+@transaction.atomic
+def pay_trade(order_no: str) -> Trade:
+    """Pays an unpaid trade from the list in the Alipay app, such as a refused charge."""
+    world = read_world()
+    trade = trades.payable(_trade(order_no), world)
+    trades.take_money(trade, world, agreements.find(trade.agreement_no, world))
+    return trade
+
+
+@transaction.atomic
+def close_trade(order_no: str) -> None:
+    """Closes an unpaid trade without the merchant's program knowing."""
+    trade = trades.payable(_trade(order_no), read_world())
+    trade.status, trade.completes_at = TradeStatus.CLOSED, None
+    trades.store(trade)
+
+
+@transaction.atomic
+def refund_in_console(order_no: str, amount: int | None = None) -> Refund:
+    """Refunds the amount, or all that is left, under a number that Alipay chose."""
+    trade, world = _trade(order_no), read_world()
+    refund_no = wire.serial(world.now, 24, "console", order_no, trade.refunded)
+    amount = trade.amount - trade.refunded if amount is None else amount
+    return refunds.give_back(trade, refund_no, amount, world)[0]
+
+
+@transaction.atomic
+def take_payment(
+    order_no: str, amount: int, *, customer: str = "", subject: str = "Sale", notify_url: str = ""
+) -> Trade:
+    """A payment that billing never asked for, such as another product's on the same account."""
+    world = read_world()
+    trade = trades.payable(trades.draft(world, order_no, amount, subject, customer), world)
+    trade.notify_url = notify_url
+    trades.take_money(trade, world)
+    return trade
+
+
+def add_agreement(
+    agreement_no: str,
+    *,
+    customer: str,
+    due_date: date,
+    ceiling: int,
+    period_type: str = "MONTH",
+    period: int = 1,
+) -> Agreement:
+    """A cyclic agreement that was signed before Tideover came."""
+    return Agreement.objects.create(
+        agreement_no=agreement_no,
+        customer=customer,
+        due_date=due_date,
+        ceiling=ceiling,
+        period_type=period_type,
+        period=period,
+        signed_at=clock.now(),
+    )
+
+
+@transaction.atomic
+def agreement(agreement_no: str) -> Agreement:
+    if found := agreements.find(agreement_no, read_world()):
+        return found
+    raise NotFound(f"The sandbox knows no agreement {agreement_no}.", param="agreement_no")
+
+
+def change_agreement(agreement_no: str, **fields: Any) -> None:
+    """Alters the gateway's record silently, such as its `due_date`, `ceiling` or `status`."""
+    Agreement.objects.filter(pk=agreement(agreement_no).pk).update(**fields)
+
+
+@transaction.atomic
+def unsign(agreement_no: str) -> None:
+    """The customer ends the agreement in the Alipay app."""
+    agreements.end(agreement(agreement_no), read_world())
+
+
+def expire_agreement(agreement_no: str) -> None:
+    """As at Alipay, no notification says so."""
+    change_agreement(agreement_no, valid_until=clock.now())

@@ -1,0 +1,84 @@
+"""Posts queued notifications, again and again until they are acknowledged."""
+
+from datetime import datetime, timedelta
+from functools import cache
+from io import BytesIO
+from urllib.parse import urlsplit
+
+import httpx
+from django.core.handlers.wsgi import WSGIHandler, WSGIRequest
+from django.db import transaction
+
+from billing.sandbox.gateway import wire
+from billing.sandbox.gateway.messages import application_gateway
+from billing.sandbox.models import Message
+from config.core.bulk import update_all
+
+BATCH_SIZE = 100
+RESEND_MINUTES = (4, 10, 10, 60, 120, 360, 900)
+FIRST_GATEWAY_RESEND_MINUTES = 2
+
+
+def deliver_due(now: datetime) -> int:
+    with transaction.atomic():
+        due = Message.objects.filter(due_at__lte=now).order_by("due_at", "id")
+        messages = list(due.select_for_update(skip_locked=True)[:BATCH_SIZE])
+        for message in messages:
+            message.due_at = _next_delivery(message, now)
+            message.deliveries += 1
+            message.held = False
+        update_all(messages, ["due_at", "deliveries", "held"])
+    if messages:
+        acknowledged = [message.pk for message in messages if deliver(message)]
+        Message.objects.filter(pk__in=acknowledged).update(due_at=None, acknowledged=True)
+        customers = {message.customer for message in messages}
+        Message.objects.filter(held=True, customer__in=customers).update(due_at=now)
+    return len(messages)
+
+
+def _next_delivery(message: Message, now: datetime) -> datetime | None:
+    if message.deliveries >= len(RESEND_MINUTES):
+        return None
+    if message.deliveries == 0 and "msg_method" in message.content:
+        return now + timedelta(minutes=FIRST_GATEWAY_RESEND_MINUTES)
+    return now + timedelta(minutes=RESEND_MINUTES[message.deliveries])
+
+
+def deliver(message: Message) -> bool:
+    """Sends it once, and says whether the merchant answered exactly `success`."""
+    body = wire.signed_form(message.content)
+    content_type = f"application/x-www-form-urlencoded; charset={message.content['charset']}"
+    post = _post_in_process if message.url == application_gateway() else _post_over_http
+    return post(message.url, body, content_type) == (200, b"success")
+
+
+def _post_over_http(url: str, body: bytes, content_type: str) -> tuple[int, bytes] | None:
+    try:
+        reply = httpx.post(url, content=body, headers={"Content-Type": content_type})
+    except (httpx.HTTPError, httpx.InvalidURL):
+        return None
+    return reply.status_code, reply.content
+
+
+@cache
+def _handler() -> WSGIHandler:
+    return WSGIHandler()
+
+
+def _post_in_process(url: str, body: bytes, content_type: str) -> tuple[int, bytes] | None:
+    """Through every middleware and the view, so that no web server need be running."""
+    address = urlsplit(url)
+    request = WSGIRequest(
+        {
+            "REQUEST_METHOD": "POST",
+            "PATH_INFO": address.path,
+            "HTTP_HOST": address.netloc,
+            "REMOTE_ADDR": "127.0.0.1",
+            "CONTENT_TYPE": content_type,
+            "CONTENT_LENGTH": str(len(body)),
+            "wsgi.input": BytesIO(body),
+            "wsgi.url_scheme": address.scheme,
+        }
+    )
+    reply = _handler().get_response(request)
+    return reply.status_code, getattr(reply, "content", b"")

@@ -1,0 +1,62 @@
+"""Queues notifications."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+
+from django.conf import settings
+
+from billing.sandbox.gateway import wire
+from billing.sandbox.gateway.faults import Occasion, take_fault
+from billing.sandbox.gateway.world import World
+from billing.sandbox.keys import APP_ID
+from billing.sandbox.models import FaultKind, Message
+from config.core.bulk import insert_all
+
+NOTIFY_PATH = "/channels/alipay/notify"
+
+
+def application_gateway() -> str:
+    """Where messages go that no request gave an address for."""
+    return f"{settings.TIDEOVER_PUBLIC_URL}{NOTIFY_PATH}"
+
+
+def notify(
+    world: World, notify_type: str, fields: Mapping[str, str], *, customer: str, url: str
+) -> None:
+    content = {
+        "notify_type": notify_type,
+        "notify_time": wire.stamp(world.now),
+        "version": "1.0",
+        "auth_app_id": APP_ID,
+        **fields,
+    }
+    queue(world, notify_type, content, customer=customer, url=url)
+
+
+def queue(world: World, topic: str, fields: Mapping[str, str], *, customer: str, url: str) -> None:
+    if not (url and world.behaviour.notifies):
+        return
+    notify_id = wire.serial(world.now, 34, sorted(fields.items()))
+    content = {
+        "app_id": APP_ID,
+        "charset": world.behaviour.notification_charset,
+        "notify_id": notify_id,
+        **{name: value for name, value in fields.items() if value},
+    }
+    message = Message(
+        notify_id=notify_id,
+        customer=customer,
+        topic=topic,
+        url=url,
+        content=content,
+        due_at=world.now,
+    )
+    order_no = fields.get("out_trade_no", "")
+    fault = take_fault(Occasion(topic, True, order_no, world, lambda: customer))
+    kind = fault.kind if fault else None
+    if kind == FaultKind.DROP_NOTIFICATION:
+        message.due_at = None
+    elif fault and kind != FaultKind.REPEAT_NOTIFICATION:
+        message.due_at = world.now + timedelta(seconds=fault.delay_seconds)
+        message.held = kind == FaultKind.REORDER_NOTIFICATION
+    insert_all([message] * (3 if kind == FaultKind.REPEAT_NOTIFICATION else 1))

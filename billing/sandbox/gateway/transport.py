@@ -1,0 +1,18 @@
+"""The gateway without a socket: it runs on the caller's thread and database connection."""
+
+import httpx
+
+from billing.sandbox.gateway import server, wire
+from billing.sandbox.models import FaultKind
+
+
+class GatewayTransport(httpx.BaseTransport):
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        try:
+            reply = server.answer(wire.read_params(request.url.query, request.read()))
+        except server.NoReply as silence:
+            unreachable = silence.kind == FaultKind.UNREACHABLE
+            error = httpx.ConnectError if unreachable else httpx.ReadTimeout
+            raise error(str(silence), request=request) from None
+        headers = {"Content-Type": reply.content_type}
+        return httpx.Response(reply.status, headers=headers, content=reply.body)

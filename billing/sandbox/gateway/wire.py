@@ -1,0 +1,115 @@
+"""Alipay's side of the v2 wire. It shares no code with the adapter, on purpose."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Mapping
+from datetime import date, datetime, timedelta, timezone
+from functools import cache
+from typing import Any
+from urllib.parse import parse_qsl, urlencode
+
+import orjson
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import padding, rsa
+
+from billing.sandbox.keys import ensure_keys
+
+BEIJING = timezone(timedelta(hours=8))
+YUAN = re.compile(r"([0-9]{1,9})(?:\.([0-9]{1,2}))?")
+
+
+@cache
+def _keys() -> tuple[rsa.RSAPrivateKey, rsa.RSAPublicKey]:
+    files = ensure_keys()
+    ours = serialization.load_pem_private_key(files.alipay_private_key_file.read_bytes(), None)
+    theirs = serialization.load_pem_public_key(files.app_public_key_file.read_bytes())
+    assert isinstance(ours, rsa.RSAPrivateKey)
+    assert isinstance(theirs, rsa.RSAPublicKey)
+    return ours, theirs
+
+
+def sign(content: bytes) -> str:
+    return base64.b64encode(_keys()[0].sign(content, padding.PKCS1v15(), hashes.SHA256())).decode()
+
+
+def _joined(params: Mapping[str, str], charset: str) -> bytes:
+    pairs = (f"{name}={value}" for name, value in sorted(params.items()) if value != "")
+    return "&".join(pairs).encode(charset, "replace")
+
+
+def signed_by_merchant(params: Mapping[str, str], signature: str) -> bool:
+    content = _joined(params, params.get("charset", "utf-8"))
+    try:
+        _keys()[1].verify(base64.b64decode(signature), content, padding.PKCS1v15(), hashes.SHA256())
+    except (InvalidSignature, ValueError):
+        return False
+    return True
+
+
+def read_params(query: bytes, body: bytes = b"") -> dict[str, str]:
+    """Only the query string can name the charset. Without one Alipay reads GBK."""
+    charset = "utf-8" if b"charset=utf-8" in query.lower() else "gbk"
+    text = (query + b"&" + body).decode(charset, "replace")
+    return dict(parse_qsl(text.replace("%00", "").replace("\0", ""), encoding=charset))
+
+
+def reply_content(fields: Mapping[str, Any], charset: str = "utf-8") -> bytes:
+    present = {name: value for name, value in fields.items() if value not in (None, "")}
+    return orjson.dumps(present).decode().replace("/", "\\/").encode(charset, "replace")
+
+
+def envelope(method: str, content: bytes, signature: str | None) -> bytes:
+    key = orjson.dumps(f"{method.replace('.', '_') or 'error'}_response")
+    tail = b"" if signature is None else b',"sign":"%s"' % signature.encode()
+    return b"{%s:%s%s}" % (key, content, tail)
+
+
+def signed_form(fields: Mapping[str, str]) -> bytes:
+    """A notification's signature leaves out `sign_type`, unlike a request's."""
+    charset = fields["charset"]
+    form = {**fields, "sign_type": "RSA2", "sign": sign(_joined(fields, charset))}
+    return urlencode(form, encoding=charset, errors="replace").encode()
+
+
+def yuan(fen: int) -> str:
+    return f"{'-' if fen < 0 else ''}{abs(fen) // 100}.{abs(fen) % 100:02d}"
+
+
+def fen(text: str) -> int:
+    if not (match := YUAN.fullmatch(text)):
+        raise ValueError(text)
+    return int(match[1]) * 100 + int((match[2] or "").ljust(2, "0"))
+
+
+def stamp(moment: datetime | None) -> str:
+    return moment.astimezone(BEIJING).strftime("%Y-%m-%d %H:%M:%S") if moment else ""
+
+
+def read_stamp(text: str) -> datetime:
+    if not re.fullmatch(r"\d{4}-\d\d-\d\d \d\d:\d\d(:\d\d)?", text):
+        raise ValueError(text)
+    return datetime.fromisoformat(text).replace(tzinfo=BEIJING)
+
+
+def day_of(moment: datetime) -> date:
+    return moment.astimezone(BEIJING).date()
+
+
+def digits(length: int, *seeds: object) -> str:
+    """Looks random, and is the same in every run."""
+    number = int.from_bytes(hashlib.blake2b(repr(seeds).encode(), digest_size=16).digest())
+    return f"{number % 10**length:0{length}d}"
+
+
+def serial(now: datetime, length: int, *seeds: object) -> str:
+    return f"{day_of(now):%Y%m%d}{digits(length - 8, *seeds)}"
+
+
+def buyer_id(customer: str) -> str:
+    return f"2088{digits(12, customer)}"
+
+
+def buyer_login(customer: str) -> str:
+    return f"138****{digits(4, customer)}"

@@ -1,0 +1,60 @@
+"""The time and the switches under which one piece of the gateway's work runs."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, TypeVar
+
+import orjson
+from django.db import connection, models
+
+from config.core import clock
+
+Row = TypeVar("Row", bound=models.Model)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Behaviour:
+    """Where Alipay's documents are silent or disagree, the gateway can go either way."""
+
+    refusal_leaves_trade: bool = True
+    replays_success: bool = False
+    charges_asynchronously: bool = False
+    enforces_window: bool = True
+    window_days: int = 5
+    enforces_hours: bool = True
+    charge_cap: int = 100_00
+    confirms_refunds: bool = True
+    refunded_trade_shows_payment: bool = True
+    notifies: bool = True
+    notifies_full_refunds: bool = True
+    notifies_closed_trades: bool = False
+    notification_charset: Literal["utf-8", "gbk"] = "utf-8"
+    empty_day_has_statement: bool = False
+    permission_wait_seconds: int = 0
+    flat_messages: bool = False
+    grace_restarts_period: bool = False
+    # Off, the gateway breaks Alipay's own rule and takes payments after their signed expiry.
+    honours_expiry: bool = True
+
+
+@dataclass(frozen=True)
+class World:
+    now: datetime
+    behaviour: Behaviour
+    has_faults: bool
+
+
+def read_world(now: datetime | None = None) -> World:
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT (SELECT changed::text FROM sandbox_switches), EXISTS(SELECT FROM sandbox_fault)"
+        )
+        changed, has_faults = cursor.fetchone()
+    return World(now or clock.now(), Behaviour(**orjson.loads(changed or "{}")), has_faults)
+
+
+def locked(model: type[Row], key: str, column: str = "") -> Row | None:
+    """One row, locked. Raw SQL, because building a queryset costs more than running it."""
+    meta = model._meta
+    sql = f"SELECT * FROM {meta.db_table} WHERE {column or meta.pk.column} = %s FOR UPDATE"
+    return next(iter(model._default_manager.raw(sql, [key])), None)

@@ -1,0 +1,43 @@
+from datetime import date, timedelta
+
+import pytest
+
+from billing.sandbox import controls
+from billing.sandbox.gateway import delivery
+from billing.sandbox.jobs import SWEEPS
+from config.core import clock
+
+
+@pytest.fixture
+def agreement(now):
+    """Due in two days."""
+    return controls.add_agreement("AG1", customer="c1", due_date=date(2027, 1, 12), ceiling=5000)
+
+
+class Mailbox(list):
+    answer = b"success"
+
+    def receive(self, url, body, content_type):
+        self.append(body)
+        return 200, self.answer
+
+
+@pytest.fixture
+def mailbox(monkeypatch):
+    """Takes the notifications that billing would."""
+    box = Mailbox()
+    monkeypatch.setattr(delivery, "_post_in_process", box.receive)
+    return box
+
+
+@pytest.fixture
+def wait(now, mailbox):
+    """Moves the clock on and runs the gateway's own sweeps."""
+
+    def move(**delta):
+        moment = clock.now() + timedelta(**delta)
+        clock.set_test_clock(moment)
+        while sum(sweep.run(moment) for sweep in SWEEPS):
+            pass
+
+    return move
