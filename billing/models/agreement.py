@@ -1,0 +1,112 @@
+from datetime import datetime
+
+from django.db import models
+from django.db.models import Q
+from django_fsm import FSMField, transition
+
+from billing.models.base import Record, frozen, index_when_set, never_deleted
+from billing.models.customer import Customer
+from billing.models.subscription import Subscription
+from config.core.ids import KeyField, id_field
+
+
+class AgreementStatus(models.TextChoices):
+    PENDING = "pending"
+    ACTIVE = "active"
+    REVOKED = "revoked"
+    EXPIRED = "expired"
+
+
+class AgreementTask(models.TextChoices):
+    QUERY = "query"
+    MOVE = "move"
+    UNSIGN = "unsign"
+
+
+S = AgreementStatus
+
+
+class Agreement(Record):
+    """A customer's standing permission to be charged."""
+
+    EVENTS = {
+        S.ACTIVE: "agreement.signed",
+        S.REVOKED: "agreement.revoked",
+        S.EXPIRED: "agreement.expired",
+    }
+    EVENT_FIELDS = ("id", "customer_id", "subscription_id", "channel", "status")
+
+    id = id_field("agr")
+    customer = models.ForeignKey(Customer, models.PROTECT, related_name="agreements")
+    # None for agreements that pay other kinds of bill.
+    subscription = models.ForeignKey(
+        Subscription, models.PROTECT, null=True, blank=True, related_name="agreements"
+    )
+    status = FSMField(choices=S, default=S.PENDING, protected=True)
+    channel = models.CharField(max_length=30)
+    # Our number for it, and the channel's.
+    external_no = KeyField(unique=True)
+    agreement_no = KeyField(blank=True)
+
+    # None until the channel states it, for an agreement signed elsewhere.
+    ceiling = models.PositiveBigIntegerField(null=True, blank=True)
+    interval = models.CharField(max_length=5, blank=True)
+    interval_count = models.PositiveSmallIntegerField(default=1)
+    extras = models.JSONField(default=dict, blank=True)
+    # The channel's next due date as last known, and the latest that our own acts explain.
+    next_charge_date = models.DateField(null=True, blank=True)
+    planned_date = models.DateField(null=True, blank=True)
+    last_charged_at = models.DateTimeField(null=True, blank=True)
+    valid_until = models.DateTimeField(null=True, blank=True)
+
+    # The call we owe the channel. Charges wait for it.
+    task = models.CharField(max_length=6, choices=AgreementTask, blank=True)
+    task_tries = models.PositiveIntegerField(default=0)
+    next_action_at = models.DateTimeField(null=True, blank=True)
+    created_at = models.DateTimeField()
+    signed_at = models.DateTimeField(null=True, blank=True)
+    ended_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["agreement_no", "channel"],
+                condition=~Q(agreement_no=""),
+                name="agreement_serves_once",
+            ),
+            models.UniqueConstraint(
+                fields=["subscription"], condition=Q(status=S.ACTIVE), name="one_active_agreement"
+            ),
+            models.CheckConstraint(
+                condition=Q(task="") | Q(next_action_at__isnull=False), name="task_has_a_time"
+            ),
+        ]
+        indexes = [index_when_set("next_action_at", "agreement_due")]
+        triggers = [never_deleted(), frozen("customer", "subscription", "channel", "external_no")]
+
+    def covers(self, amount: int, now: datetime) -> bool:
+        return (
+            self.status == S.ACTIVE
+            and (self.valid_until is None or now < self.valid_until)
+            and (self.ceiling is None or amount <= self.ceiling)
+        )
+
+    def schedule(self, task: str, at: datetime | None) -> None:
+        self.task = task
+        self.task_tries = 0
+        self.next_action_at = at
+
+    @transition(status, source=S.PENDING, target=S.ACTIVE)
+    def sign(self, now: datetime) -> None:
+        self.signed_at = now
+        self.schedule("", None)
+
+    @transition(status, source=[S.PENDING, S.ACTIVE], target=S.REVOKED)
+    def revoke(self, now: datetime) -> None:
+        self.ended_at = now
+        self.schedule("", None)
+
+    @transition(status, source=[S.PENDING, S.ACTIVE], target=S.EXPIRED)
+    def expire(self, now: datetime) -> None:
+        self.ended_at = now
+        self.schedule("", None)

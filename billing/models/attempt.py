@@ -1,0 +1,199 @@
+from datetime import datetime
+
+import pgtrigger
+from django.db import models
+from django.db.models import F, Q
+from django_fsm import FSMField, transition
+
+from billing.models.agreement import Agreement
+from billing.models.base import Record, frozen, index_when_set, never_deleted
+from billing.models.bill import Bill
+from billing.models.error_code import FailureClass
+from config.core.ids import KeyField, id_field
+
+
+class AttemptStatus(models.TextChoices):
+    PROCESSING = "processing"
+    UNKNOWN = "unknown"
+    CLOSING = "closing"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+
+
+class Trigger(models.TextChoices):
+    SCHEDULED = "scheduled"
+    RETRY = "retry"
+    RETRY_NOW = "retry_now"
+    CHECKOUT = "checkout"
+    MAKE_UP = "make_up"
+    # The channel started it, and we only follow.
+    CHANNEL = "channel"
+    OFFLINE = "offline"
+    CREDIT = "credit"
+    ELSEWHERE = "elsewhere"
+
+
+AUTOMATIC = (Trigger.SCHEDULED, Trigger.RETRY, Trigger.RETRY_NOW)
+LINKS = (Trigger.CHECKOUT, Trigger.MAKE_UP)
+# No channel of ours carried the money.
+OUTSIDE = (Trigger.OFFLINE, Trigger.CREDIT, Trigger.ELSEWHERE)
+
+
+class Step(models.TextChoices):
+    QUERY = "query"
+    CLOSE = "close"
+    RESEND = "resend"
+
+
+class Proof(models.TextChoices):
+    """Why an attempt can no longer take money."""
+
+    CLOSED = "closed"
+    NEVER_SENT = "never_sent"
+    REFUSED = "refused"
+    EXPIRED = "expired"
+
+
+S = AttemptStatus
+OPEN = (S.PROCESSING, S.UNKNOWN, S.CLOSING)
+
+
+class Attempt(Record):
+    """One order number at the channel, however often it is sent."""
+
+    id = id_field("att")
+    bill = models.ForeignKey(Bill, models.PROTECT, related_name="attempts", db_index=False)
+    attempt_no = models.PositiveSmallIntegerField()
+    status = FSMField(choices=S, default=S.PROCESSING, protected=True)
+    trigger = models.CharField(max_length=10, choices=Trigger)
+    actor = models.CharField(max_length=200)
+    request_id = KeyField(blank=True)
+    # The failed attempt that a make-up payment stands in for.
+    original = models.ForeignKey(
+        "self", models.PROTECT, null=True, blank=True, related_name="+", db_index=False
+    )
+
+    # The request, the same on every send.
+    channel = models.CharField(max_length=30)
+    order_no = KeyField(unique=True)
+    amount = models.PositiveBigIntegerField()
+    currency = models.CharField(max_length=3)
+    subject = models.CharField(max_length=200)
+    expires_at = models.DateTimeField()
+    agreement_no = KeyField(blank=True)
+    extras = models.JSONField(default=dict, blank=True)
+
+    # A link's device, the agreement signed with it, and the status its bill returns to.
+    client = models.CharField(max_length=3, blank=True)
+    signs = models.ForeignKey(
+        Agreement, models.PROTECT, null=True, blank=True, related_name="+", db_index=False
+    )
+    bill_status_before = models.CharField(max_length=20, blank=True)
+
+    sends = models.PositiveSmallIntegerField(default=0)
+    # The channel refused a send, or said of one that the order had been paid.
+    refused = models.BooleanField(default=False)
+    said_paid = models.BooleanField(default=False)
+    failure_class = models.CharField(max_length=15, choices=FailureClass, blank=True)
+    error_code = models.CharField(max_length=255, blank=True)
+    error_message = models.TextField(blank=True)
+    proof = models.CharField(max_length=10, choices=Proof, blank=True)
+    next_step = models.CharField(max_length=6, choices=Step, default=Step.QUERY)
+    next_action_at = models.DateTimeField(null=True, blank=True)
+
+    trade_no = KeyField(blank=True)
+    paid_at = models.DateTimeField(null=True, blank=True)
+    # Money that its bill did not need.
+    is_surplus = models.BooleanField(default=False)
+    # All refunds that have not failed, and the most that the channel has reported refunded.
+    refunds_committed = models.PositiveBigIntegerField(default=0)
+    refunds_reported = models.PositiveBigIntegerField(default=0)
+    created_at = models.DateTimeField()
+    ended_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["bill", "attempt_no"], name="attempts_are_numbered"),
+            models.UniqueConstraint(
+                fields=["bill"], condition=Q(status__in=OPEN), name="one_open_attempt"
+            ),
+            models.UniqueConstraint(
+                fields=["bill"],
+                condition=Q(status=S.SUCCEEDED, is_surplus=False),
+                name="one_payment_a_bill",
+            ),
+            models.UniqueConstraint(
+                fields=["trade_no"], condition=~Q(trade_no=""), name="trade_counts_once"
+            ),
+            models.CheckConstraint(
+                condition=~Q(status__in=OPEN) | Q(next_action_at__isnull=False),
+                name="open_attempt_has_a_next_step",
+            ),
+            models.CheckConstraint(
+                condition=~Q(status=S.FAILED) | ~Q(proof=""), name="failure_needs_proof"
+            ),
+            models.CheckConstraint(
+                condition=Q(refunds_committed__lte=F("amount")), name="refunds_within_payment"
+            ),
+        ]
+        indexes = [
+            index_when_set("next_action_at", "attempt_due"),
+            index_when_set("paid_at", "attempt_paid_at"),
+        ]
+        triggers = [
+            never_deleted(),
+            frozen(
+                *("bill", "attempt_no", "trigger", "channel", "order_no", "amount", "currency"),
+                *("subject", "expires_at", "agreement_no", "extras"),
+            ),
+            pgtrigger.Protect(
+                name="payment_is_final",
+                operation=pgtrigger.Update,
+                condition=pgtrigger.Condition(
+                    "OLD.status = 'succeeded' AND (OLD.status, OLD.trade_no, OLD.is_surplus)"
+                    " <> (NEW.status, NEW.trade_no, NEW.is_surplus)"
+                ),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.order_no
+
+    def owners(self) -> dict[str, str]:
+        return self.bill.owners()
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN
+
+    @property
+    def is_automatic(self) -> bool:
+        return self.trigger in AUTOMATIC
+
+    @property
+    def is_link(self) -> bool:
+        return self.trigger in LINKS
+
+    def plan_step(self, step: str, at: datetime | None) -> None:
+        self.next_step = step
+        self.next_action_at = at
+
+    @transition(status, source=S.PROCESSING, target=S.UNKNOWN)
+    def lose_track(self) -> None: ...
+
+    @transition(status, source=(S.PROCESSING, S.UNKNOWN), target=S.CLOSING)
+    def start_closing(self, now: datetime) -> None:
+        self.plan_step(Step.CLOSE, now)
+
+    @transition(status, source=(*OPEN, S.FAILED), target=S.SUCCEEDED)
+    def succeed(self, trade_no: str, paid_at: datetime, now: datetime) -> None:
+        self.trade_no = trade_no
+        self.paid_at = paid_at
+        self.ended_at = now
+        self.plan_step(Step.QUERY, None)
+
+    @transition(status, source=OPEN, target=S.FAILED)
+    def fail(self, proof: str, now: datetime) -> None:
+        self.proof = proof
+        self.ended_at = now
+        self.plan_step(Step.QUERY, None)

@@ -1,0 +1,51 @@
+from typing import Any, ClassVar
+
+import pgtrigger
+from django.db import models
+from django.db.models import Q
+from django_fsm import FSMModelMixin
+
+
+class Record(FSMModelMixin, models.Model):
+    """A record whose every change of status is written to history."""
+
+    # The webhook event for reaching each status, and the fields that events carry.
+    EVENTS: ClassVar[dict[str, str]] = {}
+    EVENT_FIELDS: ClassVar[tuple[str, ...]] = ()
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return str(self.pk)
+
+    def owners(self) -> dict[str, str]:
+        """The customer, subscription and bill whose timelines show this record."""
+        values = {**self.__dict__, f"{self._meta.model_name}_id": self.pk}
+        return {
+            name: values.get(name) or "" for name in ("customer_id", "subscription_id", "bill_id")
+        }
+
+    def event_data(self) -> dict[str, Any]:
+        return {name.removesuffix("_id"): getattr(self, name) for name in self.EVENT_FIELDS}
+
+
+def index_when_set(field: str, name: str) -> models.Index:
+    """For due times: it holds only the rows with work ahead, so an idle sweep stays cheap."""
+    return models.Index(fields=[field], name=name, condition=Q(**{f"{field}__isnull": False}))
+
+
+def index_when_filled(field: str, name: str) -> models.Index:
+    return models.Index(fields=[field], name=name, condition=~Q(**{field: ""}))
+
+
+def never_deleted() -> pgtrigger.Trigger:
+    return pgtrigger.Protect(name="never_deleted", operation=pgtrigger.Delete)
+
+
+def append_only() -> pgtrigger.Trigger:
+    return pgtrigger.Protect(name="append_only", operation=pgtrigger.Update | pgtrigger.Delete)
+
+
+def frozen(*fields: str) -> pgtrigger.Trigger:
+    return pgtrigger.ReadOnly(name="frozen", fields=list(fields))

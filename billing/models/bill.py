@@ -1,0 +1,252 @@
+from datetime import datetime
+
+from django.contrib.postgres.constraints import ExclusionConstraint
+from django.contrib.postgres.fields import BigIntegerRangeField, DateTimeRangeField, RangeOperators
+from django.db import models
+from django.db.models import F, Func, Q, Value
+from django_fsm import RETURN_VALUE, FSMField, transition
+
+from billing.models.agreement import Agreement
+from billing.models.base import Record, frozen, index_when_filled, index_when_set, never_deleted
+from billing.models.customer import Customer
+from billing.models.error_code import FailureClass
+from billing.models.plan import Plan
+from billing.models.subscription import Subscription
+from config.core.ids import KeyField, id_field
+
+
+class BillStatus(models.TextChoices):
+    INIT = "init"
+    PROCESSING = "processing"
+    UNKNOWN = "unknown"
+    RETRY_WAIT = "retry_wait"
+    ACTION_REQUIRED = "action_required"
+    FAILED = "failed"
+    SUCCESS = "success"
+    CLOSED = "closed"
+    REFUNDING = "refunding"
+    REFUNDED = "refunded"
+
+
+class BillKind(models.TextChoices):
+    PERIOD = "period"
+    # The difference that a change of plan makes to a period already paid for.
+    UPGRADE = "upgrade"
+    USAGE = "usage"
+    PACK = "pack"
+    CREDIT = "credit"
+    PURCHASE = "purchase"
+    REQUEST = "request"
+
+
+S = BillStatus
+# Unpaid with its one slot for an attempt free, or taken.
+WAITING = (S.INIT, S.RETRY_WAIT, S.ACTION_REQUIRED, S.FAILED)
+IN_FLIGHT = (S.PROCESSING, S.UNKNOWN)
+UNPAID = WAITING + IN_FLIGHT
+PAID = (S.SUCCESS, S.REFUNDING, S.REFUNDED)
+
+# A range of one number stands for the subscription, since GiST on text needs an extension.
+SUBSCRIPTION_HASH = Func(
+    F("subscription"), Value(0), function="hashtextextended", output_field=models.BigIntegerField()
+) / Value(2)
+SUBSCRIPTION_SPAN = Func(
+    SUBSCRIPTION_HASH,
+    SUBSCRIPTION_HASH,
+    Value("[]"),
+    function="int8range",
+    output_field=BigIntegerRangeField(),
+)
+PERIOD_SPAN = Func(
+    F("period_start"), F("period_end"), function="tstzrange", output_field=DateTimeRangeField()
+)
+
+
+class Bill(Record):
+    EVENTS = {
+        S.INIT: "bill.created",
+        S.ACTION_REQUIRED: "bill.action_required",
+        S.FAILED: "bill.failed",
+        S.CLOSED: "bill.closed",
+        S.REFUNDED: "bill.refunded",
+    }
+    EVENT_FIELDS = (
+        *("id", "number", "kind", "customer_id", "subscription_id", "status", "amount"),
+        *("currency", "period_start", "period_end", "failure_class", "next_retry_at"),
+    )
+
+    id = id_field("bill")
+    number = KeyField(unique=True)
+    kind = models.CharField(max_length=10, choices=BillKind, default=BillKind.PERIOD)
+    status = FSMField(choices=S, default=S.INIT, protected=True)
+    customer = models.ForeignKey(Customer, models.PROTECT, related_name="bills")
+    subscription = models.ForeignKey(
+        Subscription, models.PROTECT, null=True, blank=True, related_name="bills"
+    )
+    replaces = models.ForeignKey(
+        "self", models.PROTECT, null=True, blank=True, related_name="replacements", db_index=False
+    )
+    # The pack, purchase or other record that a bill of another kind pays for.
+    reference = KeyField(blank=True)
+
+    description = models.CharField(max_length=200)
+    amount = models.PositiveBigIntegerField()
+    currency = models.CharField(max_length=3)
+    period_start = models.DateTimeField(null=True, blank=True)
+    period_end = models.DateTimeField(null=True, blank=True)
+    allowances = models.JSONField(default=dict, blank=True)
+    lines = models.JSONField(default=list, blank=True)
+    # The plan it buys and that plan's recurring price, which `amount` may be less than.
+    plan = models.ForeignKey(
+        Plan, models.PROTECT, null=True, blank=True, related_name="bills", db_index=False
+    )
+    plan_amount = models.PositiveBigIntegerField(default=0)
+
+    # Automatic collection: under which agreement, since what notice, and until when.
+    channel = models.CharField(max_length=30)
+    agreement = models.ForeignKey(
+        Agreement, models.PROTECT, null=True, blank=True, related_name="bills", db_index=False
+    )
+    noticed_at = models.DateTimeField(null=True, blank=True)
+    due_date = models.DateField(null=True, blank=True)
+    charge_until = models.DateTimeField(null=True, blank=True)
+    # The next automatic charge, the first one too.
+    next_retry_at = models.DateTimeField(null=True, blank=True)
+    # Who asked for that charge, if not the scheduler.
+    retry_asked_by = models.CharField(max_length=200, blank=True)
+    # The window passed before we had charged, so the period is to be lengthened.
+    window_missed = models.BooleanField(default=False)
+    # What the channel's preparing call gave for the next charge.
+    prepared = models.JSONField(null=True, blank=True)
+
+    attempt_count = models.PositiveSmallIntegerField(default=0)
+    retry_count = models.PositiveSmallIntegerField(default=0)
+    # How many automatic charges have failed, by class.
+    failures = models.JSONField(default=dict, blank=True)
+    failure_class = models.CharField(max_length=15, choices=FailureClass, blank=True)
+    last_error_code = models.CharField(max_length=255, blank=True)
+    # The latest attempt's order number.
+    payment_request_id = KeyField(blank=True)
+
+    # Unpaid at this time, it is closed.
+    expires_at = models.DateTimeField(null=True, blank=True)
+    paid_at = models.DateTimeField(null=True, blank=True)
+    paid_automatically = models.BooleanField(default=False)
+    refunded_amount = models.PositiveBigIntegerField(default=0)
+    closed_at = models.DateTimeField(null=True, blank=True)
+    # Paid, then cancelled before its period began: the period can be billed again.
+    released_at = models.DateTimeField(null=True, blank=True)
+
+    # Set by any change that fulfilment has yet to act on.
+    follow_up_at = models.DateTimeField(null=True, blank=True)
+    follow_up_tries = models.PositiveIntegerField(default=0)
+    fulfilled_at = models.DateTimeField(null=True, blank=True)
+    reversed_at = models.DateTimeField(null=True, blank=True)
+    created_at = models.DateTimeField(db_index=True)
+
+    class Meta:
+        constraints = [
+            ExclusionConstraint(
+                name="periods_never_overlap",
+                expressions=[
+                    (SUBSCRIPTION_SPAN, RangeOperators.OVERLAPS),
+                    (PERIOD_SPAN, RangeOperators.OVERLAPS),
+                ],
+                condition=Q(kind=BillKind.PERIOD, closed_at=None, released_at=None),
+            ),
+            models.CheckConstraint(
+                condition=~Q(kind=BillKind.PERIOD)
+                | Q(
+                    subscription__isnull=False,
+                    period_start__isnull=False,
+                    period_end__isnull=False,
+                    period_end__gt=F("period_start"),
+                ),
+                name="period_bill_has_a_period",
+            ),
+            models.CheckConstraint(
+                condition=Q(status__in=PAID, paid_at__isnull=False, closed_at=None)
+                | Q(status=S.CLOSED, paid_at=None, closed_at__isnull=False)
+                | Q(status__in=UNPAID, paid_at=None, closed_at=None),
+                name="bill_times_match_status",
+            ),
+            models.CheckConstraint(
+                condition=Q(refunded_amount__lte=F("amount")), name="bill_refund_within_amount"
+            ),
+        ]
+        indexes = [
+            index_when_set("next_retry_at", "bill_charge_due"),
+            index_when_set("follow_up_at", "bill_follow_up_due"),
+            index_when_set("expires_at", "bill_expiry_due"),
+            index_when_set("paid_at", "bill_paid_at"),
+            index_when_set("replaces", "bill_replaces"),
+            index_when_filled("reference", "bill_reference"),
+            models.Index(
+                fields=["status", "id"], name="bill_status", condition=~Q(status=S.SUCCESS)
+            ),
+        ]
+        triggers = [
+            never_deleted(),
+            frozen(
+                *("number", "kind", "customer", "subscription", "amount", "currency"),
+                *("period_start", "period_end", "allowances", "lines", "plan", "plan_amount"),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.number
+
+    @property
+    def period(self) -> tuple[datetime, datetime]:
+        assert self.period_start is not None
+        assert self.period_end is not None
+        return self.period_start, self.period_end
+
+    def stop_charging(self) -> None:
+        self.next_retry_at = None
+        self.retry_asked_by = ""
+        self.window_missed = False
+
+    @transition(status, source=WAITING, target=S.PROCESSING)
+    def start_attempt(self, order_no: str) -> None:
+        self.attempt_count += 1
+        self.payment_request_id = order_no
+
+    @transition(status, source=S.PROCESSING, target=S.UNKNOWN)
+    def lose_track(self) -> None: ...
+
+    @transition(status, source=(*IN_FLIGHT, S.ACTION_REQUIRED), target=S.RETRY_WAIT)
+    def wait_for_retry(self, at: datetime) -> None:
+        self.next_retry_at = at
+
+    @transition(status, source=(*IN_FLIGHT, S.INIT, S.RETRY_WAIT), target=S.ACTION_REQUIRED)
+    def require_action(self) -> None: ...
+
+    @transition(status, source=(*IN_FLIGHT, S.ACTION_REQUIRED), target=S.FAILED)
+    def fail(self) -> None:
+        self.stop_charging()
+
+    @transition(status, source=IN_FLIGHT, target=RETURN_VALUE(*WAITING))
+    def abandon_link(self, earlier_status: str) -> str:
+        return earlier_status
+
+    @transition(status, source=UNPAID, target=S.SUCCESS)
+    def mark_paid(self, at: datetime) -> None:
+        self.paid_at = at
+        self.expires_at = None
+        self.stop_charging()
+
+    @transition(status, source=UNPAID, target=S.CLOSED)
+    def close(self, now: datetime) -> None:
+        self.closed_at = now
+        self.expires_at = None
+        self.stop_charging()
+
+    @transition(status, source=S.SUCCESS, target=S.REFUNDING)
+    def start_refund(self) -> None: ...
+
+    @transition(status, source=S.REFUNDING, target=S.SUCCESS)
+    def keep_payment(self) -> None: ...
+
+    @transition(status, source=(S.SUCCESS, S.REFUNDING), target=S.REFUNDED)
+    def mark_refunded(self) -> None: ...

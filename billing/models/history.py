@@ -1,0 +1,35 @@
+from django.db import models
+
+from billing.models.base import append_only, index_when_filled
+from config.core.ids import KeyField
+
+
+class History(models.Model):
+    """One transition or act. It names records by id alone, so writing it takes no lock."""
+
+    at = models.DateTimeField()
+    # The record's type, a dot, and the transition's or act's name, such as `bill.mark_paid`.
+    action = models.CharField(max_length=60)
+    record_id = KeyField()
+    customer_id = KeyField(blank=True)
+    subscription_id = KeyField(blank=True)
+    bill_id = KeyField(blank=True)
+    source = models.CharField(max_length=20, blank=True)
+    target = models.CharField(max_length=20, blank=True)
+    actor = models.CharField(max_length=200)
+    reason = models.TextField(blank=True)
+    request_id = KeyField(blank=True)
+    # The channel message that caused it.
+    message_id = KeyField(blank=True)
+
+    class Meta:
+        verbose_name_plural = "history"
+        indexes = [
+            # A bill's or subscription's timeline is found within its customer's.
+            models.Index(fields=["customer_id"], name="history_customer"),
+            index_when_filled("request_id", "history_request"),
+        ]
+        triggers = [append_only()]
+
+    def __str__(self) -> str:
+        return f"{self.action} {self.record_id}"

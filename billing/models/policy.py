@@ -1,0 +1,53 @@
+from django.contrib.postgres.fields import ArrayField
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+
+from billing.models.plan import Plan
+
+
+def between(low: int, high: int) -> list[MinValueValidator | MaxValueValidator]:
+    return [MinValueValidator(low), MaxValueValidator(high)]
+
+
+def default_retry_minutes() -> list[int]:
+    return [1, 10, 60, 360]
+
+
+def default_query_seconds() -> list[int]:
+    return [15, 60, 300, 900]
+
+
+class CollectionPolicy(models.Model):
+    """The figures of collection. The row with no plan is the default."""
+
+    plan = models.OneToOneField(Plan, models.CASCADE, null=True, blank=True, related_name="policy")
+    # From the notice to the first charge.
+    notice_days = models.PositiveSmallIntegerField(default=5, validators=between(1, 30))
+    # From the first charge to the channel's due date.
+    lead_days = models.PositiveSmallIntegerField(default=2, validators=between(0, 5))
+    charge_life_minutes = models.PositiveSmallIntegerField(default=15, validators=between(2, 1440))
+    link_life_minutes = models.PositiveSmallIntegerField(default=10, validators=between(2, 1440))
+    # The waits after each transient failure.
+    retry_minutes = ArrayField(
+        models.PositiveIntegerField(validators=between(1, 10080)),
+        default=default_retry_minutes,
+        blank=True,
+    )
+    # When to ask about an open attempt, counted from its start. Hourly after that.
+    query_seconds = ArrayField(
+        models.PositiveIntegerField(validators=between(1, 86400)), default=default_query_seconds
+    )
+    # How long grace lasts while the delay is ours.
+    hold_days = models.PositiveSmallIntegerField(default=7, validators=between(0, 30))
+    checkout_hours = models.PositiveSmallIntegerField(default=24, validators=between(1, 720))
+    # This many charges in a row without a verified answer pause the channel.
+    unanswered_limit = models.PositiveSmallIntegerField(default=20, validators=between(1, 10000))
+
+    class Meta:
+        verbose_name_plural = "collection policies"
+        constraints = [
+            models.UniqueConstraint(fields=["plan"], name="one_policy", nulls_distinct=False)
+        ]
+
+    def __str__(self) -> str:
+        return str(self.plan or "default")

@@ -1,0 +1,129 @@
+from datetime import datetime
+
+from django.db import models
+from django.db.models import Q
+from django_fsm import FSMField, transition
+
+from billing.models.base import Record, index_when_set, never_deleted
+from billing.models.customer import Customer
+from billing.models.plan import Plan
+from config.core.ids import KeyField, id_field
+
+
+class SubscriptionStatus(models.TextChoices):
+    PENDING = "pending"
+    TRIALING = "trialing"
+    ACTIVE = "active"
+    PAST_DUE = "past_due"
+    SUSPENDED = "suspended"
+    CANCELED = "canceled"
+
+
+class Origin(models.TextChoices):
+    CHECKOUT = "checkout"
+    ADOPTED = "adopted"
+    IMPORTED = "imported"
+
+
+class Hold(models.TextChoices):
+    """Why nothing is demanded of a subscription."""
+
+    IMPORT = "import"
+    # The agreement's next date is later than ours: the period may have been collected elsewhere.
+    DATE_AHEAD = "date_ahead"
+
+
+S = SubscriptionStatus
+
+
+class Subscription(Record):
+    EVENTS = {
+        S.PENDING: "subscription.created",
+        S.TRIALING: "subscription.trial_started",
+        S.ACTIVE: "subscription.activated",
+        S.PAST_DUE: "subscription.past_due",
+        S.SUSPENDED: "subscription.suspended",
+        S.CANCELED: "subscription.canceled",
+    }
+    EVENT_FIELDS = ("id", "customer_id", "plan_id", "status", "tier", "paid_through", "ends_at")
+
+    id = id_field("sub")
+    customer = models.ForeignKey(Customer, models.PROTECT, related_name="subscriptions")
+    status = FSMField(choices=S, default=S.PENDING, protected=True)
+    origin = models.CharField(max_length=10, choices=Origin, default=Origin.CHECKOUT)
+    group = KeyField()
+    channel = models.CharField(max_length=30)
+    currency = models.CharField(max_length=3)
+    # The current period's plan and price, and those of the next bill.
+    plan = models.ForeignKey(Plan, models.PROTECT, related_name="subscriptions")
+    amount = models.PositiveBigIntegerField()
+    renewal_plan = models.ForeignKey(Plan, models.PROTECT, related_name="+", db_index=False)
+    renewal_amount = models.PositiveBigIntegerField()
+
+    anchor = models.DateTimeField()
+    # The latest period that was paid for and has begun.
+    current_period_start = models.DateTimeField()
+    current_period_end = models.DateTimeField()
+    paid_through = models.DateTimeField(null=True, blank=True)
+    trial_ends_at = models.DateTimeField(null=True, blank=True)
+    cancel_at_period_end = models.BooleanField(default=False)
+    canceled_at = models.DateTimeField(null=True, blank=True)
+    ends_at = models.DateTimeField(null=True, blank=True)
+
+    # The tier last announced, and when service stops unless a bill is paid. The gate decides.
+    tier = models.CharField(max_length=10, default="none")
+    suspends_at = models.DateTimeField(null=True, blank=True)
+    # Grace given by staff.
+    grace_until = models.DateTimeField(null=True, blank=True)
+    hold = models.CharField(max_length=10, choices=Hold, blank=True)
+    # The period that starts at this time is paid by link, whatever the agreement allows.
+    link_only_from = models.DateTimeField(null=True, blank=True)
+
+    client = models.CharField(max_length=3, default="web")
+    return_url = models.URLField(max_length=2000, blank=True)
+    # When the next bill is issued, and when anything else changes with time.
+    renew_at = models.DateTimeField(null=True, blank=True)
+    next_action_at = models.DateTimeField(null=True, blank=True)
+    created_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["customer", "group"],
+                condition=~Q(status=S.CANCELED),
+                name="one_live_subscription_a_group",
+            ),
+            models.UniqueConstraint(
+                fields=["customer"],
+                condition=Q(trial_ends_at__isnull=False),
+                name="one_trial_a_customer",
+            ),
+        ]
+        indexes = [
+            index_when_set("renew_at", "subscription_renewal_due"),
+            index_when_set("next_action_at", "subscription_due"),
+        ]
+        triggers = [never_deleted()]
+
+    @property
+    def renews(self) -> bool:
+        return self.ends_at is None and self.status not in (S.PENDING, S.CANCELED)
+
+    @transition(status, source=S.PENDING, target=S.TRIALING)
+    def start_trial(self) -> None:
+        self.trial_ends_at = self.current_period_end
+
+    @transition(status, source=[S.PENDING, S.TRIALING, S.PAST_DUE, S.SUSPENDED], target=S.ACTIVE)
+    def activate(self) -> None: ...
+
+    @transition(status, source=[S.TRIALING, S.ACTIVE, S.SUSPENDED], target=S.PAST_DUE)
+    def fall_behind(self) -> None: ...
+
+    @transition(status, source=[S.TRIALING, S.ACTIVE, S.PAST_DUE], target=S.SUSPENDED)
+    def suspend(self) -> None: ...
+
+    @transition(status, source="+", target=S.CANCELED)
+    def end(self, at: datetime) -> None:
+        self.ends_at = at
+        self.renew_at = None
+        self.hold = ""
