@@ -1,10 +1,50 @@
 """The `tideover` command."""
 
 import os
+import signal
+import sys
 
-from django.core.management import execute_from_command_line
+import django
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import execute_from_command_line, get_commands
+from django.db import OperationalError
+
+SANDBOX_COMMANDS = {"demo", "drill"}
+OUR_APPS = {"billing", "config", "entitlements", "notifications"}
+# These create the tables themselves, or can do without them.
+SELF_SUFFICIENT = {"demo", "doctor", "drill", "migrate", "serve"}
+
+
+def _needs_tables(command: str) -> bool:
+    is_ours = get_commands().get(command, "").partition(".")[0] in OUR_APPS
+    wants_help = {"-h", "--help"} & set(sys.argv)
+    needs = command in ("createsuperuser", "qcluster") or is_ours
+    return needs and command not in SELF_SUFFICIENT and not wants_help
+
+
+def _run(command: str) -> None:
+    django.setup()
+    if _needs_tables(command):
+        from config.core.installation import require_tables
+
+        require_tables()
+    execute_from_command_line()
 
 
 def main() -> None:
+    command = sys.argv[1] if len(sys.argv) > 1 else "help"
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
-    execute_from_command_line()
+    if command in SANDBOX_COMMANDS and not os.environ.get("TIDEOVER_MODE"):
+        os.environ["TIDEOVER_MODE"] = "sandbox"
+    # Unwinding, unlike the default, stops child processes and the private PostgreSQL.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        _run(command)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    except ImproperlyConfigured as error:
+        print(error, file=sys.stderr)
+        sys.exit(os.EX_CONFIG)
+    except OperationalError as error:
+        print(f"DATABASE_URL: Cannot use the database: {error}", file=sys.stderr)
+        sys.exit(os.EX_UNAVAILABLE)

@@ -1,6 +1,21 @@
 import os
+from collections.abc import Iterable
+from io import BytesIO
+from typing import Any
 
+from django.conf import settings
 from django.core.wsgi import get_wsgi_application
+from django.urls import get_resolver
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
-application = get_wsgi_application()
+django_application = get_wsgi_application()
+# Import the views now, so that the first caller does not wait for it.
+get_resolver().url_patterns  # noqa: B018
+
+
+def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+    # Django takes a chunked body for an empty one, and a call would run on its defaults.
+    if "HTTP_TRANSFER_ENCODING" in environ:
+        body = environ["wsgi.input"].read(settings.MAX_BODY_BYTES + 1)
+        environ |= {"wsgi.input": BytesIO(body), "CONTENT_LENGTH": str(len(body))}
+    return django_application(environ, start_response)

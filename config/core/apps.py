@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate
 
 from config.core.sql_functions import install_sql_functions
@@ -8,4 +9,7 @@ class CoreConfig(AppConfig):
     name = "config.core"
 
     def ready(self) -> None:
+        from config.core.installation import refuse_other_mode
+
+        connection_created.connect(refuse_other_mode)
         post_migrate.connect(install_sql_functions)

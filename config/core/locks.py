@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from django.db import connection
+from django.db import Error, connection
 
 
 def _call(function: str, name: str) -> bool:
@@ -21,4 +21,8 @@ def advisory_lock(name: str, *, shared: bool = False, wait: bool = True) -> Iter
         yield held
     finally:
         if held:
-            _call(f"pg_advisory_unlock{suffix}", name)
+            try:
+                _call(f"pg_advisory_unlock{suffix}", name)
+            except Error:
+                # Hanging up releases it too, and leaves the first error in view.
+                connection.close()

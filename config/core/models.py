@@ -6,6 +6,8 @@ from django.utils import timezone
 
 from config.core.ids import KeyField, id_field
 
+KEY_NAME_LENGTH = 100
+
 
 def random_prefix() -> str:
     return "T" + "".join(secrets.choice(string.ascii_uppercase) for _ in range(3))
@@ -47,7 +49,7 @@ class Scope(models.TextChoices):
 
 class ApiKey(models.Model):
     id = id_field("key")
-    name = models.CharField(max_length=100)
+    name = models.CharField(max_length=KEY_NAME_LENGTH)
     digest = KeyField(unique=True, editable=False)
     scope = models.CharField(max_length=10, choices=Scope, default=Scope.ALL)
     # The one record that a narrow key acts for, such as an agent.
@@ -70,3 +72,14 @@ class StoredReply(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+
+class Heartbeat(models.Model):
+    """When a worker on any host last finished a round of this lane, in wall time."""
+
+    lane = KeyField(primary_key=True)
+    beat_at = models.DateTimeField()
+    failing = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return self.lane

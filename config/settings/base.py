@@ -1,9 +1,11 @@
 """Django, the database and the API."""
 
+from zoneinfo import ZoneInfo
+
 import django_stubs_ext
 
 from config.settings import environment
-from config.settings.environment import BASE_DIR, env
+from config.settings.environment import BASE_DIR, blaming, env
 from config.translations import compile_translations
 
 django_stubs_ext.monkeypatch()
@@ -12,8 +14,6 @@ SANDBOX = environment.SANDBOX
 TIDEOVER_MODE = environment.TIDEOVER_MODE
 TIDEOVER_HOME = environment.TIDEOVER_HOME
 TIDEOVER_PUBLIC_URL = environment.TIDEOVER_PUBLIC_URL
-SECRET_KEY = environment.secret_key()
-ALLOWED_HOSTS = ["*"]
 
 INSTALLED_APPS = [
     "config.core",
@@ -38,7 +38,7 @@ INSTALLED_APPS = [
     "rest_framework",
 ]
 MIDDLEWARE = [
-    "config.core.request_id.request_id_middleware",
+    "config.core.middleware.front_door",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -69,21 +69,34 @@ WHITENOISE_USE_FINDERS = True
 
 # The merchant's time zone: periods and daily limits follow it.
 TIME_ZONE = env.str("TIDEOVER_TIME_ZONE", "Asia/Shanghai")
+with blaming("TIDEOVER_TIME_ZONE", "Use a name such as Asia/Shanghai."):
+    ZoneInfo(TIME_ZONE)
 LANGUAGE_CODE = "zh-hans"
 LANGUAGES = [("zh-hans", "简体中文"), ("en", "English")]
 # A package keeps its translations beside its code.
 compile_translations(BASE_DIR)
 LOCALE_PATHS = sorted(BASE_DIR.glob("billing/*/locale"))
 
-Q_CLUSTER = {"name": "tideover", "orm": "default", "timeout": 600, "retry": 660}
-
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["config.core.api.auth.ApiKeyAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": ["config.core.api.auth.HasScope"],
-    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_PARSER_CLASSES": ["config.core.api.parsing.JsonParser"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "config.core.api.parsing.AlwaysJson",
+    "DEFAULT_THROTTLE_CLASSES": ["config.core.api.throttle.CallsPerMinute"],
+    "DEFAULT_METADATA_CLASS": None,
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PAGINATION_CLASS": "config.core.api.paging.NewestFirst",
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "config.core.api.errors.handle_exception",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Tideover",
+    "DESCRIPTION": "Money is integer minor units. Times are ISO 8601 with an offset.",
+    "VERSION": "1",
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SERVE_AUTHENTICATION": [],
+    "POSTPROCESSING_HOOKS": ["config.core.api.schema.add_conventions"],
 }

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from django.http import Http404
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.views import defaults
 from rest_framework import exceptions
 from rest_framework.response import Response
 
@@ -21,6 +22,27 @@ def error_body(code: str, message: str, param: str | None = None, **details: Any
             **details,
         }
     }
+
+
+def error_response(
+    status: int, code: str, message: str, param: str | None = None, **details: Any
+) -> HttpResponse:
+    headers = {"X-Request-Id": current_request_id.get()}
+    if status == 401:
+        headers["WWW-Authenticate"] = "Bearer"
+    return JsonResponse(error_body(code, message, param, **details), status=status, headers=headers)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if request.path_info.startswith("/api/"):
+        return error_response(404, "not_found", "No such address.")
+    return defaults.page_not_found(request, exception)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    if request.path_info.startswith("/api/"):
+        return error_response(500, "internal_error", "Our fault. The log has this request_id.")
+    return defaults.server_error(request)
 
 
 def first_problem(detail: Any, path: tuple[str, ...] = ()) -> tuple[str | None, str]:
@@ -44,7 +66,9 @@ def handle_exception(error: Exception, context: Any) -> Response | None:
         message = f"{param}: {problem}" if param else problem
         return Response(error_body("invalid_request", message, param), 400)
     if isinstance(error, exceptions.APIException):
-        headers = {"WWW-Authenticate": "Bearer"} if error.status_code == 401 else None
+        headers = {"WWW-Authenticate": "Bearer"} if error.status_code == 401 else {}
+        if wait := getattr(error, "wait", None):
+            headers["Retry-After"] = str(wait)
         body = error_body(error.default_code, str(error.detail))
         return Response(body, error.status_code, headers=headers)
     return None

@@ -1,6 +1,7 @@
 from typing import Any
 
-from django.db.models import QuerySet
+from django.core.exceptions import ObjectDoesNotExist
+from django.db.models import Q, QuerySet
 from rest_framework import serializers
 from rest_framework.pagination import BasePagination
 from rest_framework.request import Request
@@ -8,9 +9,12 @@ from rest_framework.response import Response
 
 from config.core.errors import DomainError
 
+DEFAULT_PAGE = 20
+MAX_PAGE = 100
+
 
 class PageQuery(serializers.Serializer[None]):
-    limit = serializers.IntegerField(min_value=1, max_value=100, default=20)
+    limit = serializers.IntegerField(min_value=1, max_value=MAX_PAGE, default=DEFAULT_PAGE)
     starting_after = serializers.CharField(required=False, max_length=255)
 
 
@@ -25,13 +29,30 @@ class NewestFirst(BasePagination):
         limit = query.validated_data["limit"]
         age = getattr(view, "age_field", "pk")
         if after := query.validated_data.get("starting_after"):
-            last = queryset.model._default_manager.filter(pk=after).values_list(age).first()
-            if last is None:
-                raise DomainError("starting_after: No such record.", param="starting_after")
-            queryset = queryset.filter(**{f"{age}__lt": last[0]})
-        rows = list(queryset.order_by(f"-{age}")[: limit + 1])
+            try:
+                last_age = queryset.model._default_manager.values_list(age, flat=True).get(pk=after)
+            except (ObjectDoesNotExist, ValueError):
+                raise DomainError(
+                    "starting_after: No such record.", param="starting_after"
+                ) from None
+            # Rows of the same age, as under a stopped test clock, go by key.
+            queryset = queryset.filter(
+                Q(**{f"{age}__lt": last_age}) | Q(pk__lt=after), **{f"{age}__lte": last_age}
+            )
+        rows = list(queryset.order_by(f"-{age}", "-pk")[: limit + 1])
         self.has_more = len(rows) > limit
         return rows[:limit]
 
     def get_paginated_response(self, data: Any) -> Response:
         return Response({"data": data, "has_more": self.has_more})
+
+    def get_paginated_response_schema(self, schema: dict[str, Any]) -> dict[str, Any]:
+        properties = {"data": schema, "has_more": {"type": "boolean"}}
+        return {"type": "object", "required": list(properties), "properties": properties}
+
+    def get_schema_operation_parameters(self, view: Any) -> list[dict[str, Any]]:
+        limit = {"type": "integer", "minimum": 1, "maximum": MAX_PAGE, "default": DEFAULT_PAGE}
+        return [
+            {"name": "limit", "in": "query", "schema": limit},
+            {"name": "starting_after", "in": "query", "schema": {"type": "string"}},
+        ]

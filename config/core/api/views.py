@@ -10,6 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from config.core.api.idempotency import run_once
+from config.core.api.parsing import refuse_unknown_fields
 from config.core.models import ApiKey, Scope
 
 Record = TypeVar("Record", bound=Model)
@@ -33,6 +34,7 @@ def idempotent(*, calls_channel: bool = False) -> Callable[[Handler], Handler]:
 
 def parse(serializer_class: type[serializers.BaseSerializer[Any]], data: Any) -> dict[str, Any]:
     serializer = serializer_class(data=data)
+    refuse_unknown_fields(serializer, data)
     serializer.is_valid(raise_exception=True)
     return dict(serializer.validated_data)
 

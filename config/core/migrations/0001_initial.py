@@ -52,6 +52,19 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Heartbeat",
+            fields=[
+                (
+                    "lane",
+                    config.core.ids.KeyField(
+                        db_collation="C", max_length=255, primary_key=True, serialize=False
+                    ),
+                ),
+                ("beat_at", models.DateTimeField()),
+                ("failing", models.BooleanField(default=False)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Installation",
             fields=[
                 ("id", models.BooleanField(default=True, primary_key=True, serialize=False)),

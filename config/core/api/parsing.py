@@ -1,0 +1,77 @@
+"""Reads request bodies, refusing what PostgreSQL could not store or a caller did not mean."""
+
+from collections.abc import Mapping, Sequence
+from typing import IO, Any
+
+import orjson
+from rest_framework import serializers
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.parsers import BaseParser
+from rest_framework.renderers import BaseRenderer
+from rest_framework.request import Request
+
+from config.core.errors import DomainError
+
+MAX_NESTING = 16
+
+
+def _refusal(path: Sequence[object], problem: str) -> DomainError:
+    param = ".".join(map(str, path))[:200]
+    return DomainError(f"{param}: {problem}", param=param)
+
+
+def _inspect(value: Any, path: tuple[object, ...]) -> None:
+    if isinstance(value, str) and "\0" in value:
+        raise _refusal(path, "NUL characters are not allowed.")
+    if isinstance(value, dict | list):
+        if len(path) >= MAX_NESTING:
+            raise _refusal(path[:1], f"Nest at most {MAX_NESTING} levels deep.")
+        for name, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            _inspect(name, (*path, name))
+            _inspect(inner, (*path, name))
+
+
+def read_json(body: bytes) -> dict[str, Any]:
+    """An empty body is an empty object."""
+    try:
+        data = orjson.loads(body or b"{}")
+    except orjson.JSONDecodeError as error:
+        raise DomainError(f"The body is not valid UTF-8 JSON: {error}") from None
+    if not isinstance(data, dict):
+        raise DomainError("The body must be a JSON object.")
+    # Most bodies plainly hold neither fault, and skip the walk.
+    if b"\\u0000" in body or body.count(b"{") + body.count(b"[") > MAX_NESTING:
+        _inspect(data, ())
+    return data
+
+
+def refuse_unknown_fields(field: Any, data: Any, path: tuple[object, ...] = ()) -> None:
+    """A misspelt optional field must not pass as its default."""
+    if isinstance(field, serializers.Serializer) and isinstance(data, Mapping):
+        known = [name for name, inner in field.fields.items() if not inner.read_only]
+        for name, value in data.items():
+            if name not in known:
+                raise _refusal((*path, name), f"No such field. Use {', '.join(known) or 'none'}.")
+            refuse_unknown_fields(field.fields[name], value, (*path, name))
+    elif hasattr(field, "child") and isinstance(data, list):
+        for index, item in enumerate(data):
+            refuse_unknown_fields(field.child, item, (*path, index))
+
+
+class JsonParser(BaseParser):
+    media_type = "application/json"
+
+    def parse(self, stream: IO[Any], media_type: Any = None, parser_context: Any = None) -> Any:
+        return read_json(stream.read())
+
+
+class AlwaysJson(DefaultContentNegotiation):
+    """The API speaks one format, whatever a client's default headers say."""
+
+    def select_parser(self, request: Request, parsers: Any) -> Any:
+        return parsers[0]
+
+    def select_renderer(
+        self, request: Request, renderers: Any, format_suffix: str | None = None
+    ) -> tuple[BaseRenderer, str]:
+        return renderers[0], renderers[0].media_type

@@ -1,0 +1,69 @@
+"""The OpenAPI document, with what every operation has in common."""
+
+from functools import cache
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_safe
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.generators import SchemaGenerator
+from drf_spectacular.renderers import OpenApiJsonRenderer
+
+from config.core.api.idempotency import MAX_KEY_LENGTH
+
+ERROR = {
+    "type": "object",
+    "required": ["error"],
+    "properties": {
+        "error": {
+            "type": "object",
+            "required": ["code", "message", "param", "request_id"],
+            "properties": {
+                "code": {"type": "string"},
+                "message": {"type": "string"},
+                "param": {"type": "string", "nullable": True},
+                "request_id": {"type": "string"},
+            },
+        }
+    },
+}
+REFUSAL = {
+    "description": "Refused. `code` says why, and `param` names the field at fault.",
+    "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}},
+}
+IDEMPOTENCY_KEY = {
+    "name": "Idempotency-Key",
+    "in": "header",
+    "description": "A repeat gets the first result. The same key with another body gets 409.",
+    "schema": {"type": "string", "maxLength": MAX_KEY_LENGTH},
+}
+
+
+class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = "config.core.api.auth.ApiKeyAuthentication"
+    name = "ApiKey"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+def add_conventions(result: dict[str, Any], **_: Any) -> dict[str, Any]:
+    result["components"].setdefault("schemas", {})["Error"] = ERROR
+    for operations in result["paths"].values():
+        for method, operation in operations.items():
+            operation["responses"]["4XX"] = REFUSAL
+            names = [parameter["name"] for parameter in operation.get("parameters", [])]
+            if method == "post" and IDEMPOTENCY_KEY["name"] not in names:
+                operation.setdefault("parameters", []).append(IDEMPOTENCY_KEY)
+    return result
+
+
+@cache
+def _document() -> bytes:
+    schema = SchemaGenerator().get_schema(public=True)
+    return bytes(OpenApiJsonRenderer().render(schema, renderer_context={}))
+
+
+@require_safe
+def schema_view(request: HttpRequest) -> HttpResponse:
+    return HttpResponse(_document(), content_type="application/json")

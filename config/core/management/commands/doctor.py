@@ -1,0 +1,20 @@
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+
+from config.core.doctor import examine
+
+
+class Command(BaseCommand):
+    help = "Checks the installation and says how to mend each fault. Exits 1 if there is one."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        faults = 0
+        for finding in examine():
+            mark = self.style.SUCCESS("ok  ") if finding.ok else self.style.ERROR("FAIL")
+            self.stdout.write(f"{mark} {finding.subject}: {finding.detail}")
+            if not finding.ok:
+                faults += 1
+                self.stdout.write(f"     {finding.remedy}")
+        if faults:
+            raise CommandError(f"Faults to mend: {faults}")

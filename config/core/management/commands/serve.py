@@ -1,0 +1,28 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.core.management import BaseCommand, call_command
+
+from config.core.services import Services, add_address_arguments
+
+
+class Command(BaseCommand):
+    help = "Migrates, then runs the web server and the django-q2 workers."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add_address_arguments(parser)
+        part = parser.add_mutually_exclusive_group()
+        part.add_argument("--no-workers", action="store_true", help="run only the web server")
+        part.add_argument("--no-web", action="store_true", help="run only the workers")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        call_command("migrate", verbosity=0)
+        with Services() as services:
+            if not options["no_web"]:
+                url = services.start_web(options["host"], options["port"])
+                self.stdout.write(f"Serving on {url}")
+            if not options["no_workers"]:
+                services.start_workers()
+                self.stdout.write("Workers started")
+            self.stdout.flush()
+            services.wait()

@@ -1,0 +1,56 @@
+"""Liveness, readiness and Prometheus metrics. METRICS_COLLECTORS names the figures' sources."""
+
+from collections.abc import Iterator
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.module_loading import import_string
+from django.views.decorators.http import require_safe
+from prometheus_client import CONTENT_TYPE_LATEST, Metric, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+from rest_framework.request import Request
+from rest_framework.views import APIView
+
+from config.core.heartbeats import lane_states
+
+
+@require_safe
+def healthz(request: HttpRequest) -> HttpResponse:
+    return JsonResponse({"status": "ok"})
+
+
+@require_safe
+def readyz(request: HttpRequest) -> HttpResponse:
+    """503 without the database. Stopped workers are reported, but the gate serves without them."""
+    workers = {state.lane: state.alive for state in lane_states()}
+    return JsonResponse({"status": "ok", "workers": workers})
+
+
+def worker_metrics() -> Iterator[Metric]:
+    beat = GaugeMetricFamily(
+        "tideover_lane_heartbeat_timestamp_seconds",
+        "When a worker last finished a round of this lane; 0 if none has.",
+        labels=["lane"],
+    )
+    failing = GaugeMetricFamily(
+        "tideover_lane_failing", "1 while this lane's rounds end in an error.", labels=["lane"]
+    )
+    for state in lane_states():
+        beat.add_metric([state.lane], state.beat_at.timestamp() if state.beat_at else 0)
+        failing.add_metric([state.lane], state.failing)
+    yield from (beat, failing)
+
+
+class NamedCollectors(Collector):
+    def collect(self) -> Iterator[Metric]:
+        for name in settings.METRICS_COLLECTORS:
+            yield from import_string(name)()
+
+
+class MetricsView(APIView):
+    schema = None
+    scopes = ()
+
+    def get(self, request: Request) -> HttpResponse:
+        return HttpResponse(generate_latest(NamedCollectors()), content_type=CONTENT_TYPE_LATEST)
