@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from enum import StrEnum
-from typing import Any, Protocol
+from typing import IO, Any, Protocol
 from zoneinfo import ZoneInfo
 
 
@@ -206,6 +206,22 @@ class Notification:
     fields: Mapping[str, Any] = field(default_factory=dict)
 
 
+class StatementState(StrEnum):
+    READY = "ready"
+    # Verified: nothing happened that day.
+    EMPTY = "empty"
+    # Verified: there is none. It is either late, or the day had no trades.
+    NOT_READY = "not_ready"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Statement(Answer):
+    state: StatementState
+    # When READY: a named temporary file, at its start. Closing it deletes it.
+    file: IO[bytes] | None = None
+
+
 class Channel(Protocol):
     """`now` is business time, for the timestamp on the wire."""
 
@@ -252,5 +268,8 @@ class Channel(Protocol):
 
     def move_charge_date(self, agreement_no: str, to: date, now: datetime) -> AgreementOutcome:
         """ACTIVE with the new date once it has moved."""
+
+    def fetch_statement(self, day: date, now: datetime) -> Statement:
+        """The provider's record of one day, across all its channels."""
 
     def parse_notification(self, body: bytes) -> Notification: ...

@@ -3,12 +3,21 @@
 import os
 from functools import cache
 
+from django.core.signals import setting_changed
+
 from billing.channels.alipay.base import AlipayChannel
 from billing.channels.alipay.cyclic import CyclicChannel
+from billing.channels.alipay.delegated import DelegatedChannel
 from billing.channels.alipay.gateway import Gateway
+from billing.channels.alipay.managed.channel import ManagedChannel
+from billing.channels.alipay.per_request import PerRequestChannel
+from billing.channels.alipay.topup import TopUpChannel
 from billing.channels.protocol import Channel, Rules
 
-_CHANNELS: dict[str, type[AlipayChannel]] = {channel.name: channel for channel in (CyclicChannel,)}
+_CHANNELS: dict[str, type[AlipayChannel]] = {
+    kind.name: kind
+    for kind in (CyclicChannel, ManagedChannel, TopUpChannel, DelegatedChannel, PerRequestChannel)
+}
 CHANNEL_NAMES = tuple(_CHANNELS)
 
 
@@ -23,16 +32,29 @@ def get_channel(name: str) -> Channel:
     return _CHANNELS[name](alipay_gateway())
 
 
+def managed_channel() -> ManagedChannel:
+    return ManagedChannel(alipay_gateway())
+
+
+def delegated_channel() -> DelegatedChannel:
+    return DelegatedChannel(alipay_gateway())
+
+
+def per_request_channel() -> PerRequestChannel:
+    return PerRequestChannel(alipay_gateway())
+
+
 @cache
 def alipay_gateway() -> Gateway:
     return Gateway.from_settings()
 
 
-def forget_channels() -> None:
+def forget_channels(**_signal: object) -> None:
     """The next use reads the settings again and opens its own connections."""
     get_channel.cache_clear()
     alipay_gateway.cache_clear()
 
 
+setting_changed.connect(forget_channels)
 # Two processes on one connection would read each other's replies.
 os.register_at_fork(after_in_child=forget_channels)

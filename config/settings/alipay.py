@@ -5,69 +5,54 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
-from config.settings import environment
+from config.settings.environment import SANDBOX, blaming, env
 
 
-def _text(name: str, default: str = "") -> str:
-    return str(environment.env.str(name, "")).strip() or default
+def _positive(variable: str, default: float) -> float:
+    number: float = env.float(variable, default)
+    if not 0 < number < math.inf:
+        raise ImproperlyConfigured(f"{variable}: Use a number above zero.")
+    return number
 
 
-def _positive(name: str, default: str) -> float:
-    text = _text(name, default)
-    try:
-        if 0 < float(text) < math.inf:
-            return float(text)
-    except ValueError:
-        pass
-    raise ImproperlyConfigured(f"{name} must be a number above zero, not {text!r}.")
-
-
-def _choice(name: str, *choices: str) -> str:
-    text = _text(name, choices[0])
-    if text not in choices:
-        raise ImproperlyConfigured(f"{name} must be {' or '.join(choices)}, not {text!r}.")
-    return text
-
-
-def _gateway_url(name: str, url: str) -> str:
-    try:
+def _gateway_url(variable: str) -> str:
+    url: str = env.str(variable, "https://openapi.alipay.com/gateway.do")
+    with blaming(variable, "Use an http or https address with no query."):
         parts = urlsplit(url)
-        host = (parts.hostname or "").rstrip(".")
-        well_formed = parts.scheme in ("http", "https") and host and parts.port != 0
-    except ValueError:
-        well_formed = False
-    if not well_formed or parts.query or parts.fragment:
-        raise ImproperlyConfigured(f"{name} must be an http(s) address with no query: {url!r}.")
-    if environment.SANDBOX and f".{host}".endswith(".alipay.com"):
-        raise ImproperlyConfigured(f"{name}: sandbox mode refuses Alipay's production gateway.")
-    in_the_clear = parts.scheme == "http" and host not in ("localhost", "127.0.0.1", "::1")
-    if in_the_clear and not environment.SANDBOX:
-        raise ImproperlyConfigured(f"{name} must use https in live mode.")
-    return url
+        host = (parts.hostname or "").encode("idna").decode().rstrip(".")
+        extras = parts.query or parts.fragment or not url.isprintable() or " " in url
+        if parts.scheme not in ("http", "https") or not host or parts.port == 0 or extras:
+            raise ValueError(url)
+    if SANDBOX and f".{host}".endswith(".alipay.com"):
+        raise ImproperlyConfigured(f"{variable}: Sandbox mode refuses Alipay's production gateway.")
+    if not SANDBOX and parts.scheme == "http" and host not in ("localhost", "127.0.0.1", "::1"):
+        raise ImproperlyConfigured(f"{variable}: Use https in live mode.")
+    return url.removesuffix("?")
 
 
-ALIPAY_SIMULATED = environment.SANDBOX and not _text("ALIPAY_GATEWAY_URL")
+ALIPAY_SIMULATED = SANDBOX and not env.str("ALIPAY_GATEWAY_URL", "")
 ALIPAY_SIMULATOR_TRANSPORT = "billing.sandbox.gateway.transport.GatewayTransport"
 ALIPAY_SIMULATOR_KEYS = "billing.sandbox.keys.ensure_keys"
-ALIPAY_GATEWAY_URL = (
-    ""
-    if ALIPAY_SIMULATED
-    else _gateway_url(
-        "ALIPAY_GATEWAY_URL", _text("ALIPAY_GATEWAY_URL", "https://openapi.alipay.com/gateway.do")
-    )
-)
-ALIPAY_PROXY_URL = _text("ALIPAY_PROXY_URL")
-ALIPAY_TIMEOUT_SECONDS = _positive("ALIPAY_TIMEOUT_SECONDS", "15")
-ALIPAY_MAX_CALLS_PER_SECOND = _positive("ALIPAY_MAX_CALLS_PER_SECOND", "20")
+ALIPAY_GATEWAY_URL = "" if ALIPAY_SIMULATED else _gateway_url("ALIPAY_GATEWAY_URL")
+ALIPAY_PROXY_URL = env.str("ALIPAY_PROXY_URL", "")
+ALIPAY_TIMEOUT_SECONDS = _positive("ALIPAY_TIMEOUT_SECONDS", 15)
+ALIPAY_MAX_CALLS_PER_SECOND = _positive("ALIPAY_MAX_CALLS_PER_SECOND", 20)
 
-ALIPAY_APP_ID = _text("ALIPAY_APP_ID")
-ALIPAY_SELLER_ID = _text("ALIPAY_SELLER_ID")
-ALIPAY_APP_PRIVATE_KEY_FILE = _text("ALIPAY_APP_PRIVATE_KEY_FILE")
-ALIPAY_PUBLIC_KEY_FILE = _text("ALIPAY_PUBLIC_KEY_FILE")
-ALIPAY_APP_CERT_FILE = _text("ALIPAY_APP_CERT_FILE")
-ALIPAY_PUBLIC_CERT_FILE = _text("ALIPAY_PUBLIC_CERT_FILE")
-ALIPAY_ROOT_CERT_FILE = _text("ALIPAY_ROOT_CERT_FILE")
+ALIPAY_APP_ID = env.str("ALIPAY_APP_ID", "")
+ALIPAY_SELLER_ID = env.str("ALIPAY_SELLER_ID", "")
+ALIPAY_APP_PRIVATE_KEY_FILE = env.str("ALIPAY_APP_PRIVATE_KEY_FILE", "")
+ALIPAY_PUBLIC_KEY_FILE = env.str("ALIPAY_PUBLIC_KEY_FILE", "")
+ALIPAY_APP_CERT_FILE = env.str("ALIPAY_APP_CERT_FILE", "")
+ALIPAY_PUBLIC_CERT_FILE = env.str("ALIPAY_PUBLIC_CERT_FILE", "")
+ALIPAY_ROOT_CERT_FILE = env.str("ALIPAY_ROOT_CERT_FILE", "")
 
-ALIPAY_PRODUCT_CODE = _choice("ALIPAY_PRODUCT_CODE", "GENERAL_WITHHOLDING", "CYCLE_PAY_AUTH")
-ALIPAY_SIGN_SCENE = _text("ALIPAY_SIGN_SCENE", "INDUSTRY|DIGITAL_MEDIA")
-ALIPAY_CHARGE_CEILING_YUAN = _positive("ALIPAY_CHARGE_CEILING_YUAN", "100")
+ALIPAY_PRODUCT_CODE = env.choice(
+    "ALIPAY_PRODUCT_CODE", "general_withholding", "cycle_pay_auth"
+).upper()
+ALIPAY_SIGN_SCENE = env.str("ALIPAY_SIGN_SCENE", "INDUSTRY|DIGITAL_MEDIA")
+ALIPAY_CHARGE_CEILING_YUAN = _positive("ALIPAY_CHARGE_CEILING_YUAN", 100)
+
+# What Alipay issues for its AI Pay products.
+ALIPAY_AGENT_ID = env.str("ALIPAY_AGENT_ID", "sandbox_agent" if SANDBOX else "")
+ALIPAY_SERVICE_ID = env.str("ALIPAY_SERVICE_ID", "api_mock_service_id" if SANDBOX else "")
+ALIPAY_SELLER_NAME = env.str("ALIPAY_SELLER_NAME", "Sandbox" if SANDBOX else "")

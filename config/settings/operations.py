@@ -32,6 +32,7 @@ DOCTOR_CHECKS = [
     "config.core.doctor.check_database",
     "config.core.doctor.check_clock",
     "config.core.doctor.check_public_url",
+    "billing.channels.doctor.check_alipay",
     "config.core.doctor.check_mail",
     "config.core.doctor.check_workers",
 ]

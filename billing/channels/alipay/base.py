@@ -6,6 +6,7 @@ A product overrides the steps it has. The rest refuse without making a call.
 from collections.abc import Mapping
 from datetime import date, datetime, timedelta
 from typing import Any
+from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
 from django.conf import settings
@@ -14,6 +15,7 @@ from billing.channels.alipay import refunds
 from billing.channels.alipay.gateway import Gateway
 from billing.channels.alipay.notifications import parse_notification
 from billing.channels.alipay.outcomes import missing_or_unknown, trade_outcome
+from billing.channels.alipay.statements import fetch_statement
 from billing.channels.alipay.values import wire_subject, wire_time
 from billing.channels.protocol import (
     AgreementOutcome,
@@ -29,11 +31,14 @@ from billing.channels.protocol import (
     RefundOutcome,
     Result,
     Rules,
+    Statement,
 )
 from config.core.money import to_major
 
 MAX_PARALLEL_CALLS = 100
 NOT_SUPPORTED = "NOT_SUPPORTED"
+IN_WALLET = {"channel": "ALIPAYAPP"}
+_WALLET = "alipays://platformapi/startApp?appId=60000157"
 _REFUSED = AgreementOutcome(state=AgreementState.REFUSED, code=NOT_SUPPORTED)
 _CASHIERS = {
     Client.WEB: ("alipay.trade.page.pay", "FAST_INSTANT_TRADE_PAY"),
@@ -135,6 +140,9 @@ class AlipayChannel:
     def move_charge_date(self, agreement_no: str, to: date, now: datetime) -> AgreementOutcome:
         return _REFUSED
 
+    def fetch_statement(self, day: date, now: datetime) -> Statement:
+        return fetch_statement(self.gateway, day, now)
+
     def parse_notification(self, body: bytes) -> Notification:
         return parse_notification(self.gateway, body)
 
@@ -147,3 +155,11 @@ class AlipayChannel:
         reply = self.gateway.call("alipay.trade.query", reference, now)
         found = trade_outcome(reply.fields, reply.answer()) if reply.accepted else None
         return found or missing_or_unknown(reply)
+
+    def _wallet_link(self, parameter: str, query: str, client: Client) -> Link:
+        """Opens Alipay's app. Test gateways have none, and show their own page."""
+        sdk_order = query if client == Client.APP else ""
+        if settings.SANDBOX:
+            return Link(url=f"{self.gateway.url}?{query}", sdk_order=sdk_order)
+        url = f"{_WALLET}&{parameter}={quote(query, safe='')}"
+        return Link(url=url, scan=client == Client.WEB, sdk_order=sdk_order)

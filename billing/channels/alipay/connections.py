@@ -1,18 +1,22 @@
-"""HTTP to the gateway. Nothing here retries or follows a redirect: one call is one send."""
+"""HTTP to Alipay. A call is sent once: nothing here retries it or follows its redirect."""
 
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from functools import partial
 
 import httpx
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.module_loading import import_string
 
+from config.core.outbound import guarded_client, tls_context
+
 NOT_SENT = "CONNECT_FAILED"
 GARBLED = "GARBLED"
+DOWNLOAD_SECONDS = 300
+
+Write = Callable[[bytes], object]
 
 
 class TransportFault(Exception):
@@ -24,56 +28,81 @@ class TransportFault(Exception):
 class Connections:
     """One keep-alive connection for each call in flight, kept for whichever thread calls next."""
 
-    def __init__(self, connect: Callable[[], httpx.BaseTransport], timeout_seconds: float) -> None:
+    def __init__(
+        self,
+        connect: Callable[[], httpx.BaseTransport],
+        download_client: Callable[[], httpx.Client],
+        timeout_seconds: float,
+    ) -> None:
         self._connect = connect
-        self._idle: deque[httpx.BaseTransport] = deque()
+        self._download_client = download_client
+        self._timeout_seconds = timeout_seconds
         self._timeouts = httpx.Timeout(timeout_seconds).as_dict()
-        self.timeout_seconds = timeout_seconds
+        self._idle: deque[httpx.BaseTransport] = deque()
 
     @classmethod
     def from_settings(cls) -> "Connections":
         timeout = settings.ALIPAY_TIMEOUT_SECONDS
         if settings.ALIPAY_SIMULATED:
-            return cls(lambda: import_string(settings.ALIPAY_SIMULATOR_TRANSPORT)(), timeout)
+            simulator = import_string(settings.ALIPAY_SIMULATOR_TRANSPORT)
+            return cls(simulator, lambda: httpx.Client(transport=simulator()), timeout)
         try:
             proxy = httpx.Proxy(settings.ALIPAY_PROXY_URL) if settings.ALIPAY_PROXY_URL else None
         except (ValueError, httpx.InvalidURL):
-            raise ImproperlyConfigured("ALIPAY_PROXY_URL must be an http(s) address.") from None
-        tls = httpx.create_ssl_context()
-        return cls(partial(httpx.HTTPTransport, verify=tls, proxy=proxy), timeout)
+            raise ImproperlyConfigured("ALIPAY_PROXY_URL: Use an http or https address.") from None
+        tls = tls_context()
+        return cls(
+            lambda: httpx.HTTPTransport(verify=tls, proxy=proxy),
+            lambda: guarded_client(DOWNLOAD_SECONDS, trusted_url=settings.ALIPAY_GATEWAY_URL),
+            timeout,
+        )
 
-    def receive(
-        self, request: httpx.Request, write: Callable[[bytes], object], limit: int, seconds: float
-    ) -> None:
+    def send(self, request: httpx.Request, write: Write, limit: int) -> None:
         """Writes out the reply's body. Raises TransportFault unless all of a 200 reply came."""
         request.extensions["timeout"] = self._timeouts
-        deadline = time.monotonic() + seconds
-        with self._borrow() as transport, closing(transport.handle_request(request)) as response:
-            for chunk in response.iter_bytes():
-                limit -= len(chunk)
-                if limit < 0:
-                    raise TransportFault(GARBLED, "The reply is too large.")
-                if time.monotonic() > deadline:
-                    raise TransportFault("TIMEOUT", "The reply came too slowly.")
-                write(chunk)
-            if response.status_code != httpx.codes.OK:
-                status = response.status_code
-                raise TransportFault(f"HTTP_{status}", httpx.codes.get_reason_phrase(status))
-
-    @contextmanager
-    def _borrow(self) -> Iterator[httpx.BaseTransport]:
+        deadline = time.monotonic() + self._timeout_seconds
         try:
             transport = self._idle.pop()
         except IndexError:
             transport = self._connect()
         try:
-            yield transport
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-            # Only these come before the first byte. A reused connection never raises them.
-            raise TransportFault(NOT_SENT, str(error)) from error
-        except httpx.TimeoutException as error:
-            raise TransportFault("TIMEOUT", str(error)) from error
-        except (httpx.HTTPError, OSError) as error:
-            raise TransportFault("CONNECTION_LOST", str(error)) from error
+            with _as_faults(), closing(transport.handle_request(request)) as response:
+                _drain(response, write, limit, deadline)
         finally:
             self._idle.append(transport)
+
+    def download(self, url: str, write: Write, limit: int) -> None:
+        """As `send`, for an address that a reply named, which must not be an internal one."""
+        deadline = time.monotonic() + DOWNLOAD_SECONDS
+        with (
+            _as_faults(),
+            self._download_client() as client,
+            client.stream("GET", url, follow_redirects=True) as response,
+        ):
+            _drain(response, write, limit, deadline)
+
+
+def _drain(response: httpx.Response, write: Write, limit: int, deadline: float) -> None:
+    size = 0
+    for chunk in response.iter_bytes():
+        size += len(chunk)
+        if size > limit:
+            raise TransportFault(GARBLED, f"The reply is larger than {limit:,} bytes.")
+        if time.monotonic() > deadline:
+            raise TransportFault("TIMEOUT", "The reply came too slowly.")
+        write(chunk)
+    if (status := response.status_code) != httpx.codes.OK:
+        raise TransportFault(f"HTTP_{status}", httpx.codes.get_reason_phrase(status))
+
+
+@contextmanager
+def _as_faults() -> Iterator[None]:
+    try:
+        yield
+    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.InvalidURL) as error:
+        # Only these come before the first byte. A reused connection never raises them.
+        raise TransportFault(NOT_SENT, str(error)) from error
+    except httpx.TimeoutException as error:
+        raise TransportFault("TIMEOUT", str(error)) from error
+    except (httpx.HTTPError, OSError) as error:
+        raise TransportFault("CONNECTION_LOST", str(error)) from error

@@ -63,7 +63,7 @@ def load_credentials() -> Credentials:
     if settings.ALIPAY_SIMULATED:
         return _simulator_credentials()
     app_id = _identifier("ALIPAY_APP_ID", r"[0-9A-Za-z_-]{1,32}", "the application's id")
-    seller_id = _identifier("ALIPAY_SELLER_ID", r"2088[0-9]+", "the merchant's id, 2088…")
+    seller_id = _identifier("ALIPAY_SELLER_ID", r"2088[0-9]+", "the id that starts with 2088")
     private_key = read_private_key(
         "ALIPAY_APP_PRIVATE_KEY_FILE", settings.ALIPAY_APP_PRIVATE_KEY_FILE
     )
@@ -97,11 +97,17 @@ def _simulator_credentials() -> Credentials:
     )
 
 
-def _identifier(setting: str, pattern: str, meaning: str) -> str:
+def required_setting(setting: str) -> str:
     value: str = getattr(settings, setting)
+    if not value:
+        raise ImproperlyConfigured(f"{setting}: Set this variable.")
+    return value
+
+
+def _identifier(setting: str, pattern: str, meaning: str) -> str:
+    value = required_setting(setting)
     if not re.fullmatch(pattern, value):
-        state = "is malformed" if value else "is not set"
-        raise ImproperlyConfigured(f"{setting} {state}. It must be {meaning}")
+        raise ImproperlyConfigured(f"{setting}: Use {meaning}.")
     return value
 
 

@@ -68,7 +68,7 @@ class CyclicChannel(WithholdingChannel):
     ) -> Link:
         content = order_fields(order, "QUICK_MSECURITY_PAY")
         content["agreement_sign_params"] = {
-            **self._signing_fields(terms, "ALIPAYAPP"),
+            **self._signing_fields(terms),
             "sign_notify_url": self.gateway.notify_url,
         }
         query = self.gateway.signed_query("alipay.trade.app.pay", content, now, return_url)

@@ -119,8 +119,7 @@ class Gateway:
         # The charset must be in the address, or Alipay falls back to GBK.
         url = f"{self.url}?{urlencode(params)}"
         request = httpx.Request("POST", url, headers=_FORM, content=form)
-        seconds = self.connections.timeout_seconds
-        self.connections.receive(request, body.extend, MAX_REPLY_BYTES, seconds)
+        self.connections.send(request, body.extend, MAX_REPLY_BYTES)
         envelope = open_envelope(method, bytes(body))
         if envelope is None or not envelope.fields.text("code"):
             raise TransportFault(GARBLED, "The reply is not in Alipay's form.")

@@ -72,7 +72,7 @@ def _parse_key(base64: str) -> object:
 
 def _read_text(setting: str, path: str) -> str:
     if not path:
-        raise ImproperlyConfigured(f"{setting} is not set.")
+        raise ImproperlyConfigured(f"{setting}: Set this variable.")
     # Never quote this value: it is probably the key itself.
     if len(path) > 300 or "-----" in path:
         raise ImproperlyConfigured(f"{setting} must be a file's path, not its content.")

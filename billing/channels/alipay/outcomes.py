@@ -6,6 +6,7 @@ from billing.channels.alipay.values import Fields
 from billing.channels.protocol import AgreementOutcome, AgreementState, PaymentOutcome, Result
 
 IN_PROGRESS = "10003"
+ASYNC_ACCEPTED = "ASYNC_ACCEPTED"
 NO_SUCH_TRADE = ("ACQ.TRADE_NOT_EXIST", "TRADE_NOT_EXIST")
 
 _TRADE_STATES = {
@@ -34,7 +35,7 @@ def charge_outcome(reply: Reply) -> PaymentOutcome:
     # An asynchronous charge also answers 10000, which then means "accepted" only.
     mode = fields.text("async_payment_mode")
     if mode != "SYNC_DIRECT_PAY" and (mode or fields.text("async_pay_apply_status")):
-        return _payment(Result.PENDING, fields, reply.answer("ASYNC_ACCEPTED"))
+        return _payment(Result.PENDING, fields, reply.answer(ASYNC_ACCEPTED))
     paid = _payment(Result.PAID, fields, reply.answer())
     return paid if _is_complete(paid) else unknown_payment(reply)
 

@@ -4,14 +4,11 @@ from datetime import datetime
 
 from billing.channels.alipay.gateway import Gateway
 from billing.channels.alipay.outcomes import NO_SUCH_TRADE
-from billing.channels.alipay.replies import BUSINESS_ERROR, Reply
+from billing.channels.alipay.replies import Reply
 from billing.channels.protocol import RefundOrder, RefundOutcome, RefundResult
 from config.core.money import to_major
 
-# The gateway turned the call away before it reached the trade.
-_TURNED_AWAY = ("20001", "40001", "40002", "40003", "40005", "40006")
 _TRY_LATER = ("ACQ.SELLER_BALANCE_NOT_ENOUGH", "ACQ.REFUND_CHARGE_ERROR")
-_FAULTS = ("ACQ.SYSTEM_ERROR", "SYSTEM_ERROR", "ACQ.ENTERPRISE_PAY_BIZ_ERROR")
 
 
 def refund(gateway: Gateway, order: RefundOrder, now: datetime) -> RefundOutcome:
@@ -42,9 +39,9 @@ def query_refund(gateway: Gateway, order: RefundOrder, now: datetime) -> RefundO
 def unconfirmed_refund(reply: Reply) -> RefundOutcome:
     """What a reply proves when it does not say that the money went back."""
     result = RefundResult.UNKNOWN
-    if reply.status in _TURNED_AWAY or reply.refused_with(*_TRY_LATER):
+    if reply.turned_away or reply.refused_with(*_TRY_LATER):
         result = RefundResult.NOT_DONE
-    elif reply.status == BUSINESS_ERROR and reply.code not in _FAULTS:
+    elif reply.refused:
         result = RefundResult.REFUSED
     return RefundOutcome(result=result, **reply.answer())
 

@@ -2,16 +2,21 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import TypedDict
+from typing import Generic, TypedDict, TypeVar
 
 from charset_normalizer import from_bytes
 
 from billing.channels.alipay.connections import GARBLED
 from billing.channels.alipay.values import Fields
-from billing.channels.protocol import Exchange
+from billing.channels.protocol import Answer, Exchange
 
 ACCEPTED = "10000"
 BUSINESS_ERROR = "40004"
+# The gateway turned the call away before it reached the product.
+_TURNED_AWAY = ("20001", "40001", "40002", "40003", "40005", "40006")
+_FAULTS = ("ACQ.SYSTEM_ERROR", "SYSTEM_ERROR", "ACQ.ENTERPRISE_PAY_BIZ_ERROR", "UNKNOWN_ERROR")
+
+T = TypeVar("T")
 
 # The envelope's other members are plain strings, so the object ends at the last inner brace,
 # whatever its strings hold and whichever charset they are in.
@@ -53,6 +58,15 @@ class AnswerFields(TypedDict):
     exchange: Exchange
 
 
+@dataclass(frozen=True, kw_only=True)
+class Returned(Answer, Generic[T]):
+    """With no value and not refused, the call may or may not have taken effect. Ask again."""
+
+    value: T | None = None
+    # Verified: nothing was done, and sending the same again will not help.
+    refused: bool = False
+
+
 @dataclass(frozen=True)
 class Reply:
     """`status` and `fields` are empty unless Alipay's signature held."""
@@ -68,6 +82,14 @@ class Reply:
     def accepted(self) -> bool:
         return self.status == ACCEPTED
 
+    @property
+    def turned_away(self) -> bool:
+        return self.status in _TURNED_AWAY
+
+    @property
+    def refused(self) -> bool:
+        return self.status == BUSINESS_ERROR and self.code not in _FAULTS
+
     def refused_with(self, *codes: str) -> bool:
         return self.status == BUSINESS_ERROR and self.code in codes
 
@@ -77,3 +99,9 @@ class Reply:
     def doubt(self) -> AnswerFields:
         """For an unknown outcome: an accepted call gets here only by lacking a field."""
         return self.answer(GARBLED if self.accepted else "")
+
+    def returning(self, value: T | None) -> Returned[T]:
+        """`value` is what the fields gave, or None if they lacked it."""
+        if self.accepted and value is not None:
+            return Returned(value=value, **self.answer())
+        return Returned(refused=self.refused, **self.doubt())

@@ -3,11 +3,8 @@
 from abc import ABC, abstractmethod
 from datetime import datetime
 from typing import Any
-from urllib.parse import quote
 
-from django.conf import settings
-
-from billing.channels.alipay.base import AlipayChannel, order_fields
+from billing.channels.alipay.base import IN_WALLET, AlipayChannel, order_fields
 from billing.channels.alipay.outcomes import agreement_outcome, charge_outcome
 from billing.channels.alipay.replies import Reply
 from billing.channels.alipay.values import without_blanks
@@ -21,13 +18,13 @@ from billing.channels.protocol import (
     PaymentOutcome,
 )
 
-_WALLET = "alipays://platformapi/startapp?appId=60000157&appClearTop=false&startMultApp=YES"
 # The misspellings are Alipay's.
 _GONE = (
     "USER_AGREEMENT_NOT_EXIST",
     "AGREEMENT_HAS_UNSIGNED",
     "AGREEMENT_NOT_EXIST",
     "AGREEMENT_NOT_EXSIT",
+    "DELEGATION_NOT_EXIST",
     "USER_NOT_EXIST_ERROR",
     "USER_NOT_EXSIT_ERROR",
 )
@@ -72,12 +69,9 @@ class WithholdingChannel(AlipayChannel, ABC):
     def signing_link(
         self, terms: AgreementTerms, now: datetime, *, client: Client, return_url: str = ""
     ) -> Link:
-        content = self._signing_fields(terms, "QRCODE" if client == Client.WEB else "ALIPAYAPP")
         method = "alipay.user.agreement.page.sign"
-        query = self.gateway.signed_query(method, content, now, return_url)
-        if client == Client.WEB:
-            return Link(url=f"{self.gateway.url}?{query}")
-        return self._wallet_link("sign_params", query, client)
+        query = self.gateway.signed_query(method, self._signing_fields(terms), now, return_url)
+        return self._wallet_link("appClearTop=false&startMultApp=YES&sign_params", query, client)
 
     def query_agreement(
         self, agreement_no: str, external_no: str, now: datetime
@@ -103,18 +97,10 @@ class WithholdingChannel(AlipayChannel, ABC):
             "external_agreement_no": external_no,
         }
 
-    def _signing_fields(self, terms: AgreementTerms, access: str) -> dict[str, Any]:
+    def _signing_fields(self, terms: AgreementTerms) -> dict[str, Any]:
         return {
             "product_code": self.product_code,
             **self._by_ours(terms.external_no),
-            "access_params": {"channel": access},
+            "access_params": IN_WALLET,
             **self._deduction_rules(terms),
         }
-
-    def _wallet_link(self, parameter: str, query: str, client: Client) -> Link:
-        """Opens Alipay's app. Test gateways have none, and show their own page."""
-        sdk_order = query if client == Client.APP else ""
-        if settings.SANDBOX:
-            return Link(url=f"{self.gateway.url}?{query}", sdk_order=sdk_order)
-        url = f"{_WALLET}&{parameter}={quote(query, safe='')}"
-        return Link(url=url, scan=client == Client.WEB, sdk_order=sdk_order)
