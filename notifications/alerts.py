@@ -29,6 +29,7 @@ def alert_staff(key: str, subject: str, body: str, now: datetime) -> None:
                 next_attempt_at=now,
             )
             for address in settings.STAFF_EMAILS
+            if settings.EMAIL_ENABLED
         ]
     )
     data = {"id": alert.id, "key": key, **text}

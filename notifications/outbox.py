@@ -34,16 +34,15 @@ def queue_notices(notices: Sequence[Notice], now: datetime) -> None:
 
 def withdraw(topics: Sequence[str], now: datetime) -> None:
     """Stops whatever is still unsent on these topics. The inbox keeps what it already has."""
-    NoticeRecord.objects.filter(topic__in=topics, withdrawn_at=None).update(
-        withdrawn_at=now, due_at=None
-    )
+    notices = NoticeRecord.objects.filter(topic__in=topics, withdrawn_at=None).exclude(topic="")
+    notices.update(withdrawn_at=now, due_at=None)
 
 
 def resend_notice(id: str, now: datetime) -> None:
     """Sends a notice again, to the recipient's present addresses."""
     notices = NoticeRecord.objects.filter(id=id)
-    if notices.filter(withdrawn_at=None).update(due_at=now):
-        return
-    if notices.exists():
+    if (notice := notices.first()) is None:
+        raise NotFound("No such notice.")
+    if not notice.is_true_at(now):
         raise NoticeWithdrawn("This notice is no longer true, so it cannot be sent again.")
-    raise NotFound("No such notice.")
+    notices.update(due_at=now)

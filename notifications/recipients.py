@@ -19,7 +19,7 @@ def erase_recipient(id: str) -> None:
     )
     deliveries = Delivery.objects.filter(notice__recipient_id=id)
     deliveries.filter(status=DeliveryStatus.PENDING).update(
-        status=DeliveryStatus.SKIPPED, next_attempt_at=None
+        status=DeliveryStatus.SKIPPED, next_attempt_at=None, detail="The customer was erased."
     )
-    deliveries.update(address="", detail="")
+    deliveries.update(address="")
     ShortLink.objects.filter(recipient_id=id).delete()

@@ -3,6 +3,7 @@ import django.db.models.deletion
 from django.db import migrations, models
 
 import config.core.ids
+import notifications.models.notice
 import notifications.models.webhook
 
 
@@ -137,6 +138,22 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="WrongCode",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "client",
+                    config.core.ids.KeyField(db_collation="C", db_index=True, max_length=255),
+                ),
+                ("created_at", models.DateTimeField(db_index=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="EventRecord",
             fields=[
                 (
@@ -168,7 +185,11 @@ class Migration(migrations.Migration):
                         fields=["id"],
                         name="event_unnumbered",
                     ),
-                    models.Index(fields=["customer_id"], name="event_customer"),
+                    models.Index(
+                        condition=models.Q(("sequence__isnull", False)),
+                        fields=["customer_id", "sequence"],
+                        name="event_customer",
+                    ),
                 ],
                 "constraints": [
                     models.UniqueConstraint(
@@ -316,7 +337,12 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("kind", models.CharField(max_length=50)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=notifications.models.notice.kind_choices, max_length=50
+                    ),
+                ),
                 (
                     "locale",
                     models.CharField(
@@ -371,6 +397,7 @@ class Migration(migrations.Migration):
                     models.CharField(choices=[("email", "Email"), ("sms", "SMS")], max_length=10),
                 ),
                 ("address", models.CharField(blank=True, max_length=254)),
+                ("is_copy", models.BooleanField(default=False)),
                 ("unconfirmed_since", models.DateTimeField(blank=True, null=True)),
                 (
                     "alert",
@@ -413,7 +440,9 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="noticerecord",
             index=models.Index(
-                condition=models.Q(("withdrawn_at", None)), fields=["topic"], name="notice_topic"
+                condition=models.Q(("withdrawn_at", None), models.Q(("topic", ""), _negated=True)),
+                fields=["topic"],
+                name="notice_topic",
             ),
         ),
         migrations.AddIndex(
@@ -422,6 +451,12 @@ class Migration(migrations.Migration):
                 condition=models.Q(("next_attempt_at__isnull", False)),
                 fields=["endpoint", "next_attempt_at", "id"],
                 name="webhook_due",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="webhookdelivery",
+            index=models.Index(
+                condition=models.Q(("status", "failed")), fields=["id"], name="webhook_failed"
             ),
         ),
     ]

@@ -1,5 +1,12 @@
 from notifications.models.alert import Alert
-from notifications.models.delivery import Delivery, DeliveryStatus, ShortLink, Stall, Transport
+from notifications.models.delivery import (
+    Delivery,
+    DeliveryStatus,
+    ShortLink,
+    Stall,
+    Transport,
+    WrongCode,
+)
 from notifications.models.event import EventRecord
 from notifications.models.notice import NoticeRecord, Wording
 from notifications.models.recipient import Recipient
@@ -19,4 +26,5 @@ __all__ = [
     "WebhookDelivery",
     "WebhookEndpoint",
     "Wording",
+    "WrongCode",
 ]

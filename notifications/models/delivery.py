@@ -45,6 +45,8 @@ class Delivery(Outgoing):
     )
     transport = models.CharField(max_length=10, choices=Transport)
     address = models.CharField(max_length=254, blank=True)
+    # To a billing contact. Otherwise it follows the customer's own address if that changes.
+    is_copy = models.BooleanField(default=False)
     # Wall time of a try that may have got through. The provider is asked before another.
     unconfirmed_since = models.DateTimeField(null=True, blank=True)
 
@@ -83,3 +85,14 @@ class ShortLink(models.Model):
 
     def __str__(self) -> str:
         return self.recipient_id
+
+
+class WrongCode(models.Model):
+    """A recent request for a short link that does not exist."""
+
+    client = KeyField(db_index=True)
+    # Wall time.
+    created_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return self.created_at.isoformat()

@@ -1,5 +1,8 @@
+from typing import Any
+
 from django.db import models
 from django.db.models import Q
+from django.utils.timezone import localtime
 
 from config.core.ids import KeyField, id_field
 
@@ -26,8 +29,23 @@ class EventRecord(models.Model):
         ]
         indexes = [
             models.Index(fields=["id"], name="event_unnumbered", condition=Q(sequence=None)),
-            models.Index(fields=["customer_id"], name="event_customer"),
+            models.Index(
+                fields=["customer_id", "sequence"],
+                name="event_customer",
+                condition=Q(sequence__isnull=False),
+            ),
         ]
 
     def __str__(self) -> str:
         return f"{self.type} {self.id}"
+
+    def payload(self) -> dict[str, Any]:
+        """The same in a webhook and in the API."""
+        return {
+            "id": self.id,
+            "type": self.type,
+            "timestamp": localtime(self.created_at).isoformat(),
+            "sequence": self.sequence,
+            "customer": self.customer_id or None,
+            "data": self.data,
+        }

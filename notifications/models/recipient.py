@@ -21,3 +21,9 @@ class Recipient(models.Model):
 
     def __str__(self) -> str:
         return self.id
+
+    def own_address(self, transport: str) -> str:
+        """Empty if the customer has none, or does not consent to its use."""
+        if transport == "sms":
+            return self.phone if self.sms_consent else ""
+        return self.email if self.email_consent else ""

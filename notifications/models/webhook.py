@@ -1,5 +1,7 @@
 import base64
 import secrets
+from datetime import datetime
+from fnmatch import fnmatchcase
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
@@ -30,6 +32,13 @@ class WebhookEndpoint(models.Model):
     def __str__(self) -> str:
         return self.description or self.id
 
+    def wants(self, event_type: str) -> bool:
+        return any(fnmatchcase(event_type, pattern) for pattern in self.event_types or ["*"])
+
+    def secrets_at(self, wall: datetime) -> list[str]:
+        overlap = self.previous_secret_expires_at
+        return [self.secret, *([self.previous_secret] if overlap and wall < overlap else [])]
+
 
 class WebhookDelivery(Outgoing):
     """One event on its way to one endpoint."""
@@ -45,7 +54,8 @@ class WebhookDelivery(Outgoing):
                 fields=["endpoint", "next_attempt_at", "id"],
                 name="webhook_due",
                 condition=Q(next_attempt_at__isnull=False),
-            )
+            ),
+            models.Index(fields=["id"], name="webhook_failed", condition=Q(status="failed")),
         ]
 
     def __str__(self) -> str:

@@ -1,0 +1,69 @@
+from functools import cached_property
+from typing import Any
+
+from django.db.models import QuerySet
+from rest_framework import generics, serializers
+
+from config.core import clock
+from config.core.errors import NotFound
+from config.core.models import ApiKey, Scope
+from config.core.portal_links import NOTICE_LINK_LIFE, portal_url
+from notifications.inbox import inbox
+from notifications.models import NoticeRecord, Recipient
+from notifications.wording.catalog import phrase
+from notifications.wording.texts import default_text
+
+
+class NotificationSerializer(serializers.ModelSerializer[NoticeRecord]):
+    subject = serializers.CharField(source="subject_id", help_text="Its bill or subscription.")
+    body = serializers.SerializerMethodField()
+    url = serializers.SerializerMethodField(help_text="A portal link. Null for read-only keys.")
+    outdated = serializers.SerializerMethodField(help_text="It is no longer true.")
+
+    class Meta:
+        model = NoticeRecord
+        fields = ["id", "kind", "title", "body", "url", "subject", "outdated", "created_at"]
+
+    def get_body(self, notice: NoticeRecord) -> str:
+        if (url := self.get_url(notice)) is None:
+            return notice.body
+        locale = self.context["view"].recipient.locale
+        action = default_text(notice.kind, locale).action
+        return f"{notice.body}\n{phrase('action_line', locale, action=action, url=url)}"
+
+    def get_url(self, notice: NoticeRecord) -> str | None:
+        key: ApiKey = self.context["request"].auth
+        # The link can cancel and pay, which a read-only key may not.
+        if key.scope == Scope.READ:
+            return None
+        return portal_url(notice.recipient_id, self.context["now"] + NOTICE_LINK_LIFE)
+
+    def get_outdated(self, notice: NoticeRecord) -> bool:
+        return not notice.is_true_at(self.context["now"])
+
+
+class InboxView(generics.ListAPIView[NoticeRecord]):
+    """What a customer has been told, in their language."""
+
+    scopes = (Scope.BILLING,)
+    queryset = NoticeRecord.objects.none()
+    serializer_class = NotificationSerializer
+    filterset_fields = ["kind"]
+
+    @cached_property
+    def recipient(self) -> Recipient:
+        if recipient := Recipient.objects.filter(id=self.kwargs["id"]).first():
+            return recipient
+        raise NotFound("No such customer.")
+
+    def get_queryset(self) -> QuerySet[NoticeRecord]:
+        if getattr(self, "swagger_fake_view", False):
+            return super().get_queryset()
+        return inbox(self.recipient.id)
+
+    def list(self, request: Any, *args: Any, **kwargs: Any) -> Any:
+        page = self.paginate_queryset(self.filter_queryset(self.get_queryset()))
+        context = {**self.get_serializer_context(), "now": clock.now()}
+        return self.get_paginated_response(
+            self.get_serializer(page, many=True, context=context).data
+        )

@@ -1,0 +1,131 @@
+from datetime import timedelta
+from typing import Any
+
+import django_filters
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from config.core import clock
+from config.core.api.fields import WholeNumberField
+from config.core.api.views import RecordViewSet, idempotent, parse
+from notifications import endpoints
+from notifications.models import DeliveryStatus, WebhookAttempt, WebhookDelivery, WebhookEndpoint
+
+
+class EndpointChanges(serializers.Serializer[None]):
+    url = serializers.CharField(max_length=2000, required=False)
+    description = serializers.CharField(max_length=255, required=False, allow_blank=True)
+    event_types = serializers.ListField(
+        child=serializers.CharField(max_length=100),
+        max_length=100,
+        required=False,
+        help_text="Names such as bill.paid or bill.*. Empty means every event.",
+    )
+    enabled = serializers.BooleanField(required=False)
+
+
+class NewEndpoint(EndpointChanges):
+    url = serializers.CharField(max_length=2000)
+
+
+class Rotation(serializers.Serializer[None]):
+    overlap_seconds = WholeNumberField(
+        max_value=30 * 86400, default=int(endpoints.DEFAULT_OVERLAP.total_seconds())
+    )
+
+
+class Resent(serializers.Serializer[None]):
+    resent = serializers.IntegerField()
+
+
+class WebhookEndpointSerializer(serializers.ModelSerializer[WebhookEndpoint]):
+    class Meta:
+        model = WebhookEndpoint
+        fields = ["id", "url", "description", "event_types", "enabled", "created_at"]
+
+
+class EndpointWithSecret(WebhookEndpointSerializer):
+    class Meta(WebhookEndpointSerializer.Meta):
+        fields = [*WebhookEndpointSerializer.Meta.fields, "secret", "previous_secret_expires_at"]
+
+
+class EndpointViewSet(RecordViewSet[WebhookEndpoint]):
+    queryset = WebhookEndpoint.objects.all()
+    serializer_class = WebhookEndpointSerializer
+
+    @extend_schema(request=NewEndpoint, responses={201: EndpointWithSecret})
+    @idempotent()
+    def create(self, request: Request) -> Response:
+        endpoint = endpoints.create_endpoint(now=clock.now(), **parse(NewEndpoint, request.data))
+        return Response(EndpointWithSecret(endpoint).data, 201)
+
+    @extend_schema(request=EndpointChanges)
+    def partial_update(self, request: Request, pk: str) -> Response:
+        endpoint = self.get_object()
+        endpoints.update_endpoint(endpoint.id, **parse(EndpointChanges, request.data))
+        return self.present(endpoint)
+
+    def destroy(self, request: Request, pk: str) -> Response:
+        endpoints.delete_endpoint(self.get_object().id)
+        return Response(status=204)
+
+    @extend_schema(request=Rotation, responses=EndpointWithSecret)
+    @action(detail=True, methods=["post"])
+    @idempotent()
+    def rotate_secret(self, request: Request, pk: str) -> Response:
+        overlap = timedelta(seconds=parse(Rotation, request.data)["overlap_seconds"])
+        endpoint = endpoints.rotate_secret(self.get_object().id, overlap)
+        return Response(EndpointWithSecret(endpoint).data)
+
+    @extend_schema(request=None, responses=Resent)
+    @action(detail=True, methods=["post"])
+    @idempotent()
+    def resend_failed(self, request: Request, pk: str) -> Response:
+        failed = self.get_object().deliveries.filter(status=DeliveryStatus.FAILED)
+        return Response({"resent": endpoints.resend_webhooks(failed, clock.now())})
+
+
+class WebhookAttemptSerializer(serializers.ModelSerializer[WebhookAttempt]):
+    class Meta:
+        model = WebhookAttempt
+        fields = ["created_at", "status_code", "error", "duration_ms"]
+
+
+class WebhookDeliverySerializer(serializers.ModelSerializer[WebhookDelivery]):
+    attempts = WebhookAttemptSerializer(many=True)
+
+    class Meta:
+        model = WebhookDelivery
+        fields = [
+            "id",
+            "endpoint",
+            "event",
+            "status",
+            "next_attempt_at",
+            "sent_at",
+            "created_at",
+            "attempts",
+        ]
+
+
+class DeliveryFilter(django_filters.FilterSet):
+    endpoint = django_filters.CharFilter("endpoint_id")
+    event = django_filters.CharFilter("event_id")
+    status = django_filters.ChoiceFilter(choices=DeliveryStatus.choices)
+
+
+class DeliveryViewSet(RecordViewSet[WebhookDelivery]):
+    queryset = WebhookDelivery.objects.prefetch_related("attempts")
+    serializer_class = WebhookDeliverySerializer
+    filterset_class = DeliveryFilter
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    @idempotent()
+    def resend(self, request: Request, **kwargs: Any) -> Response:
+        delivery = self.get_object()
+        endpoints.resend_webhooks(WebhookDelivery.objects.filter(id=delivery.id), clock.now())
+        return self.present(delivery)

@@ -1,0 +1,88 @@
+"""A courier carries due rows to one target: the mail server, Aliyun, or a webhook endpoint."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Generic, TypeVar
+
+from django.db.models import QuerySet
+from django.utils.timezone import localdate
+
+from config.core.bulk import update_all
+from notifications.alerts import alert_staff
+from notifications.models import DeliveryStatus
+from notifications.models.delivery import Outgoing
+
+Row = TypeVar("Row", bound=Outgoing)
+Message = TypeVar("Message")
+
+PROGRESS_FIELDS = ("status", "attempt_count", "next_attempt_at", "detail", "sent_at")
+FAILURES_BEFORE_ALERT = 4
+
+
+@dataclass(frozen=True)
+class Outcome:
+    # PENDING asks for another try.
+    status: DeliveryStatus
+    # Never an address or the other side's own words, which may repeat one.
+    detail: str = ""
+    status_code: int | None = None
+    wait_at_least: timedelta = timedelta()
+    # It may have got through.
+    unconfirmed: bool = False
+    # Only the operator can fix it.
+    needs_staff: bool = False
+
+
+@dataclass
+class Parcel(Generic[Row, Message]):
+    row: Row
+    message: Message
+    # None if its turn did not come in this batch. It then stays due, and loses no try.
+    outcome: Outcome | None = None
+    seconds: float = 0
+
+
+class Courier(ABC, Generic[Row, Message]):
+    target: str
+    batch_size: int
+    connections: int
+    retry_delays: Sequence[timedelta]
+
+    @abstractmethod
+    def waiting(self) -> QuerySet[Row]:
+        """Rows with a next attempt, soonest first."""
+
+    @abstractmethod
+    def pack(self, rows: QuerySet[Row], now: datetime) -> tuple[list[Parcel[Row, Message]], int]:
+        """The parcels for a batch of due rows, and how many other rows it set aside."""
+
+    @abstractmethod
+    def connect(self) -> AbstractContextManager[Callable[[Message], Outcome]]:
+        """Runs in a thread of its own, so it and its sender must not touch the database."""
+
+    def record(self, parcels: Sequence[Parcel[Row, Message]], now: datetime) -> None:
+        tried = [(parcel.row, parcel.outcome) for parcel in parcels if parcel.outcome]
+        for row, outcome in tried:
+            self._advance(row, outcome, now)
+        update_all([row for row, _ in tried], PROGRESS_FIELDS)
+        for row, outcome in tried:
+            stubborn = row.next_attempt_at and row.attempt_count >= FAILURES_BEFORE_ALERT
+            if outcome.needs_staff or stubborn:
+                key = f"delivery:{self.target}:{localdate(now)}"
+                alert_staff(key, f"Deliveries to {self.target} are failing", outcome.detail, now)
+                break
+
+    def _advance(self, row: Row, outcome: Outcome, now: datetime) -> None:
+        row.status, row.detail, row.next_attempt_at = outcome.status, outcome.detail[:300], None
+        if outcome.status == DeliveryStatus.SENT:
+            row.sent_at = now
+        elif outcome.status == DeliveryStatus.PENDING:
+            if row.attempt_count < len(self.retry_delays):
+                delay = max(self.retry_delays[row.attempt_count], outcome.wait_at_least)
+                row.next_attempt_at = now + delay
+            else:
+                row.status = DeliveryStatus.FAILED
+        row.attempt_count += 1

@@ -1,0 +1,54 @@
+"""What mail and SMS share: each is judged again when its turn comes."""
+
+from datetime import datetime, timedelta
+
+from django.db.models import QuerySet
+
+from config.core.bulk import update_all
+from notifications.delivery.courier import PROGRESS_FIELDS, Courier, Message
+from notifications.models import Delivery, DeliveryStatus, Recipient
+
+
+class PersonalCourier(Courier[Delivery, Message]):
+    retry_delays = [timedelta(minutes=wait) for wait in (1, 5, 30, 120, 300, 600, 1440)]
+
+    def waiting(self) -> QuerySet[Delivery]:
+        rows = Delivery.objects.filter(transport=self.target, next_attempt_at__isnull=False)
+        return rows.order_by("next_attempt_at")
+
+    def still_wanted(
+        self, due: QuerySet[Delivery], now: datetime
+    ) -> tuple[list[tuple[Delivery, Recipient]], int]:
+        """The rows to send, each with its recipient, and how many were skipped instead."""
+        rows = list(due.select_related("notice", "alert"))
+        recipients = Recipient.objects.in_bulk(
+            {row.notice.recipient_id for row in rows if row.notice}
+        )
+        wanted, skipped = [], []
+        for row in rows:
+            recipient = recipients.get(row.notice.recipient_id if row.notice else "") or Recipient()
+            if row.notice and (reason := self._reason_to_skip(row, recipient, now)):
+                skipped.append(skip(row, reason))
+            else:
+                wanted.append((row, recipient))
+        update_all(skipped, [*PROGRESS_FIELDS, "address"])
+        return wanted, len(skipped)
+
+    def _reason_to_skip(self, row: Delivery, recipient: Recipient, now: datetime) -> str:
+        address = recipient.own_address(self.target)
+        if row.is_copy:
+            address = row.address if row.address in recipient.billing_contacts else ""
+        if not address:
+            row.address = ""
+            return "The address was removed, or consent withdrawn."
+        if row.notice and not row.notice.is_true_at(now):
+            return "The notice is no longer true."
+        if address != row.address:
+            row.address = address
+            row.save(update_fields=["address"])
+        return ""
+
+
+def skip(row: Delivery, reason: str) -> Delivery:
+    row.status, row.detail, row.next_attempt_at = DeliveryStatus.SKIPPED, reason, None
+    return row

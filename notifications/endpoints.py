@@ -1,0 +1,69 @@
+"""What the API and the console do with webhook endpoints."""
+
+import re
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from config.core.errors import Conflict, DomainError
+from config.core.outbound import check_url
+from notifications.event_log import lock_event_log
+from notifications.models import DeliveryStatus, Stall, WebhookDelivery, WebhookEndpoint
+from notifications.models.webhook import new_secret
+
+MAX_ENDPOINTS = 20
+DEFAULT_OVERLAP = timedelta(hours=24)
+EVENT_TYPE = re.compile(r"\*|[a-z_]+\.(\*|[a-z_]+)")
+
+
+def check_endpoint(fields: dict[str, Any]) -> None:
+    if "url" in fields:
+        check_url(fields["url"])
+    if not all(EVENT_TYPE.fullmatch(name) for name in fields.get("event_types", ())):
+        raise DomainError(
+            "event_types: Give names such as bill.paid or bill.*.", param="event_types"
+        )
+
+
+@transaction.atomic
+def create_endpoint(*, now: datetime, **fields: Any) -> WebhookEndpoint:
+    check_endpoint(fields)
+    lock_event_log()
+    if WebhookEndpoint.objects.count() >= MAX_ENDPOINTS:
+        raise Conflict(f"There can be {MAX_ENDPOINTS} endpoints at most. Delete one first.")
+    return WebhookEndpoint.objects.create(**fields, created_at=now)
+
+
+@transaction.atomic
+def update_endpoint(id: str, **fields: Any) -> None:
+    check_endpoint(fields)
+    WebhookEndpoint.objects.filter(id=id).update(**fields)
+    Stall.objects.filter(target=id).delete()
+
+
+@transaction.atomic
+def delete_endpoint(id: str) -> None:
+    """Deletes its delivery log too. The events stay."""
+    lock_event_log()
+    for endpoint in WebhookEndpoint.objects.select_for_update().filter(id=id):
+        endpoint.delete()
+
+
+@transaction.atomic
+def rotate_secret(id: str, overlap: timedelta = DEFAULT_OVERLAP) -> WebhookEndpoint:
+    """Until the overlap ends, each webhook is signed with the old secret as well."""
+    endpoint = WebhookEndpoint.objects.select_for_update(no_key=True).get(id=id)
+    endpoint.previous_secret, endpoint.secret = endpoint.secret, new_secret()
+    endpoint.previous_secret_expires_at = timezone.now() + overlap
+    endpoint.save()
+    return endpoint
+
+
+@transaction.atomic
+def resend_webhooks(deliveries: QuerySet[WebhookDelivery], now: datetime) -> int:
+    """Starts these deliveries afresh. Their logs are kept."""
+    Stall.objects.filter(target__in=deliveries.values("endpoint_id")).delete()
+    return deliveries.update(status=DeliveryStatus.PENDING, attempt_count=0, next_attempt_at=now)

@@ -1,0 +1,42 @@
+"""Committed events get their place in the log, and a delivery for each endpoint that wants them."""
+
+from datetime import datetime
+
+from django.db import connection, transaction
+from django.db.models import Max
+
+from config.core.bulk import insert_all, update_all
+from notifications.models import EventRecord, WebhookDelivery, WebhookEndpoint
+
+BATCH = 2000
+
+
+def lock_event_log() -> None:
+    """Held to the commit. Numbers then appear in order, and the set of endpoints stands still."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended('event log', 0))")
+
+
+def number_events(now: datetime) -> int:
+    unnumbered = EventRecord.objects.filter(sequence=None).order_by("id")
+    if not unnumbered.exists():
+        return 0
+    with transaction.atomic():
+        lock_event_log()
+        events = list(unnumbered.only("id", "type")[:BATCH])
+        numbered = EventRecord.objects.filter(sequence__isnull=False)
+        last = numbered.aggregate(last=Max("sequence", default=0))["last"]
+        for sequence, event in enumerate(events, last + 1):
+            event.sequence = sequence
+        update_all(events, ["sequence"])
+        insert_all(
+            [
+                WebhookDelivery(
+                    endpoint_id=endpoint.id, event_id=event.id, created_at=now, next_attempt_at=now
+                )
+                for endpoint in WebhookEndpoint.objects.filter(enabled=True)
+                for event in events
+                if endpoint.wants(event.type)
+            ]
+        )
+    return len(events)

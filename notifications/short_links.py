@@ -1,0 +1,55 @@
+"""Aliyun allows no URL in a variable, so an SMS carries a short code that leads to the portal."""
+
+import secrets
+from datetime import datetime, timedelta
+from ipaddress import ip_network
+
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from config.core.errors import DomainError, NotFound
+from config.core.portal_links import portal_url
+from notifications.models import ShortLink, WrongCode
+
+# No 0, 1, I, O or l: people retype these.
+ALPHABET = "23456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz"
+CODE_LENGTH = 8
+CODE_LIFE = timedelta(days=3)
+# This long after expiry, a code still leads to the page that offers a new link.
+KEPT_FOR = timedelta(days=30)
+MAX_WRONG_CODES = 10
+THROTTLE_WINDOW = timedelta(minutes=10)
+
+
+class TooManyWrongCodes(DomainError):
+    code = "rate_limited"
+    status = 429
+
+
+def _digest(text: str) -> str:
+    return salted_hmac("tideover.short_link", text, algorithm="sha256").hexdigest()
+
+
+def issue_code(recipient_id: str, now: datetime) -> str:
+    code = "".join(secrets.choice(ALPHABET) for _ in range(CODE_LENGTH))
+    ShortLink.objects.filter(expires_at__lt=now - KEPT_FOR).delete()
+    ShortLink.objects.create(
+        digest=_digest(code), recipient_id=recipient_id, expires_at=now + CODE_LIFE
+    )
+    return code
+
+
+def follow_code(code: str, client_address: str) -> str:
+    """The portal address for a code. It expires when the code does."""
+    # One IPv6 subscriber has a whole /64.
+    if ":" in client_address and "." not in client_address:
+        client_address = str(ip_network(f"{client_address}/64", strict=False))
+    client, wall = _digest(client_address), timezone.now()
+    recent = WrongCode.objects.filter(client=client, created_at__gt=wall - THROTTLE_WINDOW)
+    if recent.count() >= MAX_WRONG_CODES:
+        raise TooManyWrongCodes("Too many wrong links. Try again in ten minutes.")
+    if link := ShortLink.objects.filter(digest=_digest(code)).first():
+        return portal_url(link.recipient_id, link.expires_at)
+    WrongCode.objects.filter(created_at__lte=wall - THROTTLE_WINDOW).delete()
+    WrongCode.objects.create(client=client, created_at=wall)
+    raise NotFound("No such link.")

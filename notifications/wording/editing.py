@@ -1,0 +1,69 @@
+"""The wording in force: the staff's where they wrote some, otherwise the shipped one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import cache
+from typing import Any
+
+from notifications.models import Wording
+from notifications.wording.texts import Text, default_text, fill
+from notifications.wording.variables import TIMES, variables
+
+EDITABLE = ("title", "body", "sms_text", "sms_template_code")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preview:
+    title: str
+    body: str
+    action: str
+    sms: str
+    # The text to submit to Aliyun for approval.
+    sms_template: str
+
+
+def _text_of(wording: Wording) -> Text:
+    edits = {name: edit for name in EDITABLE if (edit := getattr(wording, name))}
+    return replace(default_text(wording.kind, wording.locale), **edits)
+
+
+def current_texts() -> Callable[[str, str], Text]:
+    """Reads the staff's edits once, and gives the text for any kind and language."""
+    edited = {(row.kind, row.locale): _text_of(row) for row in Wording.objects.all()}
+    return cache(lambda kind, locale: edited.get((kind, locale)) or default_text(kind, locale))
+
+
+def sample_values(now: datetime) -> dict[str, Any]:
+    days = {"paid_at": 0, "next_retry_at": 1, "period_end": 33, "suspend_at": 5}
+    return {
+        **{name: (now + timedelta(days=days.get(name, 2))).isoformat() for name in TIMES},
+        "plan": "Pro",
+        "subscription": "sub_0123456789",
+        "bill": "bill_0123456789",
+        "amount": 3900,
+        "old_amount": 2900,
+        "limit": 20000,
+        "currency": "CNY",
+        "failure_class": "funds",
+        "tier": "grace",
+        "needs_signing": True,
+        "surplus": True,
+        "agent": "research-bot",
+        "merchant": "data.example",
+        "purpose": "market-data",
+        "number": "27112000000012345678",
+    }
+
+
+def preview(wording: Wording, now: datetime) -> Preview:
+    """How a wording, saved or not, reads with sample values."""
+    text = _text_of(wording)
+    found = variables(sample_values(now), now, wording.locale)
+    return Preview(
+        title=text.fill_title(found),
+        body=text.fill_body(found),
+        action=text.action,
+        sms=fill(text.sms_text, text.sms_values({**found, "code": "Ab3dE7gH"})),
+        sms_template=text.sms_text,
+    )

@@ -1,0 +1,77 @@
+"""A notice's wording: plain text with ${variables}, which is also Aliyun's syntax."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+
+from django.conf import settings
+
+from notifications.wording.catalog import catalog, phrase
+from notifications.wording.variables import VARIABLES, one_line
+
+VARIABLE = re.compile(r"\$\{(\w+)\}")
+MAX_SMS_VALUE_LENGTH = 35
+# Aliyun approves no notice that reads as debt collection, and adds the 【signature】 itself.
+NOT_IN_SMS = re.compile("[【】]|催款|催收|催缴|欠费|欠款|逾期|还款|overdue|arrears|debt", re.I)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Text:
+    title: str
+    body: str
+    # What the link's button says.
+    action: str
+    sms_text: str
+    sms_template_code: str = ""
+
+    def fill_title(self, found: dict[str, str]) -> str:
+        return one_line(fill(self.title, found), 300)
+
+    def fill_body(self, found: dict[str, str]) -> str:
+        lines = []
+        for line in _line_formats(self.body):
+            with suppress(KeyError):
+                lines.append(line % found)
+        return "\n".join(lines).strip()
+
+    def sms_values(self, found: dict[str, str]) -> dict[str, str]:
+        """Aliyun wants a short value for every variable of the template."""
+        return {
+            name: one_line(found.get(name) or "-", MAX_SMS_VALUE_LENGTH)
+            for name in VARIABLE.findall(self.sms_text)
+        }
+
+
+def fill(template: str, found: dict[str, str]) -> str:
+    return VARIABLE.sub(lambda match: found.get(match[1], ""), template)
+
+
+@lru_cache(maxsize=256)
+def _line_formats(body: str) -> list[str]:
+    return VARIABLE.sub(r"%(\1)s", body.replace("%", "%%")).splitlines()
+
+
+def default_text(kind: str, locale: str) -> Text:
+    notices = catalog(locale)["notices"]
+    # A kind that only a newer version knows must not stop the outbox.
+    words = notices.get(kind) or {**notices["portal_link"], "title": kind, "body": "${plan}"}
+    url = settings.TIDEOVER_PUBLIC_URL + "/s/${code}"
+    return Text(
+        title=words["title"],
+        body=words["body"],
+        action=words["action"],
+        sms_text=phrase("sms", locale, text=words["sms"], url=url),
+    )
+
+
+def problem_with(template: str, *, for_sms: bool) -> str | None:
+    known = VARIABLES | {"code"} if for_sms else VARIABLES
+    for name in VARIABLE.findall(template):
+        if name not in known:
+            return f"There is no variable ${{{name}}}. Choose from: {', '.join(sorted(known))}."
+    if stray := re.search(r"\$\{|\{\{|\{\w+\}", VARIABLE.sub("", template)):
+        return f"Write a variable as ${{name}}, not with “{stray[0]}”."
+    if for_sms and (word := NOT_IN_SMS.search(template)):
+        return f"Aliyun does not approve notices that contain “{word[0]}”."
+    return None

@@ -1,0 +1,105 @@
+"""Turns a notice's plain values into the ${variables} of its wording. Bad ones are left out."""
+
+import re
+from datetime import datetime
+from functools import lru_cache
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.conf import settings
+
+from config.core.money import DECIMAL_PLACES, format_money
+from notifications.wording.catalog import (
+    failure_advice,
+    failure_reason,
+    look_up,
+    phrase,
+    tier_effect,
+)
+
+TEXTS = ("plan", "subscription", "bill", "agent", "merchant", "purpose", "reason", "number")
+AMOUNTS = ("amount", "old_amount", "limit")
+TIMES = (
+    "period_start",
+    "period_end",
+    "charge_at",
+    "due_at",
+    "suspend_at",
+    "next_retry_at",
+    "next_change_at",
+    "paid_at",
+    "ends_at",
+    "effective_at",
+    "expires_at",
+)
+DERIVED = ("time", "period", "advice", "next_try", "tier", "effect", "signing", "surplus")
+VARIABLES = frozenset((*TEXTS, *AMOUNTS, *TIMES, *DERIVED))
+
+MAX_TEXT_LENGTH = 200
+# White space, control characters, and the marks that reverse the direction of text.
+BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
+
+
+def one_line(text: object, limit: int = MAX_TEXT_LENGTH) -> str:
+    """Users' text can then start no header, and no line that looks like ours."""
+    line = BREAKS.sub(" ", str(text)).strip()
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def read_time(value: object) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(str(value))
+    except ValueError:
+        return None
+    return moment if moment.tzinfo and 1 < moment.year < 9999 else None
+
+
+@lru_cache(maxsize=1024)
+def _format_time(moment: datetime, locale: str, time_zone: str) -> str:
+    local = moment.astimezone(ZoneInfo(time_zone))
+    in_beijing = time_zone == "Asia/Shanghai"
+    return phrase(
+        "time",
+        locale,
+        year=local.year,
+        month=local.month,
+        month_name=f"{local:%b}",
+        day=local.day,
+        clock=f"{local:%H:%M}",
+        zone=phrase("beijing_time", locale) if in_beijing else f"UTC{local:%z}",
+    )
+
+
+def variables(values: dict[str, Any], created_at: datetime, locale: str) -> dict[str, str]:
+    found = {name: one_line(values[name]) for name in TEXTS if values.get(name)}
+    found.setdefault("plan", phrase("unnamed_plan", locale))
+    found["time"] = _format_time(created_at, locale, settings.TIME_ZONE)
+    for name in TIMES:
+        if name in values and (moment := read_time(values[name])):
+            found[name] = _format_time(moment, locale, settings.TIME_ZONE)
+    currency = str(values.get("currency") or "CNY")
+    for name in AMOUNTS:
+        if type(values.get(name)) is int and currency in DECIMAL_PLACES:
+            found[name] = format_money(values[name], currency)
+    return found | _sentences(values, found, locale)
+
+
+def _sentences(values: dict[str, Any], found: dict[str, str], locale: str) -> dict[str, str]:
+    more = {"tier": look_up("tiers", values.get("tier"), locale)}
+    if "period_start" in found and "period_end" in found:
+        # The zone is named once, at the end.
+        more["period"] = f"{re.split(' ?[(（]', found['period_start'])[0]} – {found['period_end']}"
+    if "failure_class" in values:
+        more["reason"] = failure_reason(values["failure_class"], locale)
+        more["advice"] = failure_advice(values["failure_class"], locale)
+    if "next_retry_at" in found:
+        more["next_try"] = phrase("will_retry", locale, time=found["next_retry_at"])
+    elif "next_retry_at" in values:
+        more["next_try"] = phrase("no_retry", locale)
+    if effect := tier_effect(values.get("tier", ""), locale):
+        more["effect"] = effect
+    if values.get("needs_signing"):
+        more["signing"] = phrase("needs_signing", locale)
+    if values.get("surplus"):
+        more["surplus"] = phrase("surplus", locale)
+    return more

@@ -1,0 +1,55 @@
+from contextlib import ExitStack
+from itertools import count
+
+import pytest
+
+from config.core import clock
+from config.core.sweeps import Lane, run_due
+from notifications.outbox import Notice, queue_notices
+from notifications.recipients import save_recipient
+from tests.notifications.servers import mail_server, mail_settings, web_server
+
+
+@pytest.fixture
+def mailbox(settings):
+    with mail_server() as mailbox:
+        for name, value in mail_settings(mailbox.port).items():
+            setattr(settings, name, value)
+        yield mailbox
+
+
+@pytest.fixture
+def serve():
+    with ExitStack() as servers:
+        yield lambda: servers.enter_context(web_server())
+
+
+@pytest.fixture
+def ada(now):
+    return save_recipient(
+        "ada", name="Ada", email="ada@example.com", phone="+86 139-0000-1111", locale="en"
+    )
+
+
+@pytest.fixture
+def notify(now):
+    keys = count()
+
+    def notify(kind="receipt", to="ada", topic="", **values):
+        values = {"plan": "Pro", "amount": 3900, "currency": "CNY", **values}
+        notice = Notice(recipient_id=to, kind=kind, key=str(next(keys)), topic=topic, values=values)
+        queue_notices([notice], clock.now())
+
+    return notify
+
+
+@pytest.fixture
+def work(now):
+    """Does the due delivery work, after moving the clock on if asked."""
+
+    def work(later=None):
+        if later:
+            clock.set_test_clock(clock.now() + later)
+        return run_due(Lane.DELIVERY)
+
+    return work
