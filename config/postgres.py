@@ -83,7 +83,7 @@ class PrivateCluster:
             except BlockingIOError:
                 return
             if self._is_running():
-                self._run("pg_ctl", "stop", "--mode=fast")
+                self.run("pg_ctl", "stop", "--mode=fast")
             self._remove_runtime_folder()
 
     @contextmanager
@@ -96,7 +96,7 @@ class PrivateCluster:
         # After a reboot has emptied /tmp, anyone could make a folder of the same name.
         owner = self.account.pw_uid if self.account else os.geteuid()
         is_ours = self.runtime_link.exists() and self.runtime_link.stat().st_uid == owner
-        return is_ours and self._run("pg_ctl", "status", check=False)
+        return is_ours and self.run("pg_ctl", "status", check=False)
 
     def _start(self) -> None:
         version_file = self.data / "PG_VERSION"
@@ -112,9 +112,9 @@ class PrivateCluster:
         if version is None:
             self.data.mkdir(mode=0o700, exist_ok=True)
             self._hand_over(self.data)
-            self._run("initdb", "--username=tideover", "--auth=trust", "-E", "UTF8", "--locale=C")
+            self.run("initdb", "--username=tideover", "--auth=trust", "-E", "UTF8", "--locale=C")
         options = f"-c listen_addresses= -c max_connections=200 -p 5432 -k {runtime}"
-        self._run("pg_ctl", "start", "--log={data}/server.log", "-o", options)
+        self.run("pg_ctl", "start", "--log={data}/server.log", "-o", options)
 
     def _make_runtime_folder(self, binaries: Path) -> Path:
         self._remove_runtime_folder()
@@ -141,7 +141,7 @@ class PrivateCluster:
             for path in [*folder.rglob("*"), folder]:
                 os.chown(path, self.account.pw_uid, self.account.pw_gid, follow_symlinks=False)
 
-    def _run(self, program: str, *arguments: str, check: bool = True) -> bool:
+    def run(self, program: str, *arguments: str, check: bool = True) -> bool:
         folder = os.open(self.data, os.O_RDONLY)
         data = str(self.data)
         identity: dict[str, Any] = {}

@@ -1,7 +1,8 @@
 """Money is integer minor units everywhere; this is where it meets text."""
 
-from decimal import Decimal
+from decimal import Context, Decimal, Inexact
 
+EXACT = Context(traps=[Inexact])
 DECIMAL_PLACES = {"CNY": 2, "EUR": 2, "GBP": 2, "HKD": 2, "JPY": 0, "KRW": 0, "SGD": 2, "USD": 2}
 
 
@@ -12,7 +13,7 @@ def to_major(amount: int, currency: str = "CNY") -> str:
 def to_minor(text: str, currency: str = "CNY") -> int:
     """Raises ValueError unless the text is an exact amount of the currency."""
     try:
-        amount = Decimal(text).scaleb(DECIMAL_PLACES[currency])
+        amount = Decimal(text).scaleb(DECIMAL_PLACES[currency], EXACT)
         if abs(amount) < 2**63 and amount == amount.to_integral_value():
             return int(amount)
     except ArithmeticError:

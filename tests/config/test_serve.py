@@ -1,0 +1,113 @@
+"""One live-mode host on a private PostgreSQL, from first start to shutdown."""
+
+import json
+import os
+import signal
+import stat
+from pathlib import Path
+from types import SimpleNamespace
+
+import httpx
+import psycopg
+import pytest
+
+from config.postgres import PrivateCluster
+from tests.hosts import Host, eventually
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("closed")
+    host = Host(folder / "数据 home", TIDEOVER_WEB_PROCESSES="1")
+    # It races `serve` to create the secret key, the cluster and the tables.
+    rival = host.start("create_api_key", "first")
+    with host.serving("serve") as (process, client):
+        key, errors = rival.communicate()
+        assert rival.returncode == 0, errors
+        client.headers["Authorization"] = f"Bearer {key.splitlines()[-1]}"
+        yield SimpleNamespace(host=host, process=process, client=client, folder=folder)
+
+
+def sql(site, statement):
+    socket_folder = str((site.host.home / "postgres.run").readlink())
+    with psycopg.connect(host=socket_folder, user="tideover", dbname="tideover") as database:
+        cursor = database.execute(statement)
+        return cursor.fetchall() if cursor.description else None
+
+
+def assert_workers_do_new_work(site):
+    sql(site, "INSERT INTO core_storedreply VALUES ('old', '', 200, '', '2020-01-01')")
+    eventually(lambda: not sql(site, "SELECT 1 FROM core_storedreply WHERE key = 'old'"), 30)
+
+
+def descendants(pid, generations):
+    if not generations:
+        return [pid]
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return [found for child in children for found in descendants(int(child), generations - 1)]
+
+
+def test_every_lane_reports_in(site):
+    eventually(lambda: all(site.client.get("/readyz").json()["workers"].values()))
+    assert 'tideover_lane_failing{lane="background"} 0.0' in site.client.get("/metrics").text
+
+
+def test_secrets_and_folders_stay_closed(site):
+    home = site.host.home
+    for path in (site.folder, home, home / "secret_key", home / "postgres", home / "postgres.run"):
+        assert stat.S_IMODE(path.stat().st_mode) & 0o077 == 0, path
+    assert sql(site, "SHOW listen_addresses") == [("",)]
+
+
+def test_a_live_database_refuses_sandbox_mode(site):
+    result = site.host.run("run_due", TIDEOVER_MODE="sandbox")
+    assert result.returncode == os.EX_CONFIG
+    assert result.stderr.startswith("TIDEOVER_MODE: This database was set up in live mode")
+
+
+def test_live_mode_has_no_sandbox_route(site):
+    assert site.client.post("/api/v1/test/clock", json={}).status_code == 404
+    assert site.client.get("/sandbox/").status_code == 404
+
+
+def test_a_taken_port_is_refused(site):
+    result = site.host.run("serve", "--port", site.client.base_url.port)
+    assert result.returncode == 1
+    assert "Choose another --port" in result.stderr
+
+
+def test_a_chunked_body_is_read(site):
+    body = json.dumps({"code": "chat", "meter": "tokens", "cost_class": "low"}).encode()
+    reply = site.client.post("/api/v1/resources", content=iter([body[:9], body[9:]]))
+    assert reply.status_code == 201
+
+
+@pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="reads Linux's process table")
+def test_killed_workers_are_replaced(site):
+    assert_workers_do_new_work(site)
+    # serve > qcluster > sentinel > workers, in the order they were started.
+    for worker in descendants(site.process.pid, 3)[:4]:
+        os.kill(worker, signal.SIGKILL)
+    assert_workers_do_new_work(site)
+
+
+def test_web_and_workers_outlive_a_database_crash(site):
+    assert site.client.get("/readyz").status_code == 200
+    cluster = PrivateCluster(site.host.home)
+    cluster.run("pg_ctl", "stop", "--mode=immediate")
+    assert site.client.get("/readyz").json()["error"]["code"] == "unavailable"
+    assert site.client.get("/healthz").status_code == 200
+    cluster.run("pg_ctl", "restart", "--log={data}/server.log")
+    assert {site.client.get("/readyz").status_code for _ in range(20)} == {200}
+    assert_workers_do_new_work(site)
+
+
+def test_sigterm_stops_everything(site):
+    site.process.terminate()
+    assert site.process.wait(60) == 0
+    assert not (site.host.home / "postgres" / "postmaster.pid").exists()
+    with pytest.raises(httpx.TransportError):
+        site.client.get("/healthz")
+    log = site.host.log.read_text()
+    assert site.client.headers["Authorization"].split()[1] not in log
+    assert all(json.loads(line)["level"] for line in log.splitlines()[2:])

@@ -1,0 +1,74 @@
+"""Runs the `tideover` command as an operator does: in processes, with a data folder of its own."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+
+ROOT = Path(__file__).resolve().parents[1]
+OUR_VARIABLES = ("TIDEOVER_", "ALIPAY_", "ALIYUN_", "DATABASE_URL", "DJANGO_", "EMAIL_URL")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def eventually(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(httpx.TransportError):
+            if result := condition():
+                return result
+        time.sleep(0.1)
+    raise AssertionError(f"Still untrue after {seconds} s")
+
+
+class Host:
+    def __init__(self, home, program=(sys.executable, ROOT / "manage.py"), **variables):
+        self.home = home
+        self.program = program
+        self.log = home.with_suffix(".log")
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(OUR_VARIABLES)}
+        self.env = {**inherited, "TIDEOVER_HOME": str(home), **variables}
+
+    def start(self, *arguments, output=subprocess.PIPE, **variables):
+        return subprocess.Popen(
+            [*self.program, *map(str, arguments)],
+            env=self.env | variables,
+            cwd=self.home.parent,
+            stdout=output,
+            stderr=output,
+            text=True,
+        )
+
+    def run(self, *arguments, **variables):
+        process = self.start(*arguments, **variables)
+        stdout, stderr = process.communicate(timeout=180)
+        return subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
+
+    @contextmanager
+    def serving(self, *arguments):
+        """Yields the process and a client, once the web server answers."""
+        port = free_port()
+        with self.log.open("a") as log:
+            process = self.start(*arguments, "--port", port, output=log)
+
+        def answers():
+            assert process.poll() is None, self.log.read_text()
+            return client.get("/healthz").is_success
+
+        try:
+            with httpx.Client(
+                base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=30
+            ) as client:
+                eventually(answers)
+                yield process, client
+        finally:
+            process.terminate()
+            process.wait(90)
