@@ -4,6 +4,7 @@ import os
 from functools import cache
 
 from django.core.signals import setting_changed
+from django.dispatch import receiver
 
 from billing.channels.alipay.base import AlipayChannel
 from billing.channels.alipay.cyclic import CyclicChannel
@@ -49,12 +50,17 @@ def alipay_gateway() -> Gateway:
     return Gateway.from_settings()
 
 
-def forget_channels(**_signal: object) -> None:
+def forget_channels() -> None:
     """The next use reads the settings again and opens its own connections."""
     get_channel.cache_clear()
     alipay_gateway.cache_clear()
 
 
-setting_changed.connect(forget_channels)
+@receiver(setting_changed)
+def _follow_settings(setting: str, **_signal: object) -> None:
+    if setting.startswith(("ALIPAY_", "TIDEOVER_")):
+        forget_channels()
+
+
 # Two processes on one connection would read each other's replies.
 os.register_at_fork(after_in_child=forget_channels)

@@ -16,7 +16,8 @@ from billing.channels.alipay.certificates import rsa_certificates
 
 MAX_FILE_BYTES = 64 * 1024
 MIN_KEY_BITS = 2048
-_ARMOUR = re.compile(r"-----[A-Z ]+-----|\\[rn]")
+_PEM = re.compile(r"-----BEGIN [A-Z ]+-----([^-]*)")
+_BREAKS = re.compile(r"\s|\\[rn]")
 
 
 def read_private_key(setting: str, path: str) -> RSAPrivateKey:
@@ -50,7 +51,8 @@ def _read_key(setting: str, path: str) -> RSAPrivateKey | RSAPublicKey:
         )
     if "ENCRYPTED" in text:
         raise ImproperlyConfigured(f"{setting}: {path} needs a passphrase. Save it without one.")
-    key = _parse_key("".join(_ARMOUR.sub("", text).split()))
+    pem = _PEM.search(text)
+    key = _parse_key(_BREAKS.sub("", pem[1] if pem else text))
     if not isinstance(key, RSAPrivateKey | RSAPublicKey):
         raise ImproperlyConfigured(
             f"{setting}: {path} is not a whole RSA key in PEM or base64 (PKCS#1 or PKCS#8)."
