@@ -58,7 +58,7 @@ class ShiftBroker(ORM):
             call = {"func": f"{__name__}.take_shift", "args": (os.getpid(),), "kwargs": {}}
             return [(None, SignedPackage.dumps({**shift, **call, "save": False}))]
         try:
-            return list(super().dequeue() or [])
+            return super().dequeue() or []  # type: ignore[no-untyped-call]
         except Error:
             connection.close()
             time.sleep(IDLE_SECONDS)

@@ -39,7 +39,7 @@ IDEMPOTENCY_KEY = {
 }
 
 
-class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+class BearerScheme(OpenApiAuthenticationExtension):
     target_class = "config.core.api.auth.ApiKeyAuthentication"
     name = "ApiKey"
 
