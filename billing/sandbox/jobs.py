@@ -1,5 +1,6 @@
 from billing.sandbox.gateway import delivery, server, trades
-from billing.sandbox.models import LateCall, Message, Trade
+from billing.sandbox.gateway.managed import cycle, refunds
+from billing.sandbox.models import BatchRefund, LateCall, Message, Subscription, Trade
 from config.core.sweeps import Sweep, earliest
 
 SWEEPS = [
@@ -7,5 +8,7 @@ SWEEPS = [
         "sandbox-late-calls", server.receive_late_calls, earliest(LateCall.objects.all(), "due_at")
     ),
     Sweep("sandbox-payments", trades.complete_due, earliest(Trade.objects.all(), "completes_at")),
+    Sweep("sandbox-renewals", cycle.advance_due, earliest(Subscription.objects.all(), "due_at")),
+    Sweep("sandbox-refunds", refunds.finish_due, earliest(BatchRefund.objects.all(), "due_at")),
     Sweep("sandbox-notifications", delivery.deliver_due, earliest(Message.objects.all(), "due_at")),
 ]

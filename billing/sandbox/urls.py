@@ -1,3 +1,17 @@
-from django.urls import URLPattern
+from django.urls import include, path
+from rest_framework.routers import SimpleRouter
 
-urlpatterns: list[URLPattern] = []
+from billing.sandbox import pages
+from billing.sandbox.api import views
+
+router = SimpleRouter(trailing_slash=False)
+router.register("test/faults", views.FaultViewSet, basename="sandbox-fault")
+router.register("test", views.SandboxViewSet, basename="sandbox")
+
+urlpatterns = [
+    path("api/v1/", include(router.urls)),
+    path("sandbox/gateway.do", pages.gateway),
+    path("sandbox/cashier", pages.cashier_page, name="sandbox-cashier-page"),
+    path("sandbox/subscriptions/<slug:order_no>", pages.cashier_page),
+    path("sandbox/statements/<str:token>", pages.statement),
+]

@@ -6,48 +6,36 @@ from typing import Any
 from django.db import transaction
 
 from billing.sandbox.gateway import agreements, cashier, refunds, trades, wire
-from billing.sandbox.gateway.call import Fields
 from billing.sandbox.gateway.world import read_world
-from billing.sandbox.models import Agreement, Refund, Trade, TradeStatus
+from billing.sandbox.models import Agreement, Delegation, Refund, Trade, TradeStatus
 from config.core import clock
 from config.core.errors import NotFound
-
-
-def _visit(url: str) -> cashier.Visit:
-    return cashier.visit(cashier.read_link(url))
 
 
 @transaction.atomic
 def open_link(url: str) -> Trade:
     """Reaches the cashier and leaves: the trade exists, unpaid."""
-    return _visit(url).open()
+    return cashier.visit(url).open()
 
 
 @transaction.atomic
-def pay_link(url: str, *, sign: bool = True) -> Trade:
-    """Pays, and signs too if the link asks. With `sign=False`: paid but not signed."""
-    visit = _visit(url)
-    trade = visit.pay()
-    if sign and visit.agreement:
-        visit.sign()
-    return trade
+def pay_link(url: str, *, sign: bool = True) -> Trade | None:
+    """Does whatever the link asks. With `sign=False`: paid but not signed."""
+    visit = cashier.visit(url)
+    return visit.pay_and_sign() if sign else visit.pay()
 
 
 @transaction.atomic
-def sign_link(url: str) -> Agreement:
+def sign_link(url: str) -> Agreement | Delegation:
     """Signs only. On a pay-and-sign link: signed but not paid."""
-    return _visit(url).sign()
-
-
-def _trade(order_no: str) -> Trade:
-    return trades.named_in(Fields({"out_trade_no": order_no}, "invalid_request"))
+    return cashier.visit(url).sign()
 
 
 @transaction.atomic
 def pay_trade(order_no: str) -> Trade:
     """Pays an unpaid trade from the list in the Alipay app, such as a refused charge."""
     world = read_world()
-    trade = trades.payable(_trade(order_no), world)
+    trade = trades.payable(trades.numbered(order_no), world)
     trades.take_money(trade, world, agreements.find(trade.agreement_no, world))
     return trade
 
@@ -55,7 +43,7 @@ def pay_trade(order_no: str) -> Trade:
 @transaction.atomic
 def close_trade(order_no: str) -> None:
     """Closes an unpaid trade without the merchant's program knowing."""
-    trade = trades.payable(_trade(order_no), read_world())
+    trade = trades.payable(trades.numbered(order_no), read_world())
     trade.status, trade.completes_at = TradeStatus.CLOSED, None
     trades.store(trade)
 
@@ -63,7 +51,7 @@ def close_trade(order_no: str) -> None:
 @transaction.atomic
 def refund_in_console(order_no: str, amount: int | None = None) -> Refund:
     """Refunds the amount, or all that is left, under a number that Alipay chose."""
-    trade, world = _trade(order_no), read_world()
+    trade, world = trades.numbered(order_no), read_world()
     refund_no = wire.serial(world.now, 24, "console", order_no, trade.refunded)
     amount = trade.amount - trade.refunded if amount is None else amount
     return refunds.give_back(trade, refund_no, amount, world)[0]

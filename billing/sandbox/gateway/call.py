@@ -84,6 +84,16 @@ class Fields:
             raise self.invalid(name, "is below 0.01")
         return amount
 
+    def within(self, name: str, least: int, most: int, *, default: int | None = None) -> int:
+        if default is not None and name not in self:
+            return default
+        if not least <= (number := self.read(name, int)) <= most:
+            raise self.invalid(name, f"is from {least} to {most}")
+        return number
+
+    def flag(self, name: str) -> bool:
+        return self.get(name).lower() == "true"
+
     def part(self, name: str) -> "Fields":
         """A nested object, or the first of a list of them."""
         value = self.values.get(name)

@@ -1,13 +1,14 @@
-"""What a customer can do with a signed link."""
+"""What a customer can do with a link."""
 
 from dataclasses import dataclass
 from datetime import timedelta
 from urllib.parse import parse_qs
 
-from billing.sandbox.gateway import agreements, owners, trades, wire
+from billing.sandbox.gateway import agreements, delegations, owners, trades, wire
 from billing.sandbox.gateway.call import Call, Refusal, accept
-from billing.sandbox.gateway.world import read_world
-from billing.sandbox.models import Agreement, Trade
+from billing.sandbox.gateway.managed import orders
+from billing.sandbox.gateway.world import World, read_world
+from billing.sandbox.models import Agreement, Delegation, Order, Trade
 
 PRODUCT_CODES = {
     "alipay.trade.page.pay": ("FAST_INSTANT_TRADE_PAY", "CYCLE_PAY_AUTH", "GENERAL_WITHHOLDING"),
@@ -15,18 +16,22 @@ PRODUCT_CODES = {
     "alipay.trade.app.pay": ("QUICK_MSECURITY_PAY", "CYCLE_PAY_AUTH", "GENERAL_WITHHOLDING"),
 }
 SIGNING_METHOD = "alipay.user.agreement.page.sign"
+PAGE_METHODS = (*PRODUCT_CODES, SIGNING_METHOD, delegations.APPLY)
 # The Alipay app's own links carry the signed parameters in one of these.
 WRAPPERS = ("orderStr", "sign_params", "url")
 
 
 @dataclass(frozen=True)
 class Visit:
-    """A link asks for a payment, a signature or both."""
+    """A link asks for a payment, a signature or both; or it confirms a managed order."""
 
-    call: Call
+    world: World
     trade: Trade | None = None
     agreement: Agreement | None = None
+    delegation: Delegation | None = None
+    order: Order | None = None
     sign_notify_url: str = ""
+    return_url: str = ""
 
     def open(self) -> Trade:
         """Creates the trade and leaves it unpaid, as scanning the code does."""
@@ -34,48 +39,74 @@ class Visit:
         trades.store(trade)
         return trade
 
-    def pay(self) -> Trade:
+    def pay(self) -> Trade | None:
+        if self.order:
+            return orders.confirm(self.order, self.world)
         trade = self.payable_trade()
-        trades.take_money(trade, self.call.world)
+        trades.take_money(trade, self.world)
         return trade
 
-    def sign(self) -> Agreement:
+    def sign(self) -> Agreement | Delegation:
+        if self.delegation:
+            return delegations.consent(self.delegation)
         if self.agreement is None:
             raise Refusal("INVALID_PARAMETER", "This link asks for no agreement")
-        url = self.sign_notify_url or self.call.notify_url
-        return agreements.sign(self.agreement, self.call.world, url)
+        return agreements.sign(self.agreement, self.world, self.sign_notify_url)
+
+    def pay_and_sign(self) -> Trade | None:
+        """Does whatever the link asks."""
+        trade = self.pay() if self.trade or self.order else None
+        if self.agreement or self.delegation:
+            self.sign()
+        return trade
 
     def payable_trade(self) -> Trade:
         if self.trade is None:
             raise Refusal("INVALID_PARAMETER", "This link asks for no payment")
-        return trades.payable(self.trade, self.call.world)
+        return trades.payable(self.trade, self.world)
 
 
-def read_link(link: str) -> Call:
+def visit(link: str) -> Visit:
     """Takes an address, or the bare order string that an app hands to Alipay's SDK."""
-    query = link.split("?", 1)[-1]
-    outer = parse_qs(query)
+    address, _, query = link.partition("?") if "?" in link else (link, "", link)
+    outer, world = parse_qs(query), read_world()
+    if order_no := address.partition(orders.PATH)[2]:
+        return Visit(world, order=orders.open_order(order_no, world))
     if wrapper := next((name for name in WRAPPERS if name in outer), None):
-        return read_link(outer[wrapper][0])
-    return accept(wire.read_params(query.encode()), read_world())
+        return visit(outer[wrapper][0])
+    return _signed_visit(accept(wire.read_params(query.encode()), world))
 
 
-def visit(call: Call) -> Visit:
-    fields = call.fields
+def _signed_visit(call: Call) -> Visit:
+    fields, world, return_url = call.fields, call.world, call.params.get("return_url", "")
+    if call.method == delegations.APPLY:
+        return Visit(world, delegation=delegations.proposed(call), return_url=return_url)
     if call.method == SIGNING_METHOD:
-        if life := fields.optional("effect_time", int):
+        if life := fields.within("effect_time", 1, 10**7, default=0):
             issued_at = wire.read_stamp(call.params["timestamp"])
             if call.now > issued_at + timedelta(seconds=life):
                 raise Refusal("SIGN_LINK_EXPIRED", "The link has expired")
-        return Visit(call, agreement=agreements.proposed(fields, call.world))
+        trade, terms = None, fields
+    else:
+        trade = _requested_trade(call)
+        if "agreement_sign_params" not in fields:
+            return Visit(world, trade, return_url=return_url)
+        terms = fields.part("agreement_sign_params")
+        if "product_code" not in terms:
+            raise Refusal("ACQ.MERCHANT_AGREEMENT_NOT_EXIST", "The terms have no product_code")
+    return Visit(
+        world,
+        trade,
+        agreements.proposed(terms, world),
+        sign_notify_url=terms.get("sign_notify_url", call.notify_url),
+        return_url=return_url,
+    )
+
+
+def _requested_trade(call: Call) -> Trade:
     if call.method not in PRODUCT_CODES:
         raise Refusal("isv.invalid-method", f"{call.method} is not a page for customers")
-    if fields.get("product_code", PRODUCT_CODES[call.method][0]) not in PRODUCT_CODES[call.method]:
+    fitting = PRODUCT_CODES[call.method]
+    if call.fields.get("product_code", fitting[0]) not in fitting:
         raise Refusal("ACQ.ACCESS_FORBIDDEN", f"product_code does not fit {call.method}")
-    trade = trades.requested(call, owners.of_order(fields.text("out_trade_no")))
-    if "agreement_sign_params" not in fields:
-        return Visit(call, trade)
-    terms = fields.part("agreement_sign_params")
-    if "product_code" not in terms:
-        raise Refusal("ACQ.MERCHANT_AGREEMENT_NOT_EXIST", "The terms have no product_code")
-    return Visit(call, trade, agreements.proposed(terms, call.world), terms.get("sign_notify_url"))
+    return trades.requested(call, owners.of_order(call.fields.text("out_trade_no")))

@@ -12,6 +12,7 @@ OPEN_HOURS = (time(7), time(22))
 PRODUCT_CODES = ("GENERAL_WITHHOLDING", "CYCLE_PAY_AUTH")
 ASYNCHRONOUS_DELAY = timedelta(seconds=30)
 PERMISSION_LIFE = timedelta(days=30)
+IN_PROGRESS = {"code": "10003", "msg": "order success pay inprocess"}
 # Refusals that come after the trade was created.
 FUNDING_REFUSALS = ("BALANCE", "PAYMENT_INSTRUMENTS", "PAYMENT_AMOUNT", "PAYMENT_FAIL", "SWITCH")
 
@@ -55,7 +56,7 @@ def collect(trade: Trade, call: Call, agreement: Agreement | None = None) -> Rep
     if behaviour.charges_asynchronously and not fault:
         accepted = {"async_payment_mode": "ASYNC_DELAY_PAY", "async_pay_apply_status": "S"}
         return {**_receipt(trade), **accepted}
-    return {**_receipt(trade), "code": "10003", "msg": "order success pay inprocess"}
+    return {**_receipt(trade), **IN_PROGRESS}
 
 
 def _receipt(trade: Trade) -> Reply:
@@ -105,9 +106,7 @@ def _check_permission(agreement: Agreement, trade: Trade, call: Call) -> None:
     if not in_force.exists() or paid.filter(reference=trade.reference).exists():
         raise call.fields.invalid("deduct_permission", "is missing, spent or not in force")
     if agreement.monthly_limit is not None:
-        month = call.now.astimezone(wire.BEIJING).replace(
-            day=1, hour=0, minute=0, second=0, microsecond=0
-        )
+        month = wire.midnight(wire.day_of(call.now).replace(day=1))
         this_month = paid.filter(agreement_no=agreement.pk, paid_at__gte=month)
         spent = this_month.aggregate(total=Sum("amount", default=0))["total"]
         if spent + trade.amount > agreement.monthly_limit:

@@ -7,11 +7,11 @@ from functools import cached_property
 from django.db.models import F
 
 from billing.sandbox.gateway.world import World
-from billing.sandbox.models import Fault
+from billing.sandbox.models import Fault, FaultKind
 
-CHARGES = frozenset(
-    {"alipay.trade.pay", "alipay.trade.agent.delegation.pay", "alipay.trade.subscription.pay"}
-)
+# The gateway's own charge of a managed subscription, which no call starts.
+MANAGED_CHARGE = "alipay.trade.subscription.pay"
+CHARGES = ("alipay.trade.pay", "alipay.trade.agent.delegation.pay", MANAGED_CHARGE)
 
 
 @dataclass
@@ -50,6 +50,8 @@ def take_fault(occasion: Occasion) -> Fault | None:
 
 def _fits(fault: Fault, occasion: Occasion) -> bool:
     if fault.hits_notifications != occasion.is_notification:
+        return False
+    if occasion.method == MANAGED_CHARGE and fault.kind != FaultKind.DECLINE:
         return False
     if not fault.method:
         return occasion.is_notification or occasion.is_charge

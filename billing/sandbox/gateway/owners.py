@@ -1,13 +1,23 @@
 """Alipay knows who is paying. The sandbox has no logins, so it reads that from billing."""
 
+import re
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
 from django.db.models import QuerySet
 
 from billing import models as billing
+from billing.sandbox.gateway import wire
 from billing.sandbox.gateway.call import Call
-from billing.sandbox.models import Agreement, Trade
+from billing.sandbox.models import (
+    Agreement,
+    BatchRefund,
+    Delegation,
+    Entry,
+    Subscription,
+    Trade,
+)
 
 
 def _first(rows: QuerySet[Any], field: str = "customer") -> str:
@@ -22,7 +32,7 @@ def of_order(order_no: str) -> str:
 
 def of_agreement(agreement_no: str) -> str:
     return _first(Agreement.objects.filter(pk=agreement_no)) or _first(
-        billing.Agreement.objects.filter(agreement_no=agreement_no)
+        billing.Agreement.objects.filter(agreement_no=agreement_no).exclude(agreement_no="")
     )
 
 
@@ -30,15 +40,22 @@ def of_external_agreement(external_no: str) -> str:
     return _first(billing.Agreement.objects.filter(external_no=external_no))
 
 
-def of_trade(trade_no: str) -> str:
-    return _first(Trade.objects.filter(trade_no=trade_no))
+def of_metadata(metadata: str) -> str:
+    """A managed subscription's metadata names billing's own, under whatever key."""
+    return _first(billing.Subscription.objects.filter(pk__in=re.findall(r"sub_\w+", metadata)))
 
 
-FINDERS = {
+FINDERS: dict[str, Callable[[str], str]] = {
     "agreement_no": of_agreement,
-    "trade_no": of_trade,
+    "trade_no": lambda key: _first(Trade.objects.filter(trade_no=key)),
     "out_trade_no": of_order,
     "external_agreement_no": of_external_agreement,
+    "metadata": of_metadata,
+    "subscription_id": lambda key: _first(Subscription.objects.filter(pk=key)),
+    "customer_id": lambda key: _first(Subscription.objects.filter(payer_id=key)),
+    "request_no": lambda key: _first(BatchRefund.objects.filter(pk=key), "trade__customer"),
+    "delegation_id": lambda key: _first(Delegation.objects.filter(pk=key)),
+    "prepay_id": lambda key: _first(Entry.objects.filter(pk=key), "content__customer"),
 }
 
 
@@ -51,15 +68,21 @@ def of_call(call: Call) -> str:
 
 
 def adopted_agreement(agreement_no: str, now: datetime) -> Agreement | None:
-    ours = billing.Agreement.objects.filter(agreement_no=agreement_no).first()
-    if ours is None or not agreement_no:
+    adopted = billing.Agreement.objects.filter(agreement_no=agreement_no).exclude(agreement_no="")
+    ours = adopted.select_related("subscription").first()
+    if ours is None or (subscription := ours.subscription) is None:
         return None
+    plan = subscription.plan
+    period_type = (ours.interval or plan.interval).upper()
+    due_date = ours.next_charge_date or wire.day_of(subscription.current_period_end)
     return Agreement(
         agreement_no=agreement_no,
         customer=ours.customer_id,
-        period_type=ours.interval.upper(),
-        period=ours.interval_count,
-        due_date=ours.next_charge_date,
-        ceiling=ours.ceiling,
+        period_type=period_type,
+        period=ours.interval_count if ours.interval else plan.interval_count,
+        due_date=due_date.replace(day=min(due_date.day, 28))
+        if period_type == "MONTH"
+        else due_date,
+        ceiling=ours.ceiling or subscription.amount,
         signed_at=now,
     )

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from django.db import transaction
 
-from billing.sandbox.gateway import owners, wire
+from billing.sandbox.gateway import owners, statements, wire
 from billing.sandbox.gateway.call import Call, Refusal, Reply, accept
 from billing.sandbox.gateway.faults import CHARGES, Occasion, take_fault
 from billing.sandbox.gateway.methods import METHODS
@@ -48,6 +48,12 @@ def answer(params: Mapping[str, str]) -> Response:
     if fault is None:
         return _signed(call, _perform(call))
     return _spoil(call, _perform_despite(call, fault), fault.kind)
+
+
+def download(token: str) -> Response:
+    if archive := statements.download(token):
+        return Response(archive, content_type="application/zip")
+    return Response(b"<html><body>This link has expired.</body></html>", 403)
 
 
 def _perform(call: Call) -> Reply:

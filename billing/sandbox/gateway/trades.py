@@ -1,7 +1,7 @@
 """The life of a trade, whoever starts it."""
 
 import re
-from datetime import datetime, time, timedelta
+from datetime import datetime, timedelta
 
 from dateutil.relativedelta import relativedelta
 from django.db import transaction
@@ -50,7 +50,7 @@ def _expiry(fields: Fields, now: datetime) -> datetime:
     if "time_expire" in fields:
         expiry = fields.read("time_expire", wire.read_stamp)
     elif timeout == "1c":
-        expiry = datetime.combine(wire.day_of(now) + timedelta(days=1), time.min, wire.BEIJING)
+        expiry = wire.midnight(wire.day_of(now) + timedelta(days=1))
     elif match := re.fullmatch(r"([1-9][0-9]{0,4})([mhd])", timeout):
         expiry = now + timedelta(**{TIMEOUT_UNITS[match[2]]: int(match[1])})
     else:
@@ -171,14 +171,16 @@ def announce(trade: Trade, world: World, **refund: str) -> None:
     )
 
 
+def numbered(number: str, column: str = "order_no") -> Trade:
+    if trade := locked(Trade, number, column):
+        return trade
+    raise Refusal("ACQ.TRADE_NOT_EXIST", "交易不存在")
+
+
 def named_in(fields: Fields) -> Trade:
     if "trade_no" in fields:
-        trade = locked(Trade, fields.text("trade_no"), "trade_no")
-    else:
-        trade = locked(Trade, fields.text("out_trade_no"))
-    if trade is None:
-        raise Refusal("ACQ.TRADE_NOT_EXIST", "交易不存在")
-    return trade
+        return numbered(fields.text("trade_no"), "trade_no")
+    return numbered(fields.text("out_trade_no"))
 
 
 def query(call: Call) -> Reply:

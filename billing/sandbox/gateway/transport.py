@@ -2,14 +2,17 @@
 
 import httpx
 
-from billing.sandbox.gateway import server, wire
+from billing.sandbox.gateway import server, statements, wire
 from billing.sandbox.models import FaultKind
 
 
 class GatewayTransport(httpx.BaseTransport):
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         try:
-            reply = server.answer(wire.read_params(request.url.query, request.read()))
+            if token := request.url.path.partition(statements.PATH)[2]:
+                reply = server.download(token)
+            else:
+                reply = server.answer(wire.read_params(request.url.query, request.read()))
         except server.NoReply as silence:
             unreachable = silence.kind == FaultKind.UNREACHABLE
             error = httpx.ConnectError if unreachable else httpx.ReadTimeout

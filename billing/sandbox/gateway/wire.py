@@ -3,8 +3,9 @@
 import base64
 import hashlib
 import re
+import secrets
 from collections.abc import Mapping
-from datetime import date, datetime, timedelta, timezone
+from datetime import date, datetime, time, timedelta, timezone
 from functools import cache
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
@@ -39,8 +40,12 @@ def _joined(params: Mapping[str, str], charset: str) -> bytes:
     return "&".join(pairs).encode(charset, "replace")
 
 
+def charset_of(params: Mapping[str, str]) -> str:
+    return "gbk" if params.get("charset", "").lower() == "gbk" else "utf-8"
+
+
 def signed_by_merchant(params: Mapping[str, str], signature: str) -> bool:
-    content = _joined(params, params.get("charset", "utf-8"))
+    content = _joined(params, charset_of(params))
     try:
         _keys()[1].verify(base64.b64decode(signature), content, padding.PKCS1v15(), hashes.SHA256())
     except (InvalidSignature, ValueError):
@@ -95,6 +100,14 @@ def read_stamp(text: str) -> datetime:
 
 def day_of(moment: datetime) -> date:
     return moment.astimezone(BEIJING).date()
+
+
+def midnight(day: date) -> datetime:
+    return datetime.combine(day, time.min, BEIJING)
+
+
+def nonce() -> str:
+    return secrets.token_hex()
 
 
 def digits(length: int, *seeds: object) -> str:

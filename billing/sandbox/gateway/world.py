@@ -31,6 +31,9 @@ class Behaviour:
     notification_charset: Literal["utf-8", "gbk"] = "utf-8"
     empty_day_has_statement: bool = False
     permission_wait_seconds: int = 0
+    managed_lead_hours: int = 24
+    fails_managed_refunds: bool = False
+    proof_outlives_fulfilment: bool = True
     flat_messages: bool = False
     grace_restarts_period: bool = False
     # Off, the gateway breaks Alipay's own rule and takes payments after their signed expiry.

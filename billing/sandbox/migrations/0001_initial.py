@@ -54,6 +54,51 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Delegation",
+            fields=[
+                (
+                    "id",
+                    config.core.ids.KeyField(
+                        db_collation="C", max_length=255, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "external_id",
+                    config.core.ids.KeyField(db_collation="C", max_length=255, unique=True),
+                ),
+                ("agreement_no", config.core.ids.KeyField(db_collation="C", max_length=255)),
+                (
+                    "external_agreement_no",
+                    config.core.ids.KeyField(db_collation="C", max_length=255),
+                ),
+                (
+                    "customer",
+                    config.core.ids.KeyField(
+                        blank=True, db_collation="C", db_index=True, max_length=255
+                    ),
+                ),
+                ("description", models.TextField()),
+                ("budget", models.BigIntegerField()),
+                ("times_limit", models.IntegerField(null=True)),
+                ("starts_at", models.DateTimeField()),
+                ("ends_at", models.DateTimeField()),
+                ("cancelled", models.BooleanField(default=False)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Entry",
+            fields=[
+                (
+                    "id",
+                    config.core.ids.KeyField(
+                        db_collation="C", max_length=255, primary_key=True, serialize=False
+                    ),
+                ),
+                ("kind", models.CharField(max_length=10)),
+                ("content", models.JSONField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Fault",
             fields=[
                 (
@@ -173,6 +218,73 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Subscription",
+            fields=[
+                (
+                    "id",
+                    config.core.ids.KeyField(
+                        db_collation="C", max_length=255, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "payer_id",
+                    config.core.ids.KeyField(db_collation="C", db_index=True, max_length=255),
+                ),
+                (
+                    "customer",
+                    config.core.ids.KeyField(
+                        blank=True, db_collation="C", db_index=True, max_length=255
+                    ),
+                ),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("INCOMPLETE", "Incomplete"),
+                            ("INCOMPLETE_EXPIRED", "Incomplete Expired"),
+                            ("TRIALING", "Trialing"),
+                            ("ACTIVE", "Active"),
+                            ("PAST_DUE", "Past Due"),
+                            ("CANCELED", "Canceled"),
+                        ],
+                        default="INCOMPLETE",
+                        max_length=20,
+                    ),
+                ),
+                ("title", models.TextField()),
+                ("metadata", models.TextField(blank=True)),
+                ("trial_days", models.PositiveSmallIntegerField(default=0)),
+                ("grace_days", models.PositiveSmallIntegerField(default=0)),
+                ("cancel_at_period_end", models.BooleanField(default=False)),
+                ("created_at", models.DateTimeField()),
+                ("started_at", models.DateTimeField(null=True)),
+                ("period_start", models.DateTimeField(null=True)),
+                ("period_end", models.DateTimeField(null=True)),
+                ("grace_end", models.DateTimeField(null=True)),
+                ("canceled_at", models.DateTimeField(null=True)),
+                ("due_at", models.DateTimeField(db_index=True, null=True)),
+                (
+                    "pending_price",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="sandbox.entry",
+                    ),
+                ),
+                (
+                    "price",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="sandbox.entry",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Trade",
             fields=[
                 (
@@ -235,6 +347,92 @@ class Migration(migrations.Migration):
                     ),
                 ],
             },
+        ),
+        migrations.CreateModel(
+            name="Order",
+            fields=[
+                (
+                    "order_no",
+                    config.core.ids.KeyField(
+                        db_collation="C", max_length=255, primary_key=True, serialize=False
+                    ),
+                ),
+                (
+                    "action",
+                    models.CharField(
+                        choices=[
+                            ("create", "Create"),
+                            ("cycle", "Cycle"),
+                            ("upgrade", "Upgrade"),
+                            ("downgrade", "Downgrade"),
+                            ("revert_cancel", "Revert Cancel"),
+                        ],
+                        max_length=15,
+                    ),
+                ),
+                ("amount", models.BigIntegerField()),
+                ("keeps_cycle", models.BooleanField(default=True)),
+                ("open_until", models.DateTimeField(null=True)),
+                (
+                    "price",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="sandbox.entry",
+                    ),
+                ),
+                (
+                    "subscription",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="orders",
+                        to="sandbox.subscription",
+                    ),
+                ),
+                (
+                    "trade",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="order",
+                        to="sandbox.trade",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="BatchRefund",
+            fields=[
+                (
+                    "id",
+                    config.core.ids.KeyField(
+                        db_collation="C", max_length=255, primary_key=True, serialize=False
+                    ),
+                ),
+                ("refund_no", config.core.ids.KeyField(db_collation="C", max_length=255)),
+                ("amount", models.BigIntegerField()),
+                ("scene", models.CharField(max_length=20)),
+                ("status", models.CharField(default="INIT", max_length=10)),
+                ("created_at", models.DateTimeField()),
+                ("due_at", models.DateTimeField(db_index=True, null=True)),
+                (
+                    "subscription",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="refunds",
+                        to="sandbox.subscription",
+                    ),
+                ),
+                (
+                    "trade",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="batch_refunds",
+                        to="sandbox.trade",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Refund",

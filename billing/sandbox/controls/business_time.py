@@ -1,0 +1,33 @@
+"""The test clock."""
+
+from datetime import datetime, timedelta
+
+from django.apps import apps
+
+from config.core import clock
+from config.core.errors import DomainError
+from config.core.locks import advisory_lock
+from config.core.sweeps import run_until
+
+LONGEST_RUN = timedelta(days=5 * 366)
+FIRST_RECORDS = ("billing.Customer", "billing.Plan", "entitlements.Resource", "sandbox.Trade")
+
+
+def database_is_empty() -> bool:
+    return not any(apps.get_model(name).objects.exists() for name in FIRST_RECORDS)
+
+
+def move_clock(to: datetime, *, run: bool = True, ticking: bool = False) -> None:
+    """Workers hold the lock shared, so none of them sees time jump in the middle of a round."""
+    with advisory_lock("business-time"):
+        now = to if database_is_empty() else clock.now()
+        if to < now:
+            raise DomainError(
+                f"now: The clock only moves forward, and it is {now.isoformat()}.", param="now"
+            )
+        if run and to > now + LONGEST_RUN:
+            raise DomainError("now: One call runs at most five years.", param="now")
+        if run:
+            clock.set_test_clock(now)
+            run_until(to)
+        clock.set_test_clock(to, ticking=ticking)

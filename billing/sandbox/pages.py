@@ -1,0 +1,112 @@
+"""The gateway over HTTP, and the cashier that stands in for Alipay's pages."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import urlencode
+
+from django.conf import settings
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_GET, require_http_methods
+
+from billing.sandbox.gateway import cashier, server, wire
+from billing.sandbox.gateway.call import Refusal
+from billing.sandbox.gateway.cashier import Visit
+from billing.sandbox.models import FaultKind
+
+# Each button's id, what it does, and what the next page says.
+ACTIONS: dict[str, tuple[Callable[[Visit], object], str, str]] = {
+    "confirm": (Visit.pay_and_sign, "已完成", "Done"),
+    "pay-only": (Visit.pay, "已支付，未签约", "Paid, not signed"),
+    "sign-only": (Visit.sign, "已签约，未支付", "Signed, not paid"),
+    "leave": (lambda visit: visit.trade and visit.open(), "已取消", "Left without confirming"),
+}
+
+
+def _http(reply: server.Response) -> HttpResponse:
+    return HttpResponse(reply.body, reply.content_type, reply.status)
+
+
+@csrf_exempt
+@require_http_methods(["GET", "POST"])
+def gateway(request: HttpRequest) -> HttpResponse:
+    params = wire.read_params(request.META.get("QUERY_STRING", "").encode(), request.body)
+    if params.get("method") in cashier.PAGE_METHODS:
+        query = urlencode(params, encoding=wire.charset_of(params), errors="replace")
+        return _page(request, f"{reverse('sandbox-cashier-page')}?{query}")
+    try:
+        return _http(server.answer(params))
+    except server.NoReply as silence:
+        if silence.kind == FaultKind.STALL:
+            time.sleep(settings.ALIPAY_TIMEOUT_SECONDS + 1)
+        return HttpResponse(status=504)
+
+
+@require_GET
+def statement(request: HttpRequest, token: str) -> HttpResponse:
+    return _http(server.download(token))
+
+
+# The signed or unguessable address is the only credential, as at Alipay.
+@csrf_exempt
+@require_http_methods(["GET", "POST"])
+def cashier_page(request: HttpRequest, order_no: str = "") -> HttpResponse:
+    return _page(request, request.get_full_path(), request.POST.get("action", ""))
+
+
+def _page(request: HttpRequest, link: str, action: str = "") -> HttpResponse:
+    try:
+        with transaction.atomic():
+            context = _act(cashier.visit(link), action)
+    except Refusal as refusal:
+        return render(request, "sandbox/cashier.html", {"refusal": refusal}, status=refusal.status)
+    return render(request, "sandbox/cashier.html", {**context, "link": link})
+
+
+def _act(visit: Visit, action: str) -> dict[str, Any]:
+    context: dict[str, Any] = {"visit": visit, "now": wire.stamp(visit.world.now)}
+    if visit.return_url.startswith(("http://", "https://")):
+        context["return_url"] = visit.return_url
+    if priced := visit.trade or visit.order:
+        context["amount"] = wire.yuan(priced.amount)
+    if action in ACTIONS:
+        act, *outcome = ACTIONS[action]
+        act(visit)
+        return {**context, "outcome": outcome}
+    if visit.trade:
+        visit.payable_trade()
+    return {**context, "terms": _terms(visit)}
+
+
+def _terms(visit: Visit) -> list[tuple[str, str, object]]:
+    rows: list[tuple[str, str, object]] = []
+    if trade := visit.trade:
+        rows += [
+            ("商品", "Item", trade.subject),
+            ("订单号", "Order", trade.order_no),
+            ("支付截止", "Pay before", wire.stamp(trade.expires_at)),
+        ]
+    if agreement := visit.agreement:
+        rows += [("单次扣款上限", "Most per charge", f"¥{wire.yuan(agreement.ceiling)}")]
+        if agreement.due_date:
+            unit = "个月 month(s)" if agreement.period_type == "MONTH" else "天 days"
+            rows += [
+                ("扣款周期", "Every", f"{agreement.period} {unit}"),
+                ("下次扣款", "Next charge", str(agreement.due_date)),
+            ]
+    if order := visit.order:
+        rows += [
+            ("订阅", "Subscription", order.subscription.title),
+            ("每期金额", "Each period", f"¥{wire.yuan(order.price.content['unit_amount'])}"),
+        ]
+    if delegation := visit.delegation:
+        rows += [
+            ("委托事项", "Purpose", delegation.description),
+            ("总额度", "Budget", f"¥{wire.yuan(delegation.budget)}"),
+            ("有效期至", "Valid until", wire.stamp(delegation.ends_at)),
+        ]
+    return rows
