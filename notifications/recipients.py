@@ -1,9 +1,13 @@
+import json
 from typing import Any
 
 from django.db import transaction
 
 from config.core import clock
+from config.core.models import StoredReply
 from notifications.models import Delivery, DeliveryStatus, Recipient, ShortLink
+
+ERASED: dict[str, Any] = {"name": "", "email": "", "phone": "", "billing_contacts": []}
 
 
 def save_recipient(id: str, **fields: Any) -> Recipient:
@@ -14,12 +18,21 @@ def save_recipient(id: str, **fields: Any) -> Recipient:
 @transaction.atomic
 def erase_recipient(id: str) -> None:
     """Forgets who the customer is and where notices went. What they were told stays."""
-    Recipient.objects.filter(id=id).update(
-        name="", email="", phone="", billing_contacts=[], erased_at=clock.now()
-    )
+    Recipient.objects.filter(id=id).update(**ERASED, erased_at=clock.now())
     deliveries = Delivery.objects.filter(notice__recipient_id=id)
     deliveries.filter(status=DeliveryStatus.PENDING).update(
         status=DeliveryStatus.SKIPPED, next_attempt_at=None, detail="The customer was erased."
     )
     deliveries.update(address="")
     ShortLink.objects.filter(recipient_id=id).delete()
+    _erase_from_stored_replies(id)
+
+
+def _erase_from_stored_replies(id: str) -> None:
+    """A reply kept for an Idempotency-Key may be the customer's record."""
+    start = '{"id":' + json.dumps(id, ensure_ascii=False) + ","
+    for reply in StoredReply.objects.filter(body__startswith=start):
+        record = json.loads(reply.body)
+        record |= {name: blank for name, blank in ERASED.items() if name in record}
+        reply.body = json.dumps(record)
+        reply.save(update_fields=["body"])

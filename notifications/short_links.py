@@ -2,7 +2,6 @@
 
 import secrets
 from datetime import datetime, timedelta
-from ipaddress import ip_network
 
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
@@ -41,9 +40,6 @@ def issue_code(recipient_id: str, now: datetime) -> str:
 
 def follow_code(code: str, client_address: str) -> str:
     """The portal address for a code. It expires when the code does."""
-    # One IPv6 subscriber has a whole /64.
-    if ":" in client_address and "." not in client_address:
-        client_address = str(ip_network(f"{client_address}/64", strict=False))
     client, wall = _digest(client_address), timezone.now()
     recent = WrongCode.objects.filter(client=client, created_at__gt=wall - THROTTLE_WINDOW)
     if recent.count() >= MAX_WRONG_CODES:

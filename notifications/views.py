@@ -3,6 +3,7 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from config.core.client_address import client_address
 from config.core.errors import NotFound
 from notifications.short_links import TooManyWrongCodes, follow_code
 
@@ -11,7 +12,7 @@ from notifications.short_links import TooManyWrongCodes, follow_code
 @never_cache
 def short_link(request: HttpRequest, code: str) -> HttpResponse:
     try:
-        return HttpResponseRedirect(follow_code(code, request.META.get("REMOTE_ADDR", "")))
+        return HttpResponseRedirect(follow_code(code, client_address(request)))
     except (NotFound, TooManyWrongCodes) as error:
         context = {"throttled": isinstance(error, TooManyWrongCodes)}
         return render(request, "notifications/wrong_link.html", context, status=error.status)

@@ -32,7 +32,8 @@ logger = logging.getLogger(__name__)
 # A batch starts no send after this long, which bounds what a crash can repeat.
 BATCH_SECONDS = 2
 POLL_SECONDS = 0.25
-RUN_SECONDS = 120
+# Well inside the time after which a lane with no heartbeat counts as dead.
+RUN_SECONDS = 60
 STALL = timedelta(minutes=1)
 
 

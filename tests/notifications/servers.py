@@ -82,8 +82,10 @@ class WebServer(ThreadingHTTPServer):
 
 
 @contextmanager
-def web_server():
+def web_server(tls=None):
     with WebServer() as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         try:
             yield server

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from config.core.models import StoredReply
 from config.core.portal_links import read_token
 from notifications.alerts import alert_staff
 from notifications.delivery.dispatch import next_delivery
@@ -150,10 +151,12 @@ def test_erasure_stops_mail_and_leaves_no_personal_data(mailbox, now, notify, wo
     work()
     notify("refund")
     post_notices(now)
+    StoredReply.objects.create(key="k", status=201, body='{"id":"ada","name":"Ada"}')
     erase_recipient("ada")
     notify("pay_link")
     work()
     assert len(mailbox.envelopes) == 2
     assert inbox("ada").count() == 3
-    stored = str([list(model.objects.values()) for model in (Recipient, NoticeRecord, Delivery)])
+    models = (Recipient, NoticeRecord, Delivery, StoredReply)
+    stored = str([list(model.objects.values()) for model in models])
     assert not re.search("Ada|example.com|139-0000", stored)

@@ -197,6 +197,15 @@ class TestShortLinks:
         assert client.get(f"/s/{code}", REMOTE_ADDR=neighbour).status_code == 429
         assert client.get(f"/s/{code}", REMOTE_ADDR="192.0.2.2").status_code == 302
 
+    def test_behind_the_proxy_its_word_for_the_client_counts(self, client, now, settings):
+        settings.SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+
+        def status(forwarded_for):
+            return client.get("/s/wrong", headers={"x-forwarded-for": forwarded_for}).status_code
+
+        assert [status(f"claim{n}, 192.0.2.1") for n in range(11)][-1] == 429
+        assert status("192.0.2.2") == 404
+
     def test_end_with_erasure(self, client, now):
         code = issue_code("ada", now)
         erase_recipient("ada")

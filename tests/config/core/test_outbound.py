@@ -1,10 +1,15 @@
 """Every connection here is to the test's own loopback server. Name look-ups are mocked."""
 
 import socket
+import ssl
+from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 
 import httpx
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 
 from config.core.errors import DomainError
 from config.core.outbound import InternalHost, check_url, guarded_client, is_public
@@ -90,3 +95,39 @@ def test_a_dripping_reply_runs_out_of_time(server):
     server.answer = "drip"
     with pytest.raises(httpx.TimeoutException):
         get(server.url, 0.2, trusted_url=server.url)
+
+
+@pytest.fixture
+def certificate(tmp_path):
+    """A file with the key and self-signed certificate of hooks.example."""
+    key = ec.generate_private_key(ec.SECP256R1())
+    name, day = x509.Name.from_rfc4514_string("CN=hooks.example"), timedelta(days=1)
+    wall = datetime.now(UTC)
+    signed = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1, wall - day, wall + day)
+        .add_extension(x509.SubjectAlternativeName([x509.DNSName("hooks.example")]), False)
+        .sign(key, hashes.SHA256())
+    )
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(
+        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+    path = tmp_path / "hooks.pem"
+    path.write_bytes(private + signed.public_bytes(pem))
+    return path
+
+
+@pytest.mark.usefixtures("named_url")
+def test_the_certificate_must_be_trusted_and_match_the_name(certificate, settings, monkeypatch):
+    settings.ALLOWED_INTERNAL_HOSTS = ["127.0.0.1"]
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate)
+    with web_server(tls) as server:
+        url = f"https://hooks.example:{server.server_port}/"
+        with pytest.raises(httpx.ConnectError, match="CERTIFICATE_VERIFY_FAILED"):
+            get(url)
+        trusting = ssl.create_default_context(cafile=certificate)
+        monkeypatch.setattr("config.core.outbound.tls_context", lambda: trusting)
+        assert get(url).status_code == 200
+        with pytest.raises(httpx.ConnectError, match="mismatch"):
+            get(url.replace("hooks", "other"))
