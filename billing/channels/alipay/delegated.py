@@ -29,6 +29,9 @@ from billing.channels.protocol import (
 from config.core.money import to_major
 
 MAX_CONVERSATION_TURNS = 10
+# Elsewhere these mean the merchant's limits, and pause every charge. Alipay documents no other
+# code for a spent budget, and one customer's budget must not stop everyone's renewals.
+_OVER_A_LIMIT = ("ACQ.PRODUCT_AMOUNT_LIMIT_ERROR", "ACQ.BEYOND_PAY_RESTRICTION")
 _STATES = {
     "NORMAL": AgreementState.ACTIVE,
     "SIGNING": AgreementState.DORMANT,
@@ -122,6 +125,8 @@ class DelegatedChannel(AlipayChannel):
             "delegation_id": order.extras.get("delegation_id"),
         }
         reply = self.gateway.call("alipay.trade.agent.delegation.pay", content, now, notify=True)
+        if reply.refused_with(*_OVER_A_LIMIT):
+            return PaymentOutcome(result=Result.DECLINED, **reply.answer("DELEGATION_LIMIT"))
         if not reply.accepted:
             return charge_outcome(reply)
         # The reply names neither order nor amount, so only a query can show the payment.
