@@ -1,18 +1,33 @@
 """Calls to the functions in `sql/`."""
 
+from datetime import datetime
 from typing import Any
 
-from django.db import connection
+import orjson
+import psycopg
+from django.db import connections
+from django.utils.timezone import get_default_timezone
 
 
 def call(function: str, *arguments: Any) -> Any:
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {function}({', '.join(['%s'] * len(arguments))})", arguments)
-        return cursor.fetchone()[0]
+    """The function's JSON answer, if any. Django's own cursors would not prepare the statement."""
+    database = connections["default"]
+    database.ensure_connection()
+    statement = f"SELECT {function}({', '.join(['%s'] * len(arguments))})::text"
+    with database.wrap_database_errors, psycopg.Cursor(database.connection) as cursor:
+        [(answer,)] = cursor.execute(statement, arguments).fetchall()
+    return orjson.loads(answer or "null")
 
 
-def fetch_all(sql: str, parameters: dict[str, Any]) -> list[dict[str, Any]]:
-    with connection.cursor() as cursor:
+def fetch_all(sql: str, parameters: dict[str, Any] | None = None) -> list[dict[str, Any]]:
+    with connections["default"].cursor() as cursor:
         cursor.execute(sql, parameters)
         names = [column.name for column in cursor.description]
         return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+
+
+def local_text(moment: datetime | str | None) -> str | None:
+    """ISO 8601 in the merchant's time zone, from a row's time or the JSON form of one."""
+    if isinstance(moment, str):
+        moment = datetime.fromisoformat(moment)
+    return moment.astimezone(get_default_timezone()).isoformat() if moment else None

@@ -7,6 +7,7 @@ from django.conf import settings
 from django.db import transaction
 
 from config.core.bulk import insert_all
+from config.core.ids import new_id
 from entitlements.accounts import lock_accounts
 from entitlements.database import call
 from entitlements.models import NEVER, Grant, GrantKind
@@ -60,6 +61,15 @@ def withdraw_grants(sources: Sequence[str], now: datetime) -> Counter[str]:
             if now < grant.usable_until and grant.kind != GrantKind.OVERAGE:
                 unused[grant.source] += grant.quantity - grant.used - grant.held
     return unused
+
+
+def grant_goodwill(
+    customer_id: str, meter: str, quantity: int, ends_at: datetime | None, actor: str, now: datetime
+) -> Grant:
+    key = new_id("goodwill")
+    kind = GrantKind.GOODWILL
+    grant_all([GrantTerms(key, customer_id, None, meter, quantity, now, ends_at, actor, kind)], now)
+    return Grant.objects.get(key=key)
 
 
 def build_grant(terms: GrantTerms, now: datetime) -> Grant:

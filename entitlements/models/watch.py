@@ -10,8 +10,8 @@ class Crossing(models.Model):
 
     account = models.ForeignKey(Account, models.CASCADE, db_index=False)
     meter = KeyField()
-    quota = models.DecimalField(max_digits=30, decimal_places=0)
-    remaining = models.DecimalField(max_digits=30, decimal_places=0)
+    quota = models.BigIntegerField()
+    remaining = models.BigIntegerField()
     created_at = models.DateTimeField()
 
     def __str__(self) -> str:

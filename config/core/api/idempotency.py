@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 
 from django.db import transaction
+from django.http import HttpRequest
 from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -17,18 +18,23 @@ from config.core.models import ApiKey, StoredReply
 MAX_KEY_LENGTH = 255
 
 
-def run_once(request: Request, handle: Callable[[], Response], *, atomic: bool) -> Response:
-    """With `atomic`, the work and its stored result commit together."""
-    scope = transaction.atomic if atomic else nullcontext
-    key = request.headers.get("Idempotency-Key", "")
-    if not key:
-        with scope():
-            return handle()
+def idempotency_key(request: HttpRequest | Request) -> str:
+    key: str = request.META.get("HTTP_IDEMPOTENCY_KEY", "")
     if len(key) > MAX_KEY_LENGTH or not key.isprintable():
         raise DomainError(
             f"Idempotency-Key: Use up to {MAX_KEY_LENGTH} printable characters.",
             param="Idempotency-Key",
         )
+    return key
+
+
+def run_once(request: Request, handle: Callable[[], Response], *, atomic: bool) -> Response:
+    """With `atomic`, the work and its stored result commit together."""
+    scope = transaction.atomic if atomic else nullcontext
+    key = idempotency_key(request)
+    if not key:
+        with scope():
+            return handle()
     assert isinstance(request.auth, ApiKey)
     key = f"{request.auth.subject}:{key}"
     fingerprint = hashlib.sha256(

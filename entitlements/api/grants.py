@@ -1,0 +1,57 @@
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from config.core import clock
+from config.core.api.fields import MomentField, WholeNumberField
+from config.core.api.views import RecordViewSet, actor_of, idempotent, parse
+from config.core.errors import DomainError
+from entitlements.errors import PROBLEMS
+from entitlements.grants import grant_goodwill
+from entitlements.models import Account, Grant
+
+
+class GrantSerializer(serializers.ModelSerializer[Grant]):
+    customer = serializers.CharField(source="account_id")
+    subscription = serializers.CharField(source="subscription_id")
+
+    class Meta:
+        model = Grant
+        fields = [
+            *("id", "customer", "subscription", "kind", "source", "meter", "quantity", "used"),
+            *("held", "starts_at", "ends_at", "refill", "refills_at", "withdrawn_at", "created_at"),
+        ]
+
+
+class GoodwillSerializer(serializers.Serializer[None]):
+    customer = serializers.CharField(max_length=255)
+    meter = serializers.CharField(max_length=255)
+    quantity = WholeNumberField(min_value=1)
+    ends_at = MomentField(default=None, allow_null=True)
+
+
+class GrantFilter(filters.FilterSet):
+    customer = filters.CharFilter("account_id")
+    source = filters.CharFilter()
+
+
+class Grants(RecordViewSet[Grant]):
+    queryset = Grant.objects.all()
+    serializer_class = GrantSerializer
+    filterset_class = GrantFilter
+
+    @extend_schema(request=GoodwillSerializer)
+    @idempotent()
+    def create(self, request: Request) -> Response:
+        """Gives quota free of charge. Like a pack, it bypasses tiers."""
+        values = parse(GoodwillSerializer, request.data)
+        now = clock.now()
+        customer_id = values.pop("customer")
+        if not Account.objects.filter(id=customer_id).exists():
+            raise PROBLEMS["unknown_customer"]()
+        if values["ends_at"] and values["ends_at"] <= now:
+            raise DomainError("ends_at: Give a time in the future.", param="ends_at")
+        grant = grant_goodwill(customer_id, **values, actor=actor_of(request), now=now)
+        return self.present(grant, 201)

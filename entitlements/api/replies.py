@@ -1,0 +1,119 @@
+"""The shapes of the gate's replies."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from entitlements.gate import present_reservation
+from entitlements.models import Reservation, ReservationStatus, Tier, UsageEntry
+from entitlements.summaries import COUNTS
+
+Shape = serializers.Serializer[Any]
+
+
+class ReservationSerializer(Shape):
+    id = serializers.CharField()
+    customer = serializers.CharField()
+    resource = serializers.CharField()
+    status = serializers.ChoiceField(ReservationStatus.values)
+    quantity = serializers.IntegerField()
+    settled_quantity = serializers.IntegerField(allow_null=True)
+    tier = serializers.ChoiceField(Tier.values)
+    batch = serializers.BooleanField()
+    purchase = serializers.CharField(allow_null=True)
+    would_refuse = serializers.CharField(allow_null=True)
+    created_at = serializers.DateTimeField()
+    expires_at = serializers.DateTimeField()
+
+    def to_representation(self, instance: Reservation) -> dict[str, Any]:
+        return present_reservation(vars(instance))
+
+
+class RecordedUsageSerializer(Shape):
+    id = serializers.CharField(required=False)
+    quantity = serializers.IntegerField(required=False)
+    covered = serializers.IntegerField(required=False)
+    billable = serializers.IntegerField(required=False)
+    uncovered = serializers.IntegerField(required=False)
+
+
+class SettledReservationSerializer(ReservationSerializer):
+    usage = RecordedUsageSerializer()
+
+
+class CheckSerializer(Shape):
+    allowed = serializers.BooleanField()
+    refusal = serializers.DictField(allow_null=True)
+
+
+class UsageResultSerializer(RecordedUsageSerializer):
+    key = serializers.JSONField(allow_null=True, help_text="As it was sent.")
+    status = serializers.ChoiceField(["recorded", "duplicate", "rejected"])
+    error = serializers.DictField(required=False)
+
+
+class UsageResultsSerializer(Shape):
+    rejected = serializers.IntegerField()
+
+    def get_fields(self) -> dict[str, Any]:
+        return {"data": UsageResultSerializer(many=True), **super().get_fields()}
+
+
+class UsageEntrySerializer(serializers.ModelSerializer[UsageEntry]):
+    customer = serializers.CharField(source="account_id")
+    reservation = serializers.CharField(source="reservation_id")
+    subscription = serializers.CharField(source="subscription_id")
+
+    class Meta:
+        model = UsageEntry
+        exclude = ["account", "reservation_id", "subscription_id"]
+
+
+class UsageTotalSerializer(Shape):
+    subscription = serializers.CharField(required=False)
+    period = serializers.DateTimeField(required=False, allow_null=True, help_text="Its start.")
+    day = serializers.DateField(required=False)
+    resource = serializers.CharField(required=False)
+    tier = serializers.ChoiceField(Tier.values, required=False)
+    meter = serializers.CharField()
+    provider_cost = serializers.DecimalField(None, 6, help_text="In minor units.")
+
+    def get_fields(self) -> dict[str, Any]:
+        return {**super().get_fields(), **{name: serializers.IntegerField() for name in COUNTS}}
+
+
+class UsageSummarySerializer(Shape):
+    def get_fields(self) -> dict[str, Any]:
+        return {"data": UsageTotalSerializer(many=True)}
+
+
+class BalanceSerializer(Shape):
+    quota = serializers.IntegerField()
+    used = serializers.IntegerField()
+    held = serializers.IntegerField()
+    available = serializers.IntegerField()
+
+
+class BeyondQuotaSerializer(Shape):
+    uncovered = serializers.IntegerField()
+    overage_used = serializers.IntegerField()
+    overage_available = serializers.IntegerField()
+
+
+class StandingSerializer(Shape):
+    id = serializers.CharField()
+    plan = serializers.CharField()
+    tier = serializers.ChoiceField(Tier.values)
+    resources = serializers.ListField(child=serializers.CharField())
+    expires_at = serializers.DateTimeField(allow_null=True)
+
+
+class EntitlementSerializer(Shape):
+    customer = serializers.CharField()
+    tier = serializers.ChoiceField(Tier.values)
+    version = serializers.IntegerField()
+    expires_at = serializers.DateTimeField(allow_null=True)
+    meters = serializers.DictField(child=BalanceSerializer())
+    beyond_quota = serializers.DictField(child=BeyondQuotaSerializer())
+    running_tasks = serializers.IntegerField()
+    subscriptions = StandingSerializer(many=True)

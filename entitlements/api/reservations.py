@@ -1,0 +1,66 @@
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from config.core import clock
+from config.core.api.views import RecordViewSet, idempotent
+from config.core.models import Scope
+from entitlements.api import express, replies
+from entitlements.inputs import Extension, ReservationRequest, Settlement
+from entitlements.models import Reservation, ReservationStatus
+from entitlements.reading import read_entitlement
+
+
+class ReservationFilter(filters.FilterSet):
+    customer = filters.CharFilter("account_id")
+    status = filters.ChoiceFilter(choices=ReservationStatus.choices)
+    would_refuse = filters.BooleanFilter(
+        method=lambda rows, _, wanted: (rows.exclude if wanted else rows.filter)(would_refuse="")
+    )
+
+
+class Reservations(RecordViewSet[Reservation]):
+    scopes = (Scope.GATE,)
+    queryset = Reservation.objects.all()
+    serializer_class = replies.ReservationSerializer
+    filterset_class = ReservationFilter
+
+    @extend_schema(request=ReservationRequest)
+    def create(self, request: Request) -> Response:
+        """Holds quota for a task, or refuses with 402. The Idempotency-Key is its key."""
+        return Response(express.reserve(request.data, None, request), 201)
+
+    @extend_schema(request=ReservationRequest, responses=replies.CheckSerializer)
+    @idempotent()
+    def check(self, request: Request) -> Response:
+        """Says whether a reservation would be admitted, and holds nothing."""
+        return Response(express.check(request.data, None))
+
+    @extend_schema(request=Extension)
+    @idempotent()
+    def extend(self, request: Request, pk: str) -> Response:
+        """Gives a hold more time, more quantity or both."""
+        return Response(express.extend(request.data, None, pk))
+
+    @extend_schema(request=Settlement, responses=replies.SettledReservationSerializer)
+    @idempotent()
+    def settle(self, request: Request, pk: str) -> Response:
+        """Records what the task used and frees the rest of its hold."""
+        return Response(express.settle(request.data, None, pk))
+
+    @extend_schema(request=None)
+    @idempotent()
+    def release(self, request: Request, pk: str) -> Response:
+        """Frees the hold of a task that used nothing."""
+        return Response(express.release(request.data, None, pk))
+
+
+class Entitlement(APIView):
+    scopes = (Scope.GATE, Scope.BILLING)
+
+    @extend_schema(responses=replies.EntitlementSerializer)
+    def get(self, request: Request, id: str) -> Response:
+        """The customer's tier and balances."""
+        return Response(read_entitlement(id, clock.now()))

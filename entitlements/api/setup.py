@@ -1,0 +1,124 @@
+"""What the merchant sets up: resources and tier policies."""
+
+from typing import Any, TypeVar
+
+from django.core.exceptions import ValidationError
+from django.db import models, transaction
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from config.core.api.fields import WholeNumberField
+from config.core.api.parsing import refuse_unknown_fields
+from config.core.api.views import RecordViewSet, idempotent
+from config.core.errors import Conflict, DomainError
+from entitlements.access import default_policy
+from entitlements.models import Resource, TierPolicy, Unit
+
+Setting = TypeVar("Setting", Resource, TierPolicy)
+
+
+class AlreadyExists(Conflict):
+    code = "already_exists"
+
+
+class SettingSerializer(serializers.ModelSerializer[Any]):
+    serializer_field_mapping = {
+        **serializers.ModelSerializer.serializer_field_mapping,
+        models.PositiveSmallIntegerField: WholeNumberField,
+        models.PositiveIntegerField: WholeNumberField,
+        models.PositiveBigIntegerField: WholeNumberField,
+    }
+
+
+class Settings(RecordViewSet[Setting]):
+    """Records that are named once, by `identity`, and whose other fields can be changed."""
+
+    identity: tuple[str, ...]
+    fixed: tuple[str, ...] = ()
+
+    @idempotent()
+    def create(self, request: Request) -> Response:
+        rows = self.get_queryset()
+        record = rows.model(**self._read(request))
+        identity = {name: getattr(record, name) for name in self.identity}
+        if not rows.get_or_create(defaults=self._checked(record), **identity)[1]:
+            raise AlreadyExists(
+                "This exists already. Change it with PATCH.", param=self.identity[0]
+            )
+        return self.present(record, 201)
+
+    @transaction.atomic
+    def partial_update(self, request: Request, pk: str) -> Response:
+        record = self.get_object()
+        record.refresh_from_db(from_queryset=self.get_queryset().select_for_update())
+        for name, value in self._read(request, partial=True).items():
+            if name in (*self.identity, *self.fixed) and value != getattr(record, name):
+                raise DomainError(f"{name}: This cannot be changed.", param=name)
+            setattr(record, name, value)
+        self._checked(record)
+        record.save()
+        return self.present(record)
+
+    def _read(self, request: Request, partial: bool = False) -> dict[str, Any]:
+        serializer = self.get_serializer(data=request.data, partial=partial)
+        refuse_unknown_fields(serializer, request.data)
+        serializer.is_valid(raise_exception=True)
+        return dict(serializer.validated_data)
+
+    def _checked(self, record: Setting) -> dict[str, Any]:
+        try:
+            record.validate_constraints(exclude=self.identity)
+        except ValidationError as error:
+            raise DomainError(error.messages[0]) from None
+        return {field.name: getattr(record, field.name) for field in record._meta.concrete_fields}
+
+
+class ResourceSerializer(SettingSerializer):
+    class Meta:
+        model = Resource
+        fields = "__all__"
+        read_only_fields = ["created_at"]
+        extra_kwargs = {
+            "code": {"validators": []},
+            "unit": {"help_text": "Default: images or calls if the meter is named so, or tokens."},
+        }
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if not self.partial:
+            meter = attrs["meter"].lower()
+            named = (unit for unit in Unit if unit.removesuffix("s") in meter)
+            attrs.setdefault("unit", next(named, Unit.TOKENS))
+        return attrs
+
+
+class Resources(Settings[Resource]):
+    queryset = Resource.objects.all()
+    serializer_class = ResourceSerializer
+    age_field = "created_at"
+    identity = ("code",)
+    fixed = ("meter",)
+
+
+class TierPolicySerializer(SettingSerializer):
+    class Meta:
+        model = TierPolicy
+        fields = "__all__"
+        validators: list[Any] = []
+
+
+class TierPolicies(Settings[TierPolicy]):
+    queryset = TierPolicy.objects.all()
+    serializer_class = TierPolicySerializer
+    identity = ("plan_code", "cohort")
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        default_policy()
+
+    def destroy(self, request: Request, pk: str) -> Response:
+        policy = self.get_object()
+        if policy == default_policy():
+            raise Conflict("The default policy cannot be deleted.")
+        policy.delete()
+        return Response(status=204)

@@ -1,0 +1,73 @@
+from datetime import timedelta
+from typing import Any
+
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema
+from pydantic import Field
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from config.core import clock
+from config.core.api.fields import MomentField
+from config.core.api.views import RecordViewSet, idempotent, parse
+from config.core.errors import DomainError
+from config.core.models import Scope
+from entitlements.api import express, replies
+from entitlements.inputs import MAX_EVENTS, Input, UsageEvent
+from entitlements.models import UsageEntry
+from entitlements.summaries import GROUPINGS, summarize
+
+USUAL_SPAN = timedelta(days=31)
+LONGEST_SPAN = timedelta(days=366)
+
+
+class UsageEvents(Input):
+    """Each event gets its own result, and a bad one does not hold up the rest."""
+
+    events: list[UsageEvent] = Field(max_length=MAX_EVENTS)
+
+
+class UsageFilter(filters.FilterSet):
+    customer = filters.CharFilter("account_id")
+    reservation = filters.CharFilter("reservation_id")
+    purchase = filters.CharFilter()
+
+
+class SummaryQuery(serializers.Serializer[None]):
+    customer = serializers.CharField(required=False, max_length=255)
+    group_by = serializers.RegexField(
+        "^({0})(,({0}))*$".format("|".join(GROUPINGS)),
+        default="period",
+        help_text=f"Any of {', '.join(GROUPINGS)}, with commas between.",
+        error_messages={"invalid": f"Use any of {', '.join(GROUPINGS)}, with commas between."},
+    )
+    since = MomentField(required=False, help_text="Default: 31 days back.")
+    until = MomentField(required=False, help_text="Excluded.")
+
+
+class Usage(RecordViewSet[UsageEntry]):
+    scopes = (Scope.GATE,)
+    queryset = UsageEntry.objects.all()
+    serializer_class = replies.UsageEntrySerializer
+    filterset_class = UsageFilter
+
+    @extend_schema(request=UsageEvents, responses={200: replies.UsageResultsSerializer})
+    @idempotent()
+    def create(self, request: Request) -> Response:
+        """Records usage that had no reservation."""
+        return Response(express.report_usage(request.data, None))
+
+    @extend_schema(parameters=[SummaryQuery], responses=replies.UsageSummarySerializer)
+    def summary(self, request: Request) -> Response:
+        """Totals for each meter, by period, day, resource or tier."""
+        query = parse(SummaryQuery, request.query_params)
+        end = query.get("until") or clock.now()
+        since = query.get("since") or end - USUAL_SPAN
+        if end - since > LONGEST_SPAN:
+            raise DomainError("since: Ask for at most 366 days at a time.", param="since")
+        lookups = {"customer": "account_id", "until": "occurred_at__lt"}
+        wanted: dict[str, Any] = {lookups[name]: query[name] for name in lookups if name in query}
+        entries = UsageEntry.objects.filter(occurred_at__gte=since, **wanted)
+        totals = summarize(entries, query["group_by"].split(","))
+        return Response({"data": replies.UsageTotalSerializer(totals, many=True).data})

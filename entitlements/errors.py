@@ -1,0 +1,79 @@
+"""What the gate's SQL answers when it cannot do as asked, put into words."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from config.core.errors import Conflict, DomainError, IdempotencyConflict, NotFound
+from entitlements.database import local_text
+from entitlements.models import Tier
+
+
+class KeyRefused(DomainError):
+    code = "authentication_failed"
+    status = 401
+
+
+class ReservationEnded(Conflict):
+    code = "reservation_ended"
+
+
+def _invalid(param: str, problem: str) -> Callable[[], DomainError]:
+    return partial(DomainError, f"{param}: {problem}", param=param)
+
+
+PROBLEMS: dict[str, Callable[[], DomainError]] = {
+    "key_refused": partial(KeyRefused, "This API key may not use the gate."),
+    "unknown_customer": _invalid("customer", "No such customer."),
+    "unknown_resource": _invalid("resource", "No such resource."),
+    "unknown_reservation": partial(NotFound, "No such reservation."),
+    "wrong_unit": _invalid("usage", "This resource counts images, and there are none."),
+    "in_future": _invalid("occurred_at", "This time has not come yet."),
+    "idempotency_conflict": partial(
+        IdempotencyConflict,
+        "This Idempotency-Key was used for a different request.",
+        param="Idempotency-Key",
+    ),
+    "key_reused": partial(
+        IdempotencyConflict, "This key was used for different usage.", param="key"
+    ),
+    "settled_otherwise": partial(
+        IdempotencyConflict, "This reservation was settled with different usage."
+    ),
+    "settled": partial(ReservationEnded, "This reservation was settled."),
+    "released": partial(
+        ReservationEnded, "This reservation was released. Report any usage to /usage."
+    ),
+    "expired": partial(ReservationEnded, "This reservation has expired. It can still be settled."),
+}
+
+# Reason: error code, what would lift it, and the message.
+REASONS = {
+    "no_subscription": ("tier_forbids", "subscribe", "The customer has no subscription."),
+    "terminated": ("tier_forbids", "subscribe", "The subscription has ended."),
+    "suspended": ("tier_forbids", "pay_bill", "The subscription is suspended."),
+    "resource_not_in_plan": ("tier_forbids", "change_plan", "The plan lacks this resource."),
+    "cost_class_forbidden": (
+        "tier_forbids",
+        "change_plan",
+        "Resources of this cost class do not run in this tier.",
+    ),
+    "batch_forbidden": ("tier_forbids", "change_plan", "Batch jobs do not run in this tier."),
+    "daily_limit": ("daily_limit", "wait", "Today's calls are used up."),
+    "concurrency_limit": ("concurrency_limit", "finish_tasks", "Too many tasks are running."),
+    "quota_exhausted": ("quota_exhausted", "buy_quota", "Too little quota is left."),
+    "spending_cap": ("quota_exhausted", "raise_cap", "The spending cap is reached."),
+    "overage_frozen": ("quota_exhausted", "pay_bill", "Overage is frozen by an unpaid bill."),
+}
+
+
+class Refused(DomainError):
+    status = 402
+
+    def __init__(self, refusal: dict[str, Any]) -> None:
+        self.code, remedy, message = REASONS[refusal["reason"]]
+        is_unpaid = refusal["tier"] in (Tier.GRACE, Tier.RESTRICTED)
+        if is_unpaid and remedy in ("change_plan", "wait", "buy_quota"):
+            remedy = "pay_bill"
+        details = {**refusal, "remedy": remedy, "retry_at": local_text(refusal["retry_at"])}
+        super().__init__(message, **details)

@@ -1,0 +1,105 @@
+"""Reserve, extend, settle, release and check. The rules themselves are in `sql/`.
+
+Each call reads business time inside the database, which saves the sandbox a round trip. Given
+a `digest`, it checks that API key there too.
+"""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+import orjson
+from django.conf import settings
+
+from config.core.ids import new_id
+from entitlements.database import call, local_text
+from entitlements.errors import PROBLEMS, Refused
+from entitlements.inputs import Extension, ReservationRequest, Settlement
+
+SPLIT = ("quantity", "covered", "billable", "uncovered")
+
+
+def reserve(
+    request: ReservationRequest, key: str = "", digest: str | None = None
+) -> dict[str, Any]:
+    return _outcome(_ask_admission(request, new_id("rsv"), key, digest))
+
+
+def check(request: ReservationRequest, digest: str | None = None) -> dict[str, Any]:
+    """What `reserve` would answer. Nothing is held or counted."""
+    answer = _ask_admission(request, None, "", digest)
+    if answer["refusal"] is None:
+        return {"allowed": True, "refusal": None}
+    refused = Refused(answer["refusal"])
+    return {
+        "allowed": answer["observed"],
+        "refusal": {"code": refused.code, "message": refused.message, **refused.details},
+    }
+
+
+def extend(id: str, extension: Extension, digest: str | None = None) -> dict[str, Any]:
+    return _outcome(ask("gate_extend", digest, id, extension.ttl_seconds, extension.quantity))
+
+
+def settle(id: str, settlement: Settlement, digest: str | None = None) -> dict[str, Any]:
+    report = {"id": new_id("use"), **settlement.report()}
+    answer = ask("gate_settle", digest, id, orjson.dumps(report).decode())
+    return {**_outcome(answer), "usage": present_entry(answer["result"])}
+
+
+def release(id: str, digest: str | None = None) -> dict[str, Any]:
+    return _outcome(ask("gate_release", digest, id))
+
+
+def ask(function: str, digest: str | None, *arguments: Any) -> dict[str, Any]:
+    answer: dict[str, Any] = call(
+        function, digest, datetime.now(UTC), settings.TIME_ZONE, *arguments
+    )
+    if "problem" in answer:
+        raise PROBLEMS[answer["problem"]]()
+    return answer
+
+
+def present_reservation(row: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "id": row["id"],
+        "customer": row["account_id"],
+        "resource": row["resource_id"],
+        "status": row["status"],
+        "quantity": row["quantity"],
+        "settled_quantity": row["settled_quantity"],
+        "tier": row["tier"],
+        "batch": row["batch"],
+        "purchase": row["purchase"] or None,
+        "would_refuse": row["would_refuse"] or None,
+        "created_at": local_text(row["created_at"]),
+        "expires_at": local_text(row["expires_at"]),
+    }
+
+
+def present_entry(result: list[Any]) -> dict[str, Any]:
+    """From the array that `gate_result` builds."""
+    return dict(zip(("id", *SPLIT), result[2:], strict=True))
+
+
+def _ask_admission(
+    request: ReservationRequest, id: str | None, key: str, digest: str | None
+) -> dict[str, Any]:
+    return ask(
+        "gate_reserve",
+        digest,
+        id,
+        key,
+        request.customer,
+        request.resource,
+        request.quantity,
+        request.ttl_seconds,
+        request.batch,
+        request.purchase or "",
+    )
+
+
+def _outcome(answer: dict[str, Any]) -> dict[str, Any]:
+    if "refusal" in answer:
+        raise Refused(answer["refusal"])
+    return present_reservation(answer["reservation"])

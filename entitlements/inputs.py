@@ -1,0 +1,98 @@
+"""What callers send to the gate. Read with pydantic, as a serializer costs more than the call."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, Self, TypeVar
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from config.core.api.fields import MAX_INT64
+from config.core.errors import DomainError
+from entitlements.provider_usage import ProviderUsage
+
+MAX_TTL_SECONDS = 7 * 24 * 3600
+MAX_EVENTS = 1000
+
+Name = Annotated[str, Field(min_length=1, max_length=255)]
+Note = Annotated[str, Field(max_length=255)] | None
+Quantity = Annotated[int, Field(ge=1, le=MAX_INT64)]
+Seconds = Annotated[int, Field(ge=1, le=MAX_TTL_SECONDS)]
+Moment = Annotated[
+    AwareDatetime,
+    Field(strict=False, gt=datetime(2000, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC)),
+]
+
+
+class Input(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+
+class ReservationRequest(Input):
+    customer: Name
+    resource: Name
+    quantity: Quantity
+    ttl_seconds: Seconds = 600
+    batch: bool = False
+    purchase: Note = None
+
+
+class Extension(Input):
+    ttl_seconds: Seconds = Field(600, description="Counted from now.")
+    quantity: Quantity | None = Field(None, description="The new total.")
+
+
+class Settlement(Input):
+    quantity: Annotated[int, Field(ge=0, le=MAX_INT64)] | None = None
+    usage: ProviderUsage | None = None
+    calls: Annotated[int, Field(ge=1, le=1_000_000)] = 1
+    provider_request_id: Note = None
+
+    @model_validator(mode="after")
+    def must_give_one_measure(self) -> Self:
+        if (self.quantity is None) == (self.usage is None):
+            raise DomainError("quantity: Give either `quantity` or `usage`.", param="quantity")
+        return self
+
+    def report(self) -> dict[str, Any]:
+        """Under the ledger's names."""
+        report: dict[str, Any] = self.usage.counts() if self.usage else {"quantity": self.quantity}
+        report["calls"] = self.calls
+        report["provider_request_id"] = self.provider_request_id or ""
+        return report
+
+
+class UsageEvent(Settlement):
+    key: Name
+    customer: Name
+    resource: Name
+    occurred_at: Moment | None = None
+    purchase: Note = None
+
+    def report(self) -> dict[str, Any]:
+        report = super().report()
+        report.update(key=self.key, account_id=self.customer, resource_id=self.resource)
+        if self.occurred_at:
+            report["occurred_at"] = self.occurred_at.astimezone(UTC)
+        if self.purchase:
+            report["purchase"] = self.purchase
+        return report
+
+
+class UsageBatch(Input):
+    # Each is read by itself, so that a bad one does not hold up the rest.
+    events: Annotated[list[Any], Field(max_length=MAX_EVENTS)]
+
+
+Shape = TypeVar("Shape", bound=Input)
+
+
+def read(shape: type[Shape], data: Any) -> Shape:
+    try:
+        return shape.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        param = ".".join(map(str, first["loc"]))[:200] or None
+        problem = {
+            "extra_forbidden": "No such field.",
+            "model_type": "Send a JSON object.",
+        }.get(first["type"], first["msg"].removeprefix("Value error, "))
+        raise DomainError(f"{param}: {problem}" if param else problem, param=param) from None

@@ -1,0 +1,53 @@
+"""Usage reported after the fact, in batches. It is recorded whatever the tier or balance."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import orjson
+
+from config.core.errors import DomainError
+from config.core.ids import new_id
+from entitlements.errors import PROBLEMS
+from entitlements.gate import ask, present_entry
+from entitlements.inputs import UsageEvent, read
+
+
+def take_usage(events: Sequence[Any], digest: str | None = None) -> list[dict[str, Any]]:
+    """One result for each event, in order. Keys are each customer's own."""
+    results: list[dict[str, Any]] = []
+    # Ids rise with the position in the batch, which is the order in which quota is spent.
+    id_stem = new_id("use")
+    reports: dict[tuple[str, str], dict[str, Any]] = {}
+    waiting: list[tuple[dict[str, Any], str, bool]] = []
+    for position, data in enumerate(events):
+        result = {"key": data.get("key") if isinstance(data, dict) else None}
+        results.append(result)
+        try:
+            event = read(UsageEvent, data)
+        except DomainError as error:
+            result.update(_rejection(error))
+            continue
+        report = event.report()
+        report["id"] = f"{id_stem}{position:03x}"
+        first = reports.setdefault((event.customer, event.key), report)
+        if first is report or first == {**report, "id": first["id"]}:
+            waiting.append((result, first["id"], first is not report))
+        else:
+            result.update(_rejection(PROBLEMS["key_reused"]()))
+
+    answer = ask("gate_take_usage", digest, orjson.dumps(list(reports.values())).decode())
+    outcomes = {outcome[0]: outcome for outcome in answer["results"]}
+    for result, id, is_repeat in waiting:
+        status = outcomes[id][1]
+        if status in PROBLEMS:
+            result.update(_rejection(PROBLEMS[status]()))
+        else:
+            result.update(present_entry(outcomes[id]), status="duplicate" if is_repeat else status)
+    return results
+
+
+def _rejection(error: DomainError) -> dict[str, Any]:
+    return {
+        "status": "rejected",
+        "error": {"code": error.code, "message": error.message, "param": error.param},
+    }

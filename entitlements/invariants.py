@@ -1,0 +1,48 @@
+"""Checks that the gate's running totals agree with the records behind them."""
+
+from entitlements.database import fetch_all
+
+DRAWS = """
+    SELECT draw.id, sum(draw.quantity) AS total
+    FROM {table}, unnest(grant_ids, grant_quantities) draw(id, quantity)
+    WHERE {condition} GROUP BY draw.id
+"""
+# Each query lists the ids of the records that break its rule.
+CHECKS = {
+    "a grant's used quantity equals the ledger's draws on it": f"""
+        SELECT id FROM entitlements_grant
+        FULL JOIN ({DRAWS.format(table="entitlements_usageentry", condition="true")}) d USING (id)
+        WHERE used - imported_used IS DISTINCT FROM coalesce(total, 0)
+    """,
+    "a grant's held quantity equals its open holds": f"""
+        SELECT id FROM entitlements_grant
+        FULL JOIN ({DRAWS.format(table="entitlements_reservation", condition="status = 'held'")}) d
+            USING (id)
+        WHERE held IS DISTINCT FROM coalesce(total, 0)
+    """,
+    "no grant is overdrawn": """
+        SELECT id FROM entitlements_grant WHERE kind <> 'overage' AND used > quantity - held
+    """,
+    "an account's running tasks equal its open holds": """
+        SELECT id FROM entitlements_account a WHERE open_holds <> (
+            SELECT count(*) FROM entitlements_reservation
+            WHERE account_id = a.id AND status = 'held')
+    """,
+    "a settled reservation has its ledger entry": """
+        SELECT r.id FROM entitlements_reservation r
+        LEFT JOIN entitlements_usageentry u ON u.reservation_id = r.id
+        WHERE settled_quantity IS DISTINCT FROM u.quantity OR status = 'settled' AND u.id IS NULL
+    """,
+    "overage is either claimed by a bill or due to be": """
+        SELECT id FROM entitlements_grant g WHERE kind = 'overage' AND (
+            (used > billed) <> (bill_due_at IS NOT NULL) OR billed > used OR billed <> (
+                SELECT coalesce(sum(quantity), 0) FROM entitlements_usageclaim
+                WHERE grant_id = g.id))
+    """,
+}
+
+
+def find_breaches() -> dict[str, list[str]]:
+    """For each broken rule, the records that break it."""
+    found = {rule: [row["id"] for row in fetch_all(sql)] for rule, sql in CHECKS.items()}
+    return {rule: ids for rule, ids in found.items() if ids}

@@ -1,0 +1,52 @@
+"""Tidying and announcing. The gate's answers depend on neither."""
+
+from datetime import datetime
+
+from django.db import transaction
+
+from config.core.sweeps import Lane, Sweep, earliest
+from entitlements.accounts import lock_accounts
+from entitlements.models import Crossing, Reservation, ReservationStatus
+from notifications.events import Event, publish
+
+# Small, since these accounts' calls wait while they are locked.
+EXPIRY_BATCH = 100
+CROSSING_BATCH = 500
+HOLDS = Reservation.objects.filter(status=ReservationStatus.HELD)
+
+
+def expire_holds(now: datetime) -> int:
+    due = HOLDS.filter(expires_at__lte=now).order_by("expires_at")
+    if customer_ids := list(due.values_list("account_id", flat=True)[:EXPIRY_BATCH]):
+        lock_accounts(customer_ids, now)
+    return len(customer_ids)
+
+
+@transaction.atomic
+def announce_crossings(now: datetime) -> int:
+    waiting = Crossing.objects.select_for_update(skip_locked=True).order_by("id")
+    crossings = list(waiting[:CROSSING_BATCH])
+    if crossings:
+        publish([_as_event(crossing) for crossing in crossings], now)
+        Crossing.objects.filter(id__in=[crossing.id for crossing in crossings]).delete()
+    return len(crossings)
+
+
+def _as_event(crossing: Crossing) -> Event:
+    return Event(
+        type="balance.low" if crossing.remaining else "balance.exhausted",
+        customer_id=crossing.account_id,
+        data={
+            "customer": crossing.account_id,
+            "meter": crossing.meter,
+            "quota": crossing.quota,
+            "remaining": crossing.remaining,
+        },
+    )
+
+
+SWEEPS = [
+    Sweep("expire_holds", expire_holds, earliest(HOLDS, "expires_at"), Lane.BACKGROUND),
+    # Crossings are due as soon as they exist, so the test clock need not stop for them.
+    Sweep("announce_crossings", announce_crossings, lambda: None, Lane.DELIVERY),
+]

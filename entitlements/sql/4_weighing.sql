@@ -1,0 +1,95 @@
+-- How a report of usage is weighed and priced, and which grants may cover it.
+
+-- Units of the meter for a provider's counts, or NULL if they lack what the resource counts.
+CREATE OR REPLACE FUNCTION gate_weigh(e entitlements_usageentry, r entitlements_resource)
+RETURNS bigint LANGUAGE sql IMMUTABLE AS $$
+    SELECT ceil(e.tool_calls * r.tool_call_rate + CASE
+        WHEN r.unit = 'calls' THEN e.calls * r.unit_rate
+        WHEN r.unit = 'images' AND e.images > 0 OR e.input_tokens + e.output_tokens = 0
+            THEN e.images * r.unit_rate
+        WHEN r.unit = 'tokens' THEN
+            (e.input_tokens - e.cached_tokens - e.cache_write_tokens) * r.input_rate
+            + e.cached_tokens * r.cached_rate
+            + e.cache_write_tokens * r.cache_write_rate
+            + e.output_tokens * r.output_rate
+    END)::bigint
+$$;
+
+CREATE OR REPLACE FUNCTION gate_provider_cost(e entitlements_usageentry, r entitlements_resource)
+RETURNS numeric LANGUAGE sql IMMUTABLE AS $$
+    SELECT 0.000001 * (
+        (e.input_tokens - e.cached_tokens)::numeric * r.input_cost
+        + e.cached_tokens::numeric * r.cached_cost
+        + e.output_tokens::numeric * r.output_cost
+        + coalesce(e.quantity, CASE r.unit WHEN 'calls' THEN e.calls ELSE e.images END)::numeric
+            * r.unit_cost)
+$$;
+
+-- Whether a report says the same as the entry already made for it.
+CREATE OR REPLACE FUNCTION gate_repeats(e entitlements_usageentry, stored entitlements_usageentry)
+RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT (e.resource_id, coalesce(e.quantity, stored.quantity), e.input_tokens, e.output_tokens,
+            e.cached_tokens, e.images)
+        = (stored.resource_id, stored.quantity, stored.input_tokens, stored.output_tokens,
+            stored.cached_tokens, stored.images)
+$$;
+
+-- What a report leaves unsaid.
+CREATE OR REPLACE FUNCTION gate_blank_entry(now_ timestamptz) RETURNS entitlements_usageentry
+LANGUAGE plpgsql IMMUTABLE AS $$
+DECLARE
+    e entitlements_usageentry;
+BEGIN
+    e.key := ''; e.reservation_id := ''; e.purchase := ''; e.provider_request_id := '';
+    e.input_tokens := 0; e.output_tokens := 0; e.cached_tokens := 0; e.cache_write_tokens := 0;
+    e.reasoning_tokens := 0; e.images := 0; e.tool_calls := 0; e.calls := 1;
+    e.covered := 0; e.billable := 0; e.concurrent_tasks := 0;
+    e.grant_ids := '{}'; e.grant_quantities := '{}'; e.subscription_id := '';
+    e.occurred_at := now_; e.recorded_at := now_;
+    RETURN e;
+END $$;
+
+-- What may cover an entry, in spending order: its own hold, then the grants that were live when
+-- it occurred or are live now. Also the prepaid balance of its meter.
+CREATE OR REPLACE FUNCTION gate_offers(e entitlements_usageentry, of_meter text, now_ timestamptz)
+RETURNS TABLE (
+    ids text[], rooms bigint[], billable boolean[], subscription_ids text[], tiers text[],
+    periods timestamptz[], quota numeric, remaining numeric
+) LANGUAGE sql STABLE AS $$
+    SELECT array_agg(id), array_agg(room), array_agg(overage), array_agg(subscription_id),
+        array_agg(tier), array_agg(period_start),
+        sum(quota) FILTER (WHERE prepaid), sum(quota - used) FILTER (WHERE prepaid)
+    FROM (
+        SELECT g.id::text, g.subscription_id::text, g.used, gate_quota(g) AS quota,
+            kind = 'overage' AS overage, kind <> 'overage' AND gate_is_live(g, a, now_) AS prepaid,
+            gate_tier(a, e.occurred_at) AS tier,
+            CASE WHEN lingers THEN g.period_start END AS period_start,
+            greatest(
+                (SELECT sum(own) FROM unnest(e.grant_ids, e.grant_quantities) hold(id, own)
+                 WHERE e.grant_ids <> '{}' AND hold.id = g.id)::bigint,
+                CASE WHEN gate_permits(a, e.resource_id) AND (gate_is_live(g, a, now_)
+                    OR gate_is_live(g, a, e.occurred_at)) THEN gate_available(g) ELSE 0 END
+            ) AS room
+        FROM entitlements_grant g LEFT JOIN entitlements_access a USING (subscription_id)
+        WHERE g.account_id = e.account_id AND g.meter = of_meter AND g.starts_at <= now_
+            AND g.usable_until >= CASE WHEN e.grant_ids = '{}' THEN e.occurred_at ELSE least(
+                e.occurred_at,
+                (SELECT min(usable_until) FROM entitlements_grant WHERE id = ANY (e.grant_ids))
+            ) END
+        ORDER BY g.id <> ALL (e.grant_ids), gate_spending_order(g), g.id
+    ) offers
+$$;
+
+-- Overage falls due at its threshold or its period's end. Late usage waits for the next bill.
+CREATE OR REPLACE FUNCTION gate_bill_time(g entitlements_grant, spent bigint, now_ timestamptz)
+RETURNS timestamptz LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN least(g.bill_due_at, CASE
+        WHEN g.used - g.billed + spent >= g.bill_threshold THEN now_
+        ELSE coalesce(
+            (SELECT min(ends_at) FROM entitlements_grant
+             WHERE account_id = g.account_id AND subscription_id = g.subscription_id
+                AND kind = 'overage' AND ends_at > now_),
+            now_ + interval '1 day')
+    END);
+END $$;

@@ -1,0 +1,140 @@
+-- The usage ledger. Settling and batch intake both write it through gate_record.
+
+-- Enters reports, each with the ledger's own field names, for accounts that are locked. Gives
+-- for each [its id, what became of it, the entry's id, quantity, covered, billable, uncovered].
+CREATE OR REPLACE FUNCTION gate_record(reports jsonb, now_ timestamptz) RETURNS json[]
+LANGUAGE plpgsql AS $$
+DECLARE
+    item record;
+    entry entitlements_usageentry;
+    entries entitlements_usageentry[] := '{}';
+    results json[] := '{}';
+    problem text;
+    -- What this batch takes from each grant. Those of the present balance start at `first_slot`.
+    spent_ids text[] := '{}';
+    spent bigint[] := '{}';
+    balance text;
+    balance_ids text[];
+    first_slot integer;
+    slot integer;
+    take bigint;
+    remaining numeric;
+BEGIN
+    FOR item IN
+        SELECT e AS entry, stored, gate_repeats(e, stored) AS repeats, r.meter,
+            r.low_balance_percent, coalesce(e.quantity, gate_weigh(e, r)) AS quantity,
+            gate_provider_cost(e, r) AS provider_cost, watch.threshold, offers.*
+        FROM jsonb_populate_recordset(gate_blank_entry(now_), reports) e
+        LEFT JOIN entitlements_resource r ON r.code = e.resource_id
+        LEFT JOIN LATERAL (
+            SELECT u FROM entitlements_usageentry u
+            WHERE u.account_id = e.account_id AND u.key = e.key AND u.key <> '' LIMIT 1
+        ) known(stored) ON true
+        LEFT JOIN entitlements_balancewatch watch
+            ON watch.account_id = e.account_id AND watch.meter = r.meter AND crossed_at IS NULL,
+        gate_offers(e, r.meter, now_) offers
+        ORDER BY e.account_id, r.meter, e.id
+    LOOP
+        entry := item.entry;
+        IF item.repeats THEN
+            results := results || gate_result(entry.id, 'duplicate', item.stored);
+            CONTINUE;
+        END IF;
+        problem := CASE
+            WHEN NOT item.repeats THEN 'key_reused'
+            WHEN item.meter IS NULL THEN 'unknown_resource'
+            WHEN item.quantity IS NULL THEN 'wrong_unit'
+            WHEN entry.occurred_at > now_ + interval '5 minutes' THEN 'in_future'
+        END;
+        IF item.ids IS NULL THEN
+            PERFORM FROM entitlements_account WHERE id = entry.account_id;
+            problem := CASE WHEN FOUND THEN problem ELSE 'unknown_customer' END;
+        END IF;
+        IF problem IS NOT NULL THEN
+            results := results || json_build_array(entry.id, problem);
+            CONTINUE;
+        END IF;
+
+        IF balance IS DISTINCT FROM entry.account_id || ' ' || item.meter THEN
+            balance := entry.account_id || ' ' || item.meter;
+            balance_ids := '{}';
+            first_slot := cardinality(spent_ids);
+            remaining := item.remaining;
+        END IF;
+        entry.meter := item.meter;
+        entry.quantity := item.quantity;
+        entry.uncovered := item.quantity;
+        entry.provider_cost := item.provider_cost;
+        entry.grant_ids := '{}';
+        entry.grant_quantities := '{}';
+        FOR i IN 1 .. coalesce(cardinality(item.ids), 0) LOOP
+            slot := first_slot + array_position(balance_ids, item.ids[i]);
+            take := least(entry.uncovered, item.rooms[i] - coalesce(spent[slot], 0));
+            CONTINUE WHEN take <= 0;
+            IF slot IS NULL THEN
+                balance_ids := balance_ids || item.ids[i];
+                spent_ids := spent_ids || item.ids[i];
+                spent := spent || take;
+            ELSE
+                spent[slot] := spent[slot] + take;
+            END IF;
+            IF entry.grant_ids = '{}' THEN
+                entry.tier := coalesce(entry.tier, item.tiers[i]);
+                entry.subscription_id := item.subscription_ids[i];
+                entry.period_start := item.periods[i];
+            END IF;
+            entry.grant_ids := entry.grant_ids || item.ids[i];
+            entry.grant_quantities := entry.grant_quantities || take;
+            entry.uncovered := entry.uncovered - take;
+            IF item.billable[i] THEN
+                entry.billable := entry.billable + take;
+            ELSE
+                entry.covered := entry.covered + take;
+            END IF;
+        END LOOP;
+        IF entry.grant_ids = '{}' THEN
+            entry.tier := coalesce(entry.tier, gate_best_tier(entry.account_id, entry.occurred_at));
+            entry.period_start := (SELECT max(start) FROM unnest(item.periods) start);
+        END IF;
+        entries := entries || entry;
+        results := results || gate_result(entry.id, 'recorded', entry);
+
+        IF (remaining - entry.covered) * 100 <= item.quota * item.low_balance_percent THEN
+            PERFORM gate_note_crossing(entry, item.quota, remaining, item.low_balance_percent);
+        END IF;
+        remaining := greatest(remaining - entry.covered, 0);
+        IF remaining <= item.threshold THEN
+            PERFORM gate_trip_watch(entry.account_id, entry.meter, remaining, now_);
+        END IF;
+    END LOOP;
+
+    UPDATE entitlements_grant g SET
+        used = used + draw.quantity,
+        bill_due_at = CASE WHEN kind = 'overage' THEN gate_bill_time(g, draw.quantity, now_) END
+    FROM unnest(spent_ids, spent) draw(id, quantity) WHERE g.id = draw.id;
+    INSERT INTO entitlements_usageentry SELECT * FROM unnest(entries);
+    RETURN results;
+END $$;
+
+CREATE OR REPLACE FUNCTION gate_result(report_id text, outcome text, e entitlements_usageentry)
+RETURNS json LANGUAGE sql STABLE AS $$
+    SELECT json_build_array(report_id, outcome, e.id, e.quantity, e.covered, e.billable, e.uncovered)
+$$;
+
+-- Notes the entry that first takes a balance below its low mark, and the one that empties it.
+CREATE OR REPLACE FUNCTION gate_note_crossing(
+    e entitlements_usageentry, quota numeric, before numeric, low_percent integer
+) RETURNS void LANGUAGE sql AS $$
+    INSERT INTO entitlements_crossing (account_id, meter, quota, remaining, created_at)
+    SELECT e.account_id, e.meter, least(quota, 9223372036854775807),
+        least(greatest(before - e.covered, 0), 9223372036854775807), e.recorded_at
+    WHERE before > 0 AND (before <= e.covered OR before * 100 > quota * low_percent)
+$$;
+
+CREATE OR REPLACE FUNCTION gate_trip_watch(
+    customer text, of_meter text, remaining numeric, now_ timestamptz
+) RETURNS void LANGUAGE sql AS $$
+    UPDATE entitlements_balancewatch SET crossed_at = now_
+    WHERE account_id = customer AND meter = of_meter AND crossed_at IS NULL
+        AND remaining <= threshold
+$$;
