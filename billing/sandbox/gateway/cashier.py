@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
-from urllib.parse import parse_qs
+
+from django.db import connection
 
 from billing.sandbox.gateway import agreements, delegations, owners, trades, wire
 from billing.sandbox.gateway.call import Call, Refusal, accept
@@ -17,8 +18,6 @@ PRODUCT_CODES = {
 }
 SIGNING_METHOD = "alipay.user.agreement.page.sign"
 PAGE_METHODS = (*PRODUCT_CODES, SIGNING_METHOD, delegations.APPLY)
-# The Alipay app's own links carry the signed parameters in one of these.
-WRAPPERS = ("orderStr", "sign_params", "url")
 
 
 @dataclass(frozen=True)
@@ -69,12 +68,18 @@ class Visit:
 def visit(link: str) -> Visit:
     """Takes an address, or the bare order string that an app hands to Alipay's SDK."""
     address, _, query = link.partition("?") if "?" in link else (link, "", link)
-    outer, world = parse_qs(query), read_world()
+    world = read_world()
     if order_no := address.partition(orders.PATH)[2]:
         return Visit(world, order=orders.open_order(order_no, world))
-    if wrapper := next((name for name in WRAPPERS if name in outer), None):
-        return visit(outer[wrapper][0])
-    return _signed_visit(accept(wire.read_params(query.encode()), world))
+    call = accept(wire.read_params(query.encode()), world)
+    _wait_for_other_visitors(call.fields.get("out_trade_no", query))
+    return _signed_visit(call)
+
+
+def _wait_for_other_visitors(key: str) -> None:
+    """A link has no row to lock until someone acts on it."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [f"cashier:{key}"])
 
 
 def _signed_visit(call: Call) -> Visit:

@@ -93,7 +93,7 @@ def cancel(call: Call) -> Reply:
     delegation = _named_in(call.fields)
     delegation.cancelled = True
     delegation.save()
-    return {"delegation_id": delegation.pk}
+    return {}
 
 
 def prepay(call: Call) -> Reply:

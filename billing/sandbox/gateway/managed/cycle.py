@@ -82,7 +82,7 @@ def end(subscription: Subscription, world: World, **extra: str) -> None:
     subscription.due_at = subscription.pending_price = None
     subscription.save()
     withdraw_orders(subscription)
-    telling.announce(subscription, world, "cancel", **extra)
+    telling.announce(subscription, world, "cancel", None, **extra)
 
 
 def stop_renewing(subscription: Subscription, world: World) -> None:

@@ -1,0 +1,29 @@
+"""What the demo's product sells."""
+
+from billing.sandbox.demo.stage import Stage
+
+RESOURCES = [
+    {"code": "chat-lite", "meter": "tokens", "cost_class": "low"},
+    {"code": "chat-pro", "meter": "tokens", "cost_class": "high"},
+    {"code": "image", "meter": "images", "cost_class": "high"},
+]
+# Code, name, price in fen, tokens and images a month.
+PLANS = [
+    ("basic", "Basic 基础版", 19_00, 1_000_000, 20),
+    ("plus", "Plus 进阶版", 49_00, 5_000_000, 100),
+    ("pro", "Pro 专业版", 99_00, 15_000_000, 400),
+]
+
+
+def script(stage: Stage) -> None:
+    stage.post_all("/resources", RESOURCES)
+    for code, name, amount, tokens, images in PLANS:
+        stage.post(
+            "/plans",
+            code=code,
+            name=name,
+            amount=amount,
+            currency="CNY",
+            interval="month",
+            allowances={"tokens": tokens, "images": images},
+        )

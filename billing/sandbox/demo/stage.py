@@ -1,0 +1,87 @@
+"""Plays a scripted history against the running server, through its API."""
+
+import heapq
+import pkgutil
+import random
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
+from importlib import import_module
+from itertools import count
+from typing import Any
+
+import httpx
+from django.core.management import CommandError
+
+from billing.sandbox.demo import samples
+
+HISTORY = timedelta(days=68)
+PARALLEL_REQUESTS = 3
+
+
+class Stage:
+    def __init__(self, url: str, api_key: str, end: datetime) -> None:
+        self.start, self.end = end - HISTORY, end
+        self.now = self.start
+        # Customers on a cyclic plan so far.
+        self.subscribers: list[str] = []
+        self.random = random.Random(0)
+        self._numbers, self._order = count(1), count()
+        self._script: list[tuple[datetime, int, Callable[[], object]]] = []
+        self._http = httpx.Client(
+            base_url=f"{url}/api/v1",
+            headers={"Authorization": f"Bearer {api_key}"},
+            timeout=None,
+            trust_env=False,
+        )
+
+    def get(self, path: str, **query: Any) -> Any:
+        return self._read(self._http.get(path, params=query))
+
+    def post(self, path: str, /, **body: Any) -> Any:
+        return self._read(self._http.post(path, json=body))
+
+    def try_post(self, path: str, /, **body: Any) -> Any:
+        """None if a quota or budget refuses it."""
+        reply = self._http.post(path, json=body)
+        return None if reply.status_code == httpx.codes.PAYMENT_REQUIRED else self._read(reply)
+
+    def post_all(self, path: str, bodies: Iterable[dict[str, Any]]) -> list[Any]:
+        with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
+            return list(pool.map(lambda body: self.post(path, **body), bodies))
+
+    def _read(self, reply: httpx.Response) -> Any:
+        if reply.is_error:
+            request = reply.request
+            raise CommandError(f"{request.method} {request.url.path} failed: {reply.text[:500]}")
+        return reply.json()
+
+    def add_customers(self, how_many: int) -> list[str]:
+        numbers = [next(self._numbers) for _ in range(how_many)]
+        bodies = (
+            {
+                "id": f"user-{number:03d}",
+                "name": f"Customer {number:03d}",
+                "email": f"customer{number:03d}@example.com",
+                "locale": "zh-hans" if number % 4 else "en",
+            }
+            for number in numbers
+        )
+        return [customer["id"] for customer in self.post_all("/customers", bodies)]
+
+    def at(self, moment: datetime, action: Callable[[], object]) -> None:
+        """An action may script further ones. Those after the end are dropped."""
+        if moment <= self.end:
+            heapq.heappush(self._script, (moment, next(self._order), action))
+
+    def play(self, on_progress: Callable[[float], object]) -> None:
+        self.post("/test/clock", now=self.start.isoformat())
+        for sample in pkgutil.iter_modules(samples.__path__):
+            import_module(f"{samples.__name__}.{sample.name}").script(self)
+        while self._script:
+            moment, _, action = heapq.heappop(self._script)
+            if moment > self.now:
+                self.post("/test/clock", now=moment.isoformat())
+                self.now = moment
+                on_progress((moment - self.start) / HISTORY)
+            action()
