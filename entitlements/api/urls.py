@@ -24,7 +24,7 @@ urlpatterns = [
     reservation_action("reservations/<pk>", "extend"),
     reservation_action("reservations", "check"),
     path("usage", express.express(Usage.as_view(COLLECTION), express.report_usage)),
-    path("customers/<id>/entitlement", Entitlement.as_view()),
+    path("customers/<str:id>/entitlement", Entitlement.as_view()),
     path("reservations/<pk>", Reservations.as_view(RECORD)),
     path("usage/summary", Usage.as_view({"get": "summary"}, filter_backends=[])),
     path("usage/<pk>", Usage.as_view(RECORD)),
