@@ -1,0 +1,111 @@
+"""Accounts to load the gate with, and the requests that do it."""
+
+import secrets
+import tempfile
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import connection
+
+from config.core import clock
+from config.core.keys import create_api_key
+from entitlements.access import AccessTerms, set_access
+from entitlements.accounts import open_accounts
+from entitlements.grants import GrantTerms, grant_all
+from entitlements.models import Reservation, Resource, UsageEntry
+
+QUOTA = 10**15
+CONNECTIONS = 32
+PRELUDE = """
+local n = 0
+local headers = {{["Authorization"] = "Bearer {key}", ["Content-Type"] = "application/json"}}
+local function unique() n = n + 1; return "{run}-" .. n end
+local function customer() return "c" .. math.random({accounts}) end
+local function post(path, body) return wrk.format("POST", "/api/v1/" .. path, headers, body) end
+local usage = '"usage":{{"prompt_tokens":70,"completion_tokens":20,"total_tokens":90}}'
+"""
+RESERVE = """
+function request()
+    headers["Idempotency-Key"] = unique()
+    local body = '{"customer":"' .. customer() .. '","resource":"chat","quantity":100}'
+    return post("reservations", body)
+end
+"""
+# Running out of holds asks for an unknown one, which fails the benchmark.
+SETTLE = """
+local next_id = io.lines("%s")
+function request()
+    return post("reservations/" .. (next_id() or "none") .. "/settle", "{" .. usage .. "}")
+end
+"""
+INTAKE = """
+function request()
+    local events = {}
+    for i = 1, %d do
+        events[i] = '{"key":"' .. unique() .. '","customer":"' .. customer()
+            .. '","resource":"chat",' .. usage .. '}'
+    end
+    return post("usage", '{"events":[' .. table.concat(events, ",") .. ']}')
+end
+"""
+
+
+class GateLoad:
+    def __init__(self, bench):
+        self.bench = bench
+        self.seconds = bench.size(10, 2)
+        self.key = create_api_key("bench", scope="gate")
+        self.accounts = 0
+        Resource.objects.create(code="chat", meter="tokens", cost_class="high")
+
+    def grow_to(self, accounts):
+        """Each account has one paid subscription and its period's grant."""
+        now = clock.now()
+        end = now + timedelta(days=30)
+        for first in range(self.accounts + 1, accounts + 1, 1000):
+            ids = [f"c{number}" for number in range(first, min(first + 1000, accounts + 1))]
+            open_accounts(ids)
+            set_access([AccessTerms(f"sub_{id}", id, "pro", [], end) for id in ids], now)
+            terms = ("tokens", QUOTA, now, end, "bench", "period")
+            grant_all([GrantTerms(id, id, f"sub_{id}", *terms) for id in ids], now)
+        self.accounts = accounts
+
+    def reserve(self, url, accounts=None):
+        self._run(url, RESERVE, accounts, seconds=1)
+        return self._run(url, RESERVE, accounts)
+
+    def settle(self, url):
+        holds = Reservation.objects.filter(status="held").values_list("id", flat=True)
+        with tempfile.NamedTemporaryFile("w") as ids:
+            ids.write("\n".join(holds.order_by("id")))
+            ids.flush()
+            return self._recorded(1, url, SETTLE % ids.name)
+
+    def take_usage(self, url, events, connections=CONNECTIONS):
+        return self._recorded(events, url, INTAKE % events, connections=connections)
+
+    def add_holds(self, count):
+        with connection.cursor() as cursor:
+            for first in range(0, count, 5000):
+                cursor.execute(
+                    """SELECT count(gate_reserve(NULL, now(), %s, gate_new_id('rsv'),
+                        gate_new_id('key'), 'c' || (1 + n %% %s), 'chat', 100, 3600, false, ''))
+                    FROM generate_series(%s, %s) n""",
+                    [settings.TIME_ZONE, self.accounts, first, min(first + 5000, count) - 1],
+                )
+
+    def _recorded(self, entries_each, *arguments, **options):
+        """A reply of 200 can hold rejections, so count what reached the ledger."""
+        before = UsageEntry.objects.count()
+        load = self._run(*arguments, **options)
+        assert UsageEntry.objects.count() - before >= load.requests * entries_each
+        return load
+
+    def _run(self, url, script, accounts=None, seconds=None, connections=CONNECTIONS):
+        values = {
+            "key": self.key,
+            "run": secrets.token_hex(8),
+            "accounts": accounts or self.accounts,
+        }
+        script = PRELUDE.format(**values) + script
+        return self.bench.wrk(url, script, seconds=seconds or self.seconds, connections=connections)
