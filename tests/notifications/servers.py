@@ -2,12 +2,14 @@
 
 import asyncio
 import json
+import logging
 import threading
 from collections import deque
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from email import message_from_bytes, policy
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
 from aiosmtpd.smtp import SMTP
@@ -72,8 +74,8 @@ class WebServer(ThreadingHTTPServer):
 
     request_queue_size = 64
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, port=0):
+        super().__init__(("127.0.0.1", port), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
         self.script = deque()
@@ -108,13 +110,13 @@ class Mailbox:
     def addresses(self):
         return sorted(address for envelope in self.envelopes for address in envelope.rcpt_tos)
 
-    async def handle_RCPT(self, server, session, envelope, address, options):  # noqa: N802
+    async def check_address(self, server, session, envelope, address, options):
         if address in self.refusals:
             return self.refusals[address]
         envelope.rcpt_tos.append(address)
         return "250 OK"
 
-    async def handle_DATA(self, server, session, envelope):  # noqa: N802
+    async def take(self, server, session, envelope):
         self.envelopes.append(envelope)
         self.on_mail()
         return "250 OK"
@@ -123,9 +125,12 @@ class Mailbox:
 @contextmanager
 def mail_server():
     mailbox = Mailbox()
+    # aiosmtpd reads every attribute of its handler at each connection.
+    handler = SimpleNamespace(handle_RCPT=mailbox.check_address, handle_DATA=mailbox.take)
+    logging.getLogger("mail.log").setLevel(logging.WARNING)
     loop = asyncio.new_event_loop()
     server = loop.run_until_complete(
-        loop.create_server(lambda: SMTP(mailbox, hostname="mail.test", loop=loop), "127.0.0.1", 0)
+        loop.create_server(lambda: SMTP(handler, hostname="mail.test", loop=loop), "127.0.0.1", 0)
     )
     mailbox.port = server.sockets[0].getsockname()[1]
     thread = threading.Thread(target=loop.run_forever)
