@@ -227,6 +227,73 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Difference",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("unknown_payment", "Unknown Payment"),
+                            ("unmapped_code", "Unmapped Code"),
+                            ("risk", "Risk"),
+                            ("invalid_request", "Invalid Request"),
+                            ("channel_paused", "Channel Paused"),
+                            ("bad_notification", "Bad Notification"),
+                            ("date_ahead", "Date Ahead"),
+                            ("agreement_stuck", "Agreement Stuck"),
+                            ("refund_failed", "Refund Failed"),
+                            ("refund_stuck", "Refund Stuck"),
+                            ("work_failing", "Work Failing"),
+                            ("appeal", "Appeal"),
+                            ("complaint", "Complaint"),
+                            ("paid_not_recorded", "Paid Not Recorded"),
+                            ("recorded_not_paid", "Recorded Not Paid"),
+                            ("amount_mismatch", "Amount Mismatch"),
+                            ("duplicate_payment", "Duplicate Payment"),
+                            ("unknown_order", "Unknown Order"),
+                            ("refund_mismatch", "Refund Mismatch"),
+                            ("paid_not_granted", "Paid Not Granted"),
+                            ("granted_not_paid", "Granted Not Paid"),
+                            ("overdue_attempt", "Overdue Attempt"),
+                            ("usage_uncovered", "Usage Uncovered"),
+                        ],
+                        max_length=30,
+                    ),
+                ),
+                (
+                    "subject",
+                    config.core.ids.KeyField(db_collation="C", db_index=True, max_length=255),
+                ),
+                (
+                    "order_no",
+                    config.core.ids.KeyField(blank=True, db_collation="C", max_length=255),
+                ),
+                (
+                    "trade_no",
+                    config.core.ids.KeyField(blank=True, db_collation="C", max_length=255),
+                ),
+                (
+                    "refund_no",
+                    config.core.ids.KeyField(blank=True, db_collation="C", max_length=255),
+                ),
+                (
+                    "customer_id",
+                    config.core.ids.KeyField(blank=True, db_collation="C", max_length=255),
+                ),
+                ("bill_id", config.core.ids.KeyField(blank=True, db_collation="C", max_length=255)),
+                ("stated_amount", models.PositiveBigIntegerField(blank=True, null=True)),
+                ("recorded_amount", models.PositiveBigIntegerField(blank=True, null=True)),
+                ("detail", models.CharField(max_length=600)),
+                ("repaired", models.BooleanField(default=False)),
+            ],
+        ),
+        migrations.CreateModel(
             name="ErrorCode",
             fields=[
                 (
@@ -301,6 +368,103 @@ class Migration(migrations.Migration):
             options={
                 "verbose_name_plural": "history",
             },
+        ),
+        migrations.CreateModel(
+            name="Subscription",
+            fields=[
+                (
+                    "id",
+                    config.core.ids.KeyField(
+                        db_collation="C",
+                        default=config.core.ids.IdFactory("sub"),
+                        editable=False,
+                        max_length=255,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                (
+                    "status",
+                    django_fsm.FSMField(
+                        choices=[
+                            ("pending", "Pending"),
+                            ("trialing", "Trialing"),
+                            ("active", "Active"),
+                            ("past_due", "Past Due"),
+                            ("suspended", "Suspended"),
+                            ("canceled", "Canceled"),
+                        ],
+                        default="pending",
+                        max_length=50,
+                        protected=True,
+                    ),
+                ),
+                (
+                    "origin",
+                    models.CharField(
+                        choices=[
+                            ("checkout", "Checkout"),
+                            ("adopted", "Adopted"),
+                            ("imported", "Imported"),
+                        ],
+                        default="checkout",
+                        max_length=10,
+                    ),
+                ),
+                ("group", config.core.ids.KeyField(db_collation="C", max_length=255)),
+                ("channel", models.CharField(max_length=30)),
+                ("currency", models.CharField(max_length=3)),
+                ("amount", models.PositiveBigIntegerField()),
+                ("renewal_amount", models.PositiveBigIntegerField()),
+                ("anchor", models.DateTimeField()),
+                ("current_period_start", models.DateTimeField()),
+                ("current_period_end", models.DateTimeField()),
+                ("paid_through", models.DateTimeField(blank=True, null=True)),
+                ("trial_ends_at", models.DateTimeField(blank=True, null=True)),
+                ("cancel_at_period_end", models.BooleanField(default=False)),
+                ("canceled_at", models.DateTimeField(blank=True, null=True)),
+                ("ends_at", models.DateTimeField(blank=True, null=True)),
+                ("tier", models.CharField(default="none", max_length=10)),
+                ("suspends_at", models.DateTimeField(blank=True, null=True)),
+                ("grace_until", models.DateTimeField(blank=True, null=True)),
+                (
+                    "hold",
+                    models.CharField(
+                        blank=True,
+                        choices=[("import", "Import"), ("date_ahead", "Date Ahead")],
+                        max_length=10,
+                    ),
+                ),
+                ("link_only_from", models.DateTimeField(blank=True, null=True)),
+                ("client", models.CharField(default="web", max_length=3)),
+                ("return_url", models.URLField(blank=True, max_length=2000)),
+                ("renew_at", models.DateTimeField(blank=True, null=True)),
+                ("next_action_at", models.DateTimeField(blank=True, null=True)),
+                ("created_at", models.DateTimeField()),
+            ],
+            bases=(django_fsm.FSMModelMixin, models.Model),
+        ),
+        migrations.CreateModel(
+            name="MonthlyClose",
+            fields=[
+                (
+                    "id",
+                    config.core.ids.KeyField(
+                        db_collation="C",
+                        default=config.core.ids.IdFactory("close"),
+                        editable=False,
+                        max_length=255,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("month", models.DateField(db_index=True)),
+                ("actor", models.CharField(max_length=200)),
+                ("created_at", models.DateTimeField()),
+                ("figures", models.JSONField()),
+                ("days_not_reconciled", models.JSONField(blank=True, default=list)),
+                ("open_differences", models.PositiveIntegerField(default=0)),
+            ],
         ),
         migrations.CreateModel(
             name="Pause",
@@ -399,6 +563,42 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="ReconciliationRun",
+            fields=[
+                (
+                    "id",
+                    config.core.ids.KeyField(
+                        db_collation="C",
+                        default=config.core.ids.IdFactory("run"),
+                        editable=False,
+                        max_length=255,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("day", models.DateField(db_index=True)),
+                (
+                    "source",
+                    models.CharField(
+                        choices=[("download", "Download"), ("file", "File"), ("empty", "Empty")],
+                        max_length=10,
+                    ),
+                ),
+                ("actor", models.CharField(max_length=200)),
+                ("created_at", models.DateTimeField()),
+                ("payment_count", models.PositiveIntegerField(default=0)),
+                ("gross", models.PositiveBigIntegerField(default=0)),
+                ("refund_count", models.PositiveIntegerField(default=0)),
+                ("refunds", models.PositiveBigIntegerField(default=0)),
+                ("fees", models.BigIntegerField(default=0)),
+                ("foreign_count", models.PositiveIntegerField(default=0)),
+                ("matched", models.PositiveIntegerField(default=0)),
+                ("repaired", models.PositiveIntegerField(default=0)),
+                ("unresolved", models.PositiveIntegerField(default=0)),
+                ("repeated_notifications", models.PositiveIntegerField(default=0)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Refund",
             fields=[
                 (
@@ -464,79 +664,31 @@ class Migration(migrations.Migration):
             bases=(django_fsm.FSMModelMixin, models.Model),
         ),
         migrations.CreateModel(
-            name="Subscription",
+            name="Sighting",
             fields=[
                 (
                     "id",
-                    config.core.ids.KeyField(
-                        db_collation="C",
-                        default=config.core.ids.IdFactory("sub"),
-                        editable=False,
-                        max_length=255,
-                        primary_key=True,
-                        serialize=False,
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                ("day", models.DateField(db_index=True)),
+                ("is_refund", models.BooleanField()),
                 (
-                    "status",
-                    django_fsm.FSMField(
-                        choices=[
-                            ("pending", "Pending"),
-                            ("trialing", "Trialing"),
-                            ("active", "Active"),
-                            ("past_due", "Past Due"),
-                            ("suspended", "Suspended"),
-                            ("canceled", "Canceled"),
-                        ],
-                        default="pending",
-                        max_length=50,
-                        protected=True,
-                    ),
+                    "refund_no",
+                    config.core.ids.KeyField(blank=True, db_collation="C", max_length=255),
                 ),
-                (
-                    "origin",
-                    models.CharField(
-                        choices=[
-                            ("checkout", "Checkout"),
-                            ("adopted", "Adopted"),
-                            ("imported", "Imported"),
-                        ],
-                        default="checkout",
-                        max_length=10,
-                    ),
-                ),
-                ("group", config.core.ids.KeyField(db_collation="C", max_length=255)),
-                ("channel", models.CharField(max_length=30)),
-                ("currency", models.CharField(max_length=3)),
                 ("amount", models.PositiveBigIntegerField()),
-                ("renewal_amount", models.PositiveBigIntegerField()),
-                ("anchor", models.DateTimeField()),
-                ("current_period_start", models.DateTimeField()),
-                ("current_period_end", models.DateTimeField()),
-                ("paid_through", models.DateTimeField(blank=True, null=True)),
-                ("trial_ends_at", models.DateTimeField(blank=True, null=True)),
-                ("cancel_at_period_end", models.BooleanField(default=False)),
-                ("canceled_at", models.DateTimeField(blank=True, null=True)),
-                ("ends_at", models.DateTimeField(blank=True, null=True)),
-                ("tier", models.CharField(default="none", max_length=10)),
-                ("suspends_at", models.DateTimeField(blank=True, null=True)),
-                ("grace_until", models.DateTimeField(blank=True, null=True)),
-                (
-                    "hold",
-                    models.CharField(
-                        blank=True,
-                        choices=[("import", "Import"), ("date_ahead", "Date Ahead")],
-                        max_length=10,
-                    ),
-                ),
-                ("link_only_from", models.DateTimeField(blank=True, null=True)),
-                ("client", models.CharField(default="web", max_length=3)),
-                ("return_url", models.URLField(blank=True, max_length=2000)),
-                ("renew_at", models.DateTimeField(blank=True, null=True)),
-                ("next_action_at", models.DateTimeField(blank=True, null=True)),
-                ("created_at", models.DateTimeField()),
             ],
-            bases=(django_fsm.FSMModelMixin, models.Model),
+        ),
+        migrations.CreateModel(
+            name="StatementDay",
+            fields=[
+                ("day", models.DateField(primary_key=True, serialize=False)),
+                ("tries", models.PositiveIntegerField(default=0)),
+                ("problem", models.TextField(blank=True)),
+                ("next_action_at", models.DateTimeField(blank=True, null=True)),
+            ],
         ),
         migrations.CreateModel(
             name="Bill",
@@ -1079,6 +1231,79 @@ class Migration(migrations.Migration):
                 ),
             ),
         ),
+        migrations.CreateModel(
+            name="ImportedRow",
+            fields=[
+                (
+                    "subscription",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        primary_key=True,
+                        related_name="imported_row",
+                        serialize=False,
+                        to="billing.subscription",
+                    ),
+                ),
+                ("terms", models.JSONField()),
+                ("imported_at", models.DateTimeField()),
+            ],
+        ),
+        migrations.AddField(
+            model_name="subscription",
+            name="customer",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="subscriptions",
+                to="billing.customer",
+            ),
+        ),
+        migrations.AddField(
+            model_name="case",
+            name="subscription",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="cases",
+                to="billing.subscription",
+            ),
+        ),
+        migrations.AddField(
+            model_name="bill",
+            name="subscription",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="bills",
+                to="billing.subscription",
+            ),
+        ),
+        migrations.AddField(
+            model_name="agreement",
+            name="subscription",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="agreements",
+                to="billing.subscription",
+            ),
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name="monthlyclose",
+            trigger=pgtrigger.compiler.Trigger(
+                name="never_deleted",
+                sql=pgtrigger.compiler.UpsertTriggerSql(
+                    func="RAISE EXCEPTION 'pgtrigger: Cannot delete rows from % table', TG_TABLE_NAME;",
+                    hash="d9b0c5fec867792fd2a3b92b092ba392123fe09f",
+                    operation="DELETE",
+                    pgid="pgtrigger_never_deleted_0a414",
+                    table="billing_monthlyclose",
+                    when="BEFORE",
+                ),
+            ),
+        ),
         migrations.AddIndex(
             model_name="pause",
             index=models.Index(
@@ -1107,6 +1332,25 @@ class Migration(migrations.Migration):
                     table="billing_pause",
                     when="BEFORE",
                 ),
+            ),
+        ),
+        migrations.AddField(
+            model_name="subscription",
+            name="plan",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="subscriptions",
+                to="billing.plan",
+            ),
+        ),
+        migrations.AddField(
+            model_name="subscription",
+            name="renewal_plan",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="billing.plan",
             ),
         ),
         migrations.AddConstraint(
@@ -1154,6 +1398,29 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="difference",
+            name="run",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="differences",
+                to="billing.reconciliationrun",
+            ),
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name="reconciliationrun",
+            trigger=pgtrigger.compiler.Trigger(
+                name="never_deleted",
+                sql=pgtrigger.compiler.UpsertTriggerSql(
+                    func="RAISE EXCEPTION 'pgtrigger: Cannot delete rows from % table', TG_TABLE_NAME;",
+                    hash="2a8af0b8dd5c80a1addeae8740401a755c48a706",
+                    operation="DELETE",
+                    pgid="pgtrigger_never_deleted_4b01e",
+                    table="billing_reconciliationrun",
+                    when="BEFORE",
+                ),
+            ),
+        ),
+        migrations.AddField(
             model_name="refund",
             name="attempt",
             field=models.ForeignKey(
@@ -1172,64 +1439,21 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
-            model_name="subscription",
-            name="customer",
+            model_name="sighting",
+            name="attempt",
             field=models.ForeignKey(
-                on_delete=django.db.models.deletion.PROTECT,
-                related_name="subscriptions",
-                to="billing.customer",
-            ),
-        ),
-        migrations.AddField(
-            model_name="subscription",
-            name="plan",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.PROTECT,
-                related_name="subscriptions",
-                to="billing.plan",
-            ),
-        ),
-        migrations.AddField(
-            model_name="subscription",
-            name="renewal_plan",
-            field=models.ForeignKey(
-                db_index=False,
+                db_constraint=False,
                 on_delete=django.db.models.deletion.PROTECT,
                 related_name="+",
-                to="billing.plan",
+                to="billing.attempt",
             ),
         ),
-        migrations.AddField(
-            model_name="case",
-            name="subscription",
-            field=models.ForeignKey(
-                blank=True,
-                null=True,
-                on_delete=django.db.models.deletion.PROTECT,
-                related_name="cases",
-                to="billing.subscription",
-            ),
-        ),
-        migrations.AddField(
-            model_name="bill",
-            name="subscription",
-            field=models.ForeignKey(
-                blank=True,
-                null=True,
-                on_delete=django.db.models.deletion.PROTECT,
-                related_name="bills",
-                to="billing.subscription",
-            ),
-        ),
-        migrations.AddField(
-            model_name="agreement",
-            name="subscription",
-            field=models.ForeignKey(
-                blank=True,
-                null=True,
-                on_delete=django.db.models.deletion.PROTECT,
-                related_name="agreements",
-                to="billing.subscription",
+        migrations.AddIndex(
+            model_name="statementday",
+            index=models.Index(
+                condition=models.Q(("next_action_at__isnull", False)),
+                fields=["next_action_at"],
+                name="statement_due",
             ),
         ),
         migrations.AddIndex(
@@ -1365,80 +1589,88 @@ class Migration(migrations.Migration):
                 ),
             ),
         ),
-        migrations.AddConstraint(
-            model_name="collectionpolicy",
-            constraint=models.UniqueConstraint(
-                fields=("plan",), name="one_policy", nulls_distinct=False
-            ),
-        ),
         migrations.AddIndex(
-            model_name="refund",
+            model_name="case",
             index=models.Index(
-                condition=models.Q(("next_action_at__isnull", False)),
-                fields=["next_action_at"],
-                name="refund_due",
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="refund",
-            index=models.Index(
-                condition=models.Q(("refunded_at__isnull", False)),
-                fields=["refunded_at"],
-                name="refund_refunded_at",
+                condition=models.Q(("status", "open")), fields=["id"], name="case_open"
             ),
         ),
         migrations.AddConstraint(
-            model_name="refund",
-            constraint=models.CheckConstraint(
-                condition=models.Q(("amount__gt", 0)), name="refund_is_positive"
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="refund",
-            constraint=models.CheckConstraint(
-                condition=models.Q(
-                    models.Q(("status__in", ("requested", "processing", "unknown")), _negated=True),
-                    ("next_action_at__isnull", False),
-                    _connector="OR",
-                ),
-                name="unfinished_refund_has_a_next_step",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="refund",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(
-                    ("cause", "surplus"), models.Q(("status", "failed"), _negated=True)
-                ),
-                fields=("attempt",),
-                name="surplus_is_refunded_once",
-            ),
+            model_name="case",
+            constraint=models.UniqueConstraint(fields=("subject", "kind"), name="one_case_a_cause"),
         ),
         pgtrigger.migrations.AddTrigger(
-            model_name="refund",
+            model_name="case",
             trigger=pgtrigger.compiler.Trigger(
                 name="never_deleted",
                 sql=pgtrigger.compiler.UpsertTriggerSql(
                     func="RAISE EXCEPTION 'pgtrigger: Cannot delete rows from % table', TG_TABLE_NAME;",
-                    hash="1b99498921fc4f28095d677f58b16820357427b8",
+                    hash="360d0c1a030df22b59f3a025d316a76c20da5900",
                     operation="DELETE",
-                    pgid="pgtrigger_never_deleted_f73a1",
-                    table="billing_refund",
+                    pgid="pgtrigger_never_deleted_0bdf2",
+                    table="billing_case",
+                    when="BEFORE",
+                ),
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="agreement",
+            index=models.Index(
+                condition=models.Q(("next_action_at__isnull", False)),
+                fields=["next_action_at"],
+                name="agreement_due",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="agreement",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("agreement_no", ""), _negated=True),
+                fields=("agreement_no", "channel"),
+                name="agreement_serves_once",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="agreement",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("status", "active")),
+                fields=("subscription",),
+                name="one_active_agreement",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="agreement",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    ("task", ""), ("next_action_at__isnull", False), _connector="OR"
+                ),
+                name="task_has_a_time",
+            ),
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name="agreement",
+            trigger=pgtrigger.compiler.Trigger(
+                name="never_deleted",
+                sql=pgtrigger.compiler.UpsertTriggerSql(
+                    func="RAISE EXCEPTION 'pgtrigger: Cannot delete rows from % table', TG_TABLE_NAME;",
+                    hash="fa75cd864cca58f61b8332ccdac007a89fec592a",
+                    operation="DELETE",
+                    pgid="pgtrigger_never_deleted_7e13c",
+                    table="billing_agreement",
                     when="BEFORE",
                 ),
             ),
         ),
         pgtrigger.migrations.AddTrigger(
-            model_name="refund",
+            model_name="agreement",
             trigger=pgtrigger.compiler.Trigger(
                 name="frozen",
                 sql=pgtrigger.compiler.UpsertTriggerSql(
-                    condition='WHEN (OLD."refund_no" IS DISTINCT FROM (NEW."refund_no") OR OLD."bill_id" IS DISTINCT FROM (NEW."bill_id") OR OLD."attempt_id" IS DISTINCT FROM (NEW."attempt_id") OR OLD."amount" IS DISTINCT FROM (NEW."amount") OR OLD."currency" IS DISTINCT FROM (NEW."currency"))',
+                    condition='WHEN (OLD."customer_id" IS DISTINCT FROM (NEW."customer_id") OR OLD."subscription_id" IS DISTINCT FROM (NEW."subscription_id") OR OLD."channel" IS DISTINCT FROM (NEW."channel") OR OLD."external_no" IS DISTINCT FROM (NEW."external_no"))',
                     func="RAISE EXCEPTION 'pgtrigger: Cannot update rows from % table', TG_TABLE_NAME;",
-                    hash="4608633c9f8b8d7625bf740d4a46fb6dfe6ac418",
+                    hash="1d2d2b6cae0fb47af3cc841d6e36d8320f03b868",
                     operation="UPDATE",
-                    pgid="pgtrigger_frozen_ab256",
-                    table="billing_refund",
+                    pgid="pgtrigger_frozen_4d265",
+                    table="billing_agreement",
                     when="BEFORE",
                 ),
             ),
@@ -1489,28 +1721,10 @@ class Migration(migrations.Migration):
                 ),
             ),
         ),
-        migrations.AddIndex(
-            model_name="case",
-            index=models.Index(
-                condition=models.Q(("status", "open")), fields=["id"], name="case_open"
-            ),
-        ),
         migrations.AddConstraint(
-            model_name="case",
-            constraint=models.UniqueConstraint(fields=("subject", "kind"), name="one_case_a_cause"),
-        ),
-        pgtrigger.migrations.AddTrigger(
-            model_name="case",
-            trigger=pgtrigger.compiler.Trigger(
-                name="never_deleted",
-                sql=pgtrigger.compiler.UpsertTriggerSql(
-                    func="RAISE EXCEPTION 'pgtrigger: Cannot delete rows from % table', TG_TABLE_NAME;",
-                    hash="360d0c1a030df22b59f3a025d316a76c20da5900",
-                    operation="DELETE",
-                    pgid="pgtrigger_never_deleted_0bdf2",
-                    table="billing_case",
-                    when="BEFORE",
-                ),
+            model_name="collectionpolicy",
+            constraint=models.UniqueConstraint(
+                fields=("plan",), name="one_policy", nulls_distinct=False
             ),
         ),
         migrations.AddIndex(
@@ -1698,63 +1912,73 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddIndex(
-            model_name="agreement",
+            model_name="refund",
             index=models.Index(
                 condition=models.Q(("next_action_at__isnull", False)),
                 fields=["next_action_at"],
-                name="agreement_due",
+                name="refund_due",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="refund",
+            index=models.Index(
+                condition=models.Q(("refunded_at__isnull", False)),
+                fields=["refunded_at"],
+                name="refund_refunded_at",
             ),
         ),
         migrations.AddConstraint(
-            model_name="agreement",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("agreement_no", ""), _negated=True),
-                fields=("agreement_no", "channel"),
-                name="agreement_serves_once",
+            model_name="refund",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("amount__gt", 0)), name="refund_is_positive"
             ),
         ),
         migrations.AddConstraint(
-            model_name="agreement",
-            constraint=models.UniqueConstraint(
-                condition=models.Q(("status", "active")),
-                fields=("subscription",),
-                name="one_active_agreement",
-            ),
-        ),
-        migrations.AddConstraint(
-            model_name="agreement",
+            model_name="refund",
             constraint=models.CheckConstraint(
                 condition=models.Q(
-                    ("task", ""), ("next_action_at__isnull", False), _connector="OR"
+                    models.Q(("status__in", ("requested", "processing", "unknown")), _negated=True),
+                    ("next_action_at__isnull", False),
+                    _connector="OR",
                 ),
-                name="task_has_a_time",
+                name="unfinished_refund_has_a_next_step",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="refund",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(
+                    ("cause", "surplus"), models.Q(("status", "failed"), _negated=True)
+                ),
+                fields=("attempt",),
+                name="surplus_is_refunded_once",
             ),
         ),
         pgtrigger.migrations.AddTrigger(
-            model_name="agreement",
+            model_name="refund",
             trigger=pgtrigger.compiler.Trigger(
                 name="never_deleted",
                 sql=pgtrigger.compiler.UpsertTriggerSql(
                     func="RAISE EXCEPTION 'pgtrigger: Cannot delete rows from % table', TG_TABLE_NAME;",
-                    hash="fa75cd864cca58f61b8332ccdac007a89fec592a",
+                    hash="1b99498921fc4f28095d677f58b16820357427b8",
                     operation="DELETE",
-                    pgid="pgtrigger_never_deleted_7e13c",
-                    table="billing_agreement",
+                    pgid="pgtrigger_never_deleted_f73a1",
+                    table="billing_refund",
                     when="BEFORE",
                 ),
             ),
         ),
         pgtrigger.migrations.AddTrigger(
-            model_name="agreement",
+            model_name="refund",
             trigger=pgtrigger.compiler.Trigger(
                 name="frozen",
                 sql=pgtrigger.compiler.UpsertTriggerSql(
-                    condition='WHEN (OLD."customer_id" IS DISTINCT FROM (NEW."customer_id") OR OLD."subscription_id" IS DISTINCT FROM (NEW."subscription_id") OR OLD."channel" IS DISTINCT FROM (NEW."channel") OR OLD."external_no" IS DISTINCT FROM (NEW."external_no"))',
+                    condition='WHEN (OLD."refund_no" IS DISTINCT FROM (NEW."refund_no") OR OLD."bill_id" IS DISTINCT FROM (NEW."bill_id") OR OLD."attempt_id" IS DISTINCT FROM (NEW."attempt_id") OR OLD."amount" IS DISTINCT FROM (NEW."amount") OR OLD."currency" IS DISTINCT FROM (NEW."currency"))',
                     func="RAISE EXCEPTION 'pgtrigger: Cannot update rows from % table', TG_TABLE_NAME;",
-                    hash="1d2d2b6cae0fb47af3cc841d6e36d8320f03b868",
+                    hash="4608633c9f8b8d7625bf740d4a46fb6dfe6ac418",
                     operation="UPDATE",
-                    pgid="pgtrigger_frozen_4d265",
-                    table="billing_agreement",
+                    pgid="pgtrigger_frozen_ab256",
+                    table="billing_refund",
                     when="BEFORE",
                 ),
             ),

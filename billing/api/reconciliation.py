@@ -1,0 +1,54 @@
+from rest_framework import serializers
+
+from billing.models import Difference, MonthlyClose, ReconciliationRun
+from billing.reconciliation.exports import DIFFERENCE_FIELDS, RUN_FIGURES
+from config.core.api.views import RecordViewSet
+
+
+class RunSerializer(serializers.ModelSerializer[ReconciliationRun]):
+    net = serializers.IntegerField()
+
+    class Meta:
+        model = ReconciliationRun
+        fields = ("id", "day", "source", *RUN_FIGURES, "actor", "created_at")
+
+
+class DifferenceSerializer(serializers.ModelSerializer[Difference]):
+    class Meta:
+        model = Difference
+        fields = DIFFERENCE_FIELDS
+
+
+class RunDetailSerializer(RunSerializer):
+    differences = DifferenceSerializer(many=True)
+
+    class Meta:
+        model = ReconciliationRun
+        fields = (*RunSerializer.Meta.fields, "differences")
+
+
+class MonthlyCloseSerializer(serializers.ModelSerializer[MonthlyClose]):
+    class Meta:
+        model = MonthlyClose
+        fields = (
+            *("id", "month", "figures", "days_not_reconciled", "open_differences"),
+            *("actor", "created_at"),
+        )
+
+
+class RunViewSet(RecordViewSet[ReconciliationRun]):
+    """Daily reconciliations. A single one comes with its differences."""
+
+    queryset = ReconciliationRun.objects.all()
+    filterset_fields = ("day",)
+
+    def get_serializer_class(self) -> type[RunSerializer]:
+        return RunDetailSerializer if self.action == "retrieve" else RunSerializer
+
+
+class MonthlyCloseViewSet(RecordViewSet[MonthlyClose]):
+    """Monthly closes. `month` is the month's first day."""
+
+    queryset = MonthlyClose.objects.all()
+    serializer_class = MonthlyCloseSerializer
+    filterset_fields = ("month",)

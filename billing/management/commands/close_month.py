@@ -1,0 +1,38 @@
+from argparse import ArgumentParser
+from datetime import date
+from functools import partial
+from typing import Any
+
+from billing.management.base import ReportingCommand, export_path, write_export
+from billing.reconciliation.closing import close_month
+from billing.reconciliation.exports import export_close, figure_rows
+from config.core import clock
+
+
+def month(text: str) -> date:
+    first = date.fromisoformat(f"{text}-01")
+    if not 2000 <= first.year < 3000:
+        raise ValueError(text)
+    return first
+
+
+class Command(ReportingCommand):
+    help = "Stores and prints a month's gross, refunds, fees, revenue and unpaid bills."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("month", type=month, help="YYYY-MM")
+        parser.add_argument("--export", type=export_path, help="also write a .csv or .xlsx file")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        with self.refusing(options["json"]):
+            close = close_month(options["month"], clock.now(), self.actor)
+            write_export(options["export"], partial(export_close, close))
+        if options["json"]:
+            fields = ("id", "month", "figures", "days_not_reconciled", "open_differences")
+            self.print_json({name: getattr(close, name) for name in fields})
+            return
+        for name, currency, amount in figure_rows(close):
+            self.stdout.write(f"{name:22} {currency} {amount:>16,}")
+        self.stdout.write(f"Differences with an open case: {close.open_differences}")
+        if days := close.days_not_reconciled:
+            self.stdout.write(f"Not reconciled, so their fees are missing: {', '.join(days)}")

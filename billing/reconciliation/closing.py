@@ -1,0 +1,137 @@
+"""The monthly close. docs/reconciliation.md defines each figure."""
+
+from collections import Counter, defaultdict
+from datetime import date, datetime, time, timedelta
+
+from dateutil.relativedelta import relativedelta
+from django.db import connection, transaction
+from django.db.models import Exists, OuterRef
+from django.utils import timezone
+
+from billing.models import (
+    Case,
+    CaseStatus,
+    Difference,
+    MonthlyClose,
+    ReconciliationRun,
+    StatementDay,
+)
+from config.core.errors import DomainError
+
+AGES = ("unpaid_0_to_7_days", "unpaid_8_to_30_days", "unpaid_31_to_60_days", "unpaid_over_60_days")
+FIGURES = (
+    *("gross", "refunds", "fees", "net", "offline", "offline_refunds"),
+    *("deferred_at_start", "earned", "deferred_at_end", *AGES),
+)
+
+_CASH = """
+    SELECT CASE trigger WHEN 'offline' THEN 'offline' ELSE 'gross' END, currency, sum(amount)
+    FROM billing_attempt
+    WHERE paid_at >= %(start)s AND paid_at < %(end)s AND trigger NOT IN ('credit', 'elsewhere')
+    GROUP BY 1, 2
+    UNION ALL
+    SELECT CASE a.trigger WHEN 'offline' THEN 'offline_refunds' ELSE 'refunds' END,
+           r.currency, sum(r.amount)
+    FROM billing_refund r JOIN billing_attempt a ON a.id = r.attempt_id
+    WHERE r.refunded_at >= %(start)s AND r.refunded_at < %(end)s
+      AND a.trigger NOT IN ('credit', 'elsewhere')
+    GROUP BY 1, 2
+"""
+# Money held at one instant that is not yet earned: the rest of each paid period, surpluses
+# on their way back, and each customer's prepaid credit.
+_DEFERRED = """
+    WITH held AS (
+        SELECT b.customer_id, b.currency, b.kind, b.period_start, b.period_end, b.released_at,
+               a.trigger, a.is_surplus, a.amount - coalesce(r.amount, 0) AS amount
+        FROM billing_attempt a
+        JOIN billing_bill b ON b.id = a.bill_id
+        LEFT JOIN (
+            SELECT attempt_id, sum(amount) AS amount FROM billing_refund
+            WHERE refunded_at < %(at)s GROUP BY 1
+        ) r ON r.attempt_id = a.id
+        WHERE a.paid_at < %(at)s AND a.trigger <> 'elsewhere'
+    )
+    SELECT %(name)s, currency, sum(
+        CASE
+            WHEN is_surplus OR released_at < %(at)s THEN amount
+            WHEN kind IN ('period', 'upgrade') AND period_end > %(at)s THEN round(
+                amount * extract(epoch FROM period_end - greatest(period_start, %(at)s))
+                / nullif(extract(epoch FROM period_end - period_start), 0)
+            )
+            ELSE 0
+        END
+    ) FROM held GROUP BY 2
+    UNION ALL
+    SELECT %(name)s, currency,
+           greatest(sum(CASE trigger WHEN 'credit' THEN -amount ELSE amount END), 0)
+    FROM held WHERE NOT is_surplus AND (kind = 'credit' OR trigger = 'credit')
+    GROUP BY currency, customer_id
+"""
+# A period's bill is owed from the period's start. An abandoned checkout or pack is no debt.
+_UNPAID = """
+    SELECT (%(ages)s::text[])[
+               width_bucket(extract(day FROM %(end)s - owed_from), '{0,8,31,61}'::numeric[])
+           ], currency, sum(amount)
+    FROM (
+        SELECT b.*, CASE kind WHEN 'period' THEN greatest(period_start, created_at)
+                    ELSE created_at END AS owed_from
+        FROM billing_bill b
+        WHERE coalesce(paid_at, closed_at, 'infinity') >= %(end)s
+          AND (kind = 'usage' OR kind = 'period' AND EXISTS (
+              SELECT FROM billing_subscription s
+              WHERE s.id = b.subscription_id AND s.paid_through IS NOT NULL
+          ))
+    ) unpaid
+    WHERE owed_from < %(end)s GROUP BY 1, 2
+"""
+
+
+@transaction.atomic
+def close_month(month: date, now: datetime, actor: str) -> MonthlyClose:
+    """`month` is any of its days. Closing a month again stores a newer close beside the old."""
+    first = month.replace(day=1)
+    after = first + relativedelta(months=1)
+    zone = timezone.get_default_timezone()
+    start, end = (datetime.combine(day, time.min, zone) for day in (first, after))
+    if now < end:
+        raise DomainError(f"month: {first:%Y-%m} has not ended.", param="month")
+    runs = ReconciliationRun.objects.filter(day__gte=first, day__lt=after)
+    fees = dict(runs.order_by("pk").values_list("day", "fees"))
+    found = Difference.objects.filter(
+        run__in=runs, kind=OuterRef("kind"), subject=OuterRef("subject")
+    )
+    return MonthlyClose.objects.create(
+        month=first,
+        actor=actor,
+        created_at=now,
+        figures=_figures(start, end, sum(fees.values())),
+        days_not_reconciled=[str(day) for day in _days_due(first, after) if day not in fees],
+        open_differences=Case.objects.filter(Exists(found), status=CaseStatus.OPEN).count(),
+    )
+
+
+def _days_due(first: date, after: date) -> list[date]:
+    began = StatementDay.objects.order_by("day").values_list("day", flat=True).first()
+    first = max(first, began or first)
+    return [first + timedelta(n) for n in range((after - first).days)]
+
+
+def _figures(start: datetime, end: datetime, fees: int) -> dict[str, dict[str, int]]:
+    sums: defaultdict[str, Counter[str]] = defaultdict(Counter, CNY=Counter(fees=fees))
+    queries: list[tuple[str, dict[str, object]]] = [
+        (_CASH, {"start": start, "end": end}),
+        (_DEFERRED, {"name": "deferred_at_start", "at": start}),
+        (_DEFERRED, {"name": "deferred_at_end", "at": end}),
+        (_UNPAID, {"ages": list(AGES), "end": end}),
+    ]
+    with connection.cursor() as cursor:
+        # One statement sees one snapshot, so the figures agree while payments go on.
+        parts = [f"({cursor.mogrify(query, values)})" for query, values in queries]
+        cursor.execute(" UNION ALL ".join(parts))
+        for name, currency, amount in cursor:
+            sums[currency][name] += int(amount or 0)
+    for figure in sums.values():
+        figure["net"] = figure["gross"] - figure["refunds"] - figure["fees"]
+        kept = figure["gross"] + figure["offline"] - figure["refunds"] - figure["offline_refunds"]
+        figure["earned"] = figure["deferred_at_start"] + kept - figure["deferred_at_end"]
+    return {currency: {name: sums[currency][name] for name in FIGURES} for currency in sorted(sums)}

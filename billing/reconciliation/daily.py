@@ -1,0 +1,93 @@
+"""Reconciles each day once its statement is out, and catches up the late and the missed."""
+
+from datetime import date, datetime, timedelta
+
+from django.core.exceptions import ImproperlyConfigured
+from django.db import transaction
+
+from billing.models import Attempt, ReconciliationRun, StatementDay
+from billing.reconciliation.runs import NoStatement, money_moved, reconcile
+from billing.reconciliation.statement import day_of, day_span
+from billing.sheets.reading import UnreadableFile
+from config.core.bulk import insert_all
+from config.core.sweeps import Lane, Sweep, earliest
+from notifications.alerts import alert_staff
+
+ACTOR = "reconciliation"
+DAY = timedelta(days=1)
+READY_AFTER = timedelta(hours=9, minutes=30)
+# The first waits for a statement that must exist. After them, and for any other, it is a day.
+EARLY_WAITS = (timedelta(hours=1), timedelta(hours=2), timedelta(hours=5), timedelta(hours=16))
+ALERT_AFTER = timedelta(hours=24)
+GIVE_UP_AFTER_TRIES = 30
+
+_next_try = earliest(StatementDay.objects.all(), "next_action_at")
+
+
+def reconcile_due_day(now: datetime) -> int:
+    _plan_days(now)
+    due = _claim(now)
+    if due is None:
+        return 0
+    try:
+        reconcile(due.day, now, ACTOR)
+        due.problem, due.next_action_at = "", None
+    except (NoStatement, UnreadableFile, ImproperlyConfigured) as error:
+        _note_failure(due, error, now)
+    due.save()
+    return 1
+
+
+def _end(day: date) -> datetime:
+    return day_span(day)[1]
+
+
+def _first_unplanned_day() -> date | None:
+    """Nothing is reconciled before the day of the first attempt."""
+    if last := StatementDay.objects.order_by("day").values_list("day", flat=True).last():
+        return last + DAY
+    first = Attempt.objects.order_by("pk").values_list("created_at", flat=True).first()
+    return first and day_of(first)
+
+
+def _plan_days(now: datetime) -> None:
+    if first := _first_unplanned_day():
+        days = (first + DAY * n for n in range((day_of(now - READY_AFTER) - first).days))
+        plans = [StatementDay(day=day, next_action_at=_end(day) + READY_AFTER) for day in days]
+        insert_all(plans, skip_conflicts=True)
+
+
+@transaction.atomic
+def _claim(now: datetime) -> StatementDay | None:
+    """The next try is set beforehand, so a worker that dies loses nothing."""
+    waiting = StatementDay.objects.select_for_update(skip_locked=True)
+    due = waiting.filter(next_action_at__lte=now).order_by("next_action_at").first()
+    if due:
+        is_awaited = due.tries < len(EARLY_WAITS) and money_moved(due.day)
+        due.next_action_at = now + (EARLY_WAITS[due.tries] if is_awaited else DAY)
+        due.tries += 1
+        due.save()
+    return due
+
+
+def _note_failure(due: StatementDay, error: Exception, now: datetime) -> None:
+    due.problem = str(error)
+    if ReconciliationRun.objects.filter(day=due.day, created_at__gte=_end(due.day)).exists():
+        # Someone has reconciled it from a file.
+        due.next_action_at = None
+        return
+    is_last = due.tries >= GIVE_UP_AFTER_TRIES
+    is_late = now >= _end(due.day) + ALERT_AFTER and money_moved(due.day)
+    if is_last:
+        due.next_action_at = None
+    if is_last or is_late or isinstance(error, UnreadableFile):
+        body = f"{error}\nWith a downloaded copy: tideover reconcile --date {due.day} --file FILE"
+        alert_staff(f"statement:{due.day}", f"{due.day} is not reconciled", body, now)
+
+
+def _next_due() -> datetime | None:
+    day = _first_unplanned_day()
+    return min(filter(None, [_next_try(), day and _end(day) + READY_AFTER]), default=None)
+
+
+SWEEP = Sweep("reconcile", reconcile_due_day, _next_due, Lane.BACKGROUND)

@@ -1,0 +1,34 @@
+from dataclasses import dataclass
+
+from billing.models import Attempt, CaseKind, Difference
+from billing.reconciliation.staging import Doubt
+
+
+@dataclass(slots=True)
+class Finding:
+    """A difference, and the records that a repair would work on."""
+
+    difference: Difference
+    attempt_id: str = ""
+    repairable: bool = False
+
+
+def money_finding(
+    kind: CaseKind,
+    detail: str,
+    attempt: Attempt | None,
+    row: Doubt | None = None,
+    *,
+    repairable: bool = False,
+) -> Finding:
+    """About a statement's row, an attempt, or both."""
+    difference = Difference(kind=kind.value, detail=detail)
+    if row:
+        difference.order_no, difference.trade_no = row.order_no, row.trade_no
+        difference.refund_no, difference.stated_amount = row.refund_no, row.amount
+    if attempt:
+        difference.order_no, difference.bill_id = attempt.order_no, attempt.bill_id
+        difference.trade_no = difference.trade_no or attempt.trade_no
+        difference.recorded_amount = attempt.amount
+    difference.subject = difference.order_no
+    return Finding(difference, attempt.id if attempt else "", repairable=repairable)

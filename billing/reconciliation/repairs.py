@@ -1,0 +1,155 @@
+"""Repairs what is safe, and makes cases of the rest.
+
+A statement only says which questions to ask. Money is recorded on the channel's signed answer.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TypeVar
+
+from django.db.models import Sum
+
+from billing import fulfilment
+from billing.channels.protocol import RefundOrder, RefundResult
+from billing.collection.batches import BATCH
+from billing.collection.calls import call_each
+from billing.collection.changes import changing
+from billing.collection.locks import lock_attempts, lock_bills
+from billing.collection.refunds import note_reported_refunds, start_refund
+from billing.collection.resolve import query_attempts
+from billing.models import (
+    Attempt,
+    AttemptStatus,
+    Bill,
+    CaseKind,
+    Difference,
+    ReconciliationRun,
+    Refund,
+    RefundCause,
+    RefundStatus,
+    Sighting,
+)
+from billing.reconciliation.findings import Finding
+from billing.reconciliation.money import RefundBook
+from billing.reconciliation.service import ungranted, unpaid_for
+
+Item = TypeVar("Item")
+REASON = "Found by reconciliation."
+GRANT_KINDS = (CaseKind.PAID_NOT_GRANTED, CaseKind.GRANTED_NOT_PAID)
+CASE_FACTS = ("order_no", "trade_no", "refund_no", "stated_amount", "recorded_amount", "detail")
+
+
+@dataclass(frozen=True)
+class RefundQuestion:
+    channel: str
+    order: RefundOrder
+
+
+def repair(findings: Sequence[Finding], now: datetime, actor: str) -> None:
+    """Marks as repaired each difference that a fresh look no longer finds."""
+    for batch in _batches([finding for finding in findings if finding.repairable]):
+        _repair_money([finding for finding in batch if finding.attempt_id], now, actor)
+        _repair_grants(
+            [f.difference for f in batch if f.difference.kind in GRANT_KINDS], now, actor
+        )
+
+
+def _batches(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
+    return (items[start : start + BATCH] for start in range(0, len(items), BATCH))
+
+
+def _repair_money(findings: list[Finding], now: datetime, actor: str) -> None:
+    if not findings:
+        return
+    ids = {finding.attempt_id for finding in findings}
+    query_attempts(sorted(ids), now, actor)
+    refunded = {f.attempt_id for f in findings if f.difference.kind == CaseKind.REFUND_MISMATCH}
+    for attempt in Attempt.objects.filter(pk__in=refunded, status=AttemptStatus.SUCCEEDED):
+        _confirm_refunds(attempt, now, actor)
+    fulfilment.follow_up(sorted({finding.difference.bill_id for finding in findings}), now)
+
+    attempts, refunds = Attempt.objects.in_bulk(ids), RefundBook(refunded)
+    for finding in findings:
+        difference, attempt = finding.difference, attempts[finding.attempt_id]
+        if difference.kind == CaseKind.OVERDUE_ATTEMPT:
+            difference.repaired = not attempt.is_open
+        elif difference.kind != CaseKind.REFUND_MISMATCH:
+            difference.repaired = attempt.trade_no == difference.trade_no
+        elif ours := refunds.numbered.get((attempt.id, difference.refund_no)):
+            difference.repaired = ours.status == RefundStatus.SUCCEEDED
+        else:
+            difference.repaired = refunds.unlisted[attempt.id] >= 0
+
+
+def _confirm_refunds(attempt: Attempt, now: datetime, actor: str) -> None:
+    """Asks about every refund that any statement lists for it, so none is counted twice."""
+    listed = Sighting.objects.filter(attempt=attempt, is_refund=True)
+    questions = [
+        RefundQuestion(attempt.channel, _refund_order(attempt, number, amount))
+        for number, amount in listed.values_list("refund_no", "amount").distinct()
+    ]
+    answers = call_each(questions, lambda channel, each, at: channel.query_refund(each.order, at))
+    with changing(now, actor, REASON) as changes:
+        attempt = lock_attempts(changes, [attempt])[attempt.id]
+        ours = set(attempt.refunds.exclude(cause=RefundCause.CHANNEL).values_list("refund_no"))
+        confirmed: Counter[str] = Counter()
+        for question, answer in zip(questions, answers, strict=True):
+            changes.keep_message(answer, attempt.channel, attempt, answer.result)
+            number = question.order.refund_no
+            if answer.result is RefundResult.SUCCEEDED and (number,) in ours:
+                note_reported_refunds(changes, attempt, 0, number)
+            elif answer.result is RefundResult.SUCCEEDED:
+                confirmed[number] = question.order.amount
+        changes.flush()
+        known = Refund.objects.filter(attempt=attempt, cause=RefundCause.CHANNEL)
+        news = confirmed.total() - known.aggregate(sum=Sum("amount", default=0))["sum"]
+        if 0 < news <= attempt.amount - attempt.refunds_committed:
+            refund = start_refund(changes, attempt, news, RefundCause.CHANNEL)
+            refund.channel_refund_no = next(iter(confirmed)) if len(confirmed) == 1 else ""
+
+
+def _refund_order(attempt: Attempt, refund_no: str, amount: int) -> RefundOrder:
+    return RefundOrder(
+        # A refund made without a number goes by its order's.
+        refund_no=refund_no or attempt.order_no,
+        order_no=attempt.order_no,
+        trade_no=attempt.trade_no,
+        amount=amount,
+        currency=attempt.currency,
+        extras=attempt.extras,
+    )
+
+
+def _repair_grants(differences: list[Difference], now: datetime, actor: str) -> None:
+    if not (ids := [difference.bill_id for difference in differences]):
+        return
+    bills = Bill.objects.filter(pk__in=ids).only("pk")
+    with changing(now, actor, REASON) as changes:
+        for bill in lock_bills(changes, ids).values():
+            fulfilment.redo(changes, bill)
+    fulfilment.follow_up(ids, now)
+    still_wrong = {bill.id for bill in (*ungranted(bills), *unpaid_for(bills))}
+    for difference in differences:
+        difference.repaired = difference.bill_id not in still_wrong
+
+
+def record_cases(run: ReconciliationRun, differences: Sequence[Difference]) -> None:
+    """Opens a case for each difference that remains, and closes those of the repaired."""
+    remaining = {(each.kind, each.subject) for each in differences if not each.repaired}
+    for batch in _batches(differences):
+        bills = Bill.objects.in_bulk({difference.bill_id for difference in batch})
+        with changing(run.created_at, run.actor, REASON) as changes:
+            for difference in batch:
+                bill, cause = bills.get(difference.bill_id), (difference.kind, difference.subject)
+                if bill:
+                    difference.customer_id = bill.customer_id
+                if not difference.repaired:
+                    facts = {name: getattr(difference, name) for name in CASE_FACTS}
+                    amount = difference.stated_amount or difference.recorded_amount
+                    case = changes.open_case(*cause, bill, amount=amount, day=str(run.day), **facts)
+                    case.customer_id = difference.customer_id or None
+                # A double payment's case stays open until its refund has arrived.
+                elif cause not in remaining and difference.kind != CaseKind.DUPLICATE_PAYMENT:
+                    changes.solve_case(*cause)

@@ -1,0 +1,159 @@
+"""Reconciles one day: read and compare, repair what is safe, open cases for the rest."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from datetime import date, datetime, timedelta
+from itertools import chain, islice
+from typing import IO
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Exists, OuterRef
+
+from billing.channels.protocol import StatementState
+from billing.channels.registry import get_channel
+from billing.models import (
+    Attempt,
+    CaseKind,
+    ChannelMessage,
+    Difference,
+    ReconciliationRun,
+    Refund,
+    RunSource,
+)
+from billing.models.attempt import OUTSIDE
+from billing.reconciliation.findings import Finding
+from billing.reconciliation.money import MoneyMatch
+from billing.reconciliation.repairs import record_cases, repair
+from billing.reconciliation.service import service_findings
+from billing.reconciliation.staging import MIDNIGHT_MARGIN, StagedStatement
+from billing.reconciliation.statement import Movement, StatementReader, day_of, day_span
+from billing.sheets.reading import UnreadableFile
+from config.core.bulk import insert_all
+from config.core.errors import DomainError
+from config.core.locks import advisory_lock
+
+CHANNEL = "alipay"
+MAX_DIFFERENCES = 50_000
+# Alipay gives one answer for a late statement and for a day with no trades.
+EMPTY_AFTER = timedelta(days=2)
+
+
+class NoStatement(DomainError):
+    code = "no_statement"
+    status = 409
+
+
+@dataclass(frozen=True)
+class Report:
+    # Not saved in a dry run.
+    run: ReconciliationRun
+    differences: list[Difference]
+
+
+def reconcile(
+    day: date, now: datetime, actor: str, *, file: IO[bytes] | None = None, dry_run: bool = False
+) -> Report:
+    """With no file it downloads the statement. It calls the channel, so open no transaction.
+
+    Raises UnreadableFile or NoStatement, and then nothing has changed.
+    """
+    # Neighbouring days judge the payments near midnight by each other's results.
+    with _statement(day, now, file) as (source, reader), advisory_lock("reconciliation"):
+        run = ReconciliationRun(day=day, source=source, actor=actor, created_at=now)
+        with transaction.atomic():
+            findings = _compare(run, reader or (), now)
+            if reader:
+                _check_account(reader.account, run, findings)
+            transaction.set_rollback(dry_run)
+        if not dry_run:
+            repair(findings, now, actor)
+        differences = [finding.difference for finding in findings]
+        run.repaired = sum(difference.repaired for difference in differences)
+        run.unresolved = len(differences) - run.repaired
+        if not dry_run:
+            _store(run, differences)
+    return Report(run, differences)
+
+
+def money_moved(day: date) -> bool:
+    """By our records, leaving out what may belong to the next day or the one before."""
+    start, end = day_span(day)
+    span = start + MIDNIGHT_MARGIN, end - MIDNIGHT_MARGIN
+    payments = Attempt.objects.filter(paid_at__range=span, amount__gt=0).exclude(
+        trigger__in=OUTSIDE
+    )
+    refunds = Refund.objects.filter(refunded_at__range=span, created_at__range=span, sends__gt=0)
+    return payments.exists() or refunds.exists()
+
+
+@contextmanager
+def _statement(
+    day: date, now: datetime, file: IO[bytes] | None
+) -> Iterator[tuple[RunSource, StatementReader | None]]:
+    if file is not None:
+        yield RunSource.FILE, StatementReader(file, day)
+        return
+    if day >= day_of(now):
+        raise NoStatement(f"There is no statement for {day}: the day has not ended in Beijing.")
+    answer = get_channel(CHANNEL).fetch_statement(day, now)
+    if answer.file:
+        with answer.file:
+            yield RunSource.DOWNLOAD, StatementReader(answer.file, day)
+    elif answer.state is StatementState.UNKNOWN:
+        cause = f"{answer.code} {answer.message}".strip()
+        raise NoStatement(f"The statement for {day} could not be fetched: {cause}")
+    elif answer.state is StatementState.EMPTY or (
+        now >= day_span(day)[1] + EMPTY_AFTER and not money_moved(day)
+    ):
+        yield RunSource.EMPTY, None
+    else:
+        raise NoStatement(f"Alipay has no statement for {day} yet. It is usually ready by 09:00.")
+
+
+def _compare(run: ReconciliationRun, rows: Iterable[Movement], now: datetime) -> list[Finding]:
+    statement = StagedStatement(rows, run.day)
+    money = MoneyMatch(statement, run.day)
+    findings = list(islice(chain(money, service_findings(run.day, now)), MAX_DIFFERENCES + 1))
+    if len(findings) > MAX_DIFFERENCES:
+        raise UnreadableFile(
+            f"The statement differs from our records in more than {MAX_DIFFERENCES:,} places. "
+            "Check that it belongs to this installation and its database."
+        )
+    statement.drop()
+    for name, total in asdict(statement.totals).items():
+        setattr(run, name, total)
+    run.matched = run.payment_count + run.refund_count - money.unmatched_rows
+    run.repeated_notifications = _repeated_notifications(run.day)
+    # An attempt that the statement shows paid is not also reported as overdue.
+    listed = {finding.attempt_id for finding in findings if finding.difference.stated_amount}
+    return [
+        finding
+        for finding in findings
+        if finding.difference.kind != CaseKind.OVERDUE_ATTEMPT or finding.attempt_id not in listed
+    ]
+
+
+def _check_account(account: str, run: ReconciliationRun, findings: list[Finding]) -> None:
+    """Another account's statement would make a case of every payment."""
+    seller = settings.ALIPAY_SELLER_ID
+    lacks_ours = any(f.difference.kind == CaseKind.RECORDED_NOT_PAID for f in findings)
+    if account and lacks_ours and not run.payment_count and not account.startswith(seller):
+        raise UnreadableFile(f"This statement is for the account {account}, and ours is {seller}.")
+
+
+def _repeated_notifications(day: date) -> int:
+    start, end = day_span(day)
+    messages = ChannelMessage.objects.exclude(notify_id="")
+    earlier = messages.filter(notify_id=OuterRef("notify_id"), pk__lt=OuterRef("pk"))
+    return messages.filter(Exists(earlier), is_notification=True, at__gte=start, at__lt=end).count()
+
+
+@transaction.atomic
+def _store(run: ReconciliationRun, differences: list[Difference]) -> None:
+    record_cases(run, differences)
+    run.save(force_insert=True)
+    for difference in differences:
+        difference.run = run
+    insert_all(differences)

@@ -1,0 +1,111 @@
+"""Compares bills with grants, attempts with their expiry, and usage with what covers it."""
+
+from collections.abc import Iterator
+from datetime import date, datetime, timedelta
+
+from django.db.models import Exists, OuterRef, Q, QuerySet, Sum
+
+from billing.models import (
+    Attempt,
+    Bill,
+    BillKind,
+    BillStatus,
+    Case,
+    CaseKind,
+    CaseStatus,
+    Difference,
+)
+from billing.models.attempt import OPEN
+from billing.reconciliation.findings import Finding, money_finding
+from billing.reconciliation.statement import day_span
+from entitlements.models import Grant, UsageEntry
+
+GRANTING = (BillKind.PERIOD, BillKind.UPGRADE, BillKind.PACK)
+# An attempt is proved dead five minutes after its expiry, if the channel answers.
+OVERDUE_AFTER = timedelta(hours=1)
+# Usage can be reported well after it happened.
+USAGE_DELAY = timedelta(days=35)
+
+
+def service_findings(day: date, now: datetime) -> Iterator[Finding]:
+    start, end = day_span(day)
+    bills = Bill.objects.only("customer_id", "payment_request_id", "amount", "status")
+    for bill in ungranted(bills.filter(paid_at__gte=start, paid_at__lt=end)).iterator():
+        detail = "The bill is paid, but what it buys was not delivered."
+        yield _bill_finding(CaseKind.PAID_NOT_GRANTED, detail, bill, repairable=True)
+    standing = bills.filter(~_dismissed(CaseKind.GRANTED_NOT_PAID, "pk"), created_at__lt=end)
+    for bill in unpaid_for(standing).iterator():
+        detail = f"The bill is {bill.status}, but its grant stands."
+        repairable = bill.status == BillStatus.REFUNDED
+        yield _bill_finding(CaseKind.GRANTED_NOT_PAID, detail, bill, repairable=repairable)
+    yield from _overdue_attempts(end, now)
+    yield from _uncovered_usage(day)
+
+
+def ungranted(bills: QuerySet[Bill]) -> QuerySet[Bill]:
+    paid = bills.filter(status=BillStatus.SUCCESS, released_at=None)
+    grantless = paid.filter(
+        ~Exists(Grant.objects.filter(source=OuterRef("pk"))),
+        ~Q(allowances={}),
+        kind__in=GRANTING,
+        fulfilled_at__isnull=False,
+    )
+    # Apart, each is one join. An OR would look up every bill's grants one by one.
+    return paid.filter(fulfilled_at=None).union(grantless, all=True)
+
+
+def unpaid_for(bills: QuerySet[Bill]) -> QuerySet[Bill]:
+    grants = Grant.objects.filter(source=OuterRef("pk"), withdrawn_at=None)
+    unpaid = bills.filter(~Q(status=BillStatus.SUCCESS), ~Q(status=BillStatus.REFUNDING))
+    return unpaid.filter(Exists(grants))
+
+
+def _dismissed(kind: CaseKind, subject: str) -> Exists:
+    """A state lasts from day to day, so it is reported only until someone closes its case."""
+    closed = Case.objects.filter(kind=kind, status=CaseStatus.CLOSED)
+    return Exists(closed.filter(subject=OuterRef(subject)))
+
+
+def _bill_finding(kind: CaseKind, detail: str, bill: Bill, *, repairable: bool) -> Finding:
+    difference = Difference(
+        kind=kind.value,
+        subject=bill.id,
+        order_no=bill.payment_request_id,
+        bill_id=bill.id,
+        recorded_amount=bill.amount,
+        detail=detail,
+    )
+    return Finding(difference, repairable=repairable)
+
+
+def _overdue_attempts(end: datetime, now: datetime) -> Iterator[Finding]:
+    overdue = Attempt.objects.filter(
+        ~_dismissed(CaseKind.OVERDUE_ATTEMPT, "order_no"),
+        status__in=OPEN,
+        created_at__lt=end,
+        expires_at__lt=now - OVERDUE_AFTER,
+    )
+    for attempt in overdue.order_by("pk").iterator():
+        detail = f"The attempt was still {attempt.status} over an hour after it expired."
+        yield money_finding(CaseKind.OVERDUE_ATTEMPT, detail, attempt, repairable=True)
+
+
+def _uncovered_usage(day: date) -> Iterator[Finding]:
+    start, end = day_span(day)
+    entries = UsageEntry.objects.filter(
+        uncovered__gt=0,
+        occurred_at__gte=start - USAGE_DELAY,
+        recorded_at__gte=start,
+        recorded_at__lt=end,
+    )
+    totals = entries.values_list("account", "meter").annotate(Sum("uncovered"))
+    for customer_id, meter, quantity in totals.order_by("account", "meter").iterator():
+        yield Finding(
+            Difference(
+                kind=CaseKind.USAGE_UNCOVERED.value,
+                # One case a customer and month.
+                subject=f"{customer_id[:247]}:{day:%Y-%m}",
+                customer_id=customer_id,
+                detail=f"No period or pack covered {quantity} {meter}.",
+            )
+        )

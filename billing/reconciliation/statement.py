@@ -1,0 +1,212 @@
+"""Reads Alipay's daily trade statement, and checks it against its own heading and footer."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from functools import lru_cache, partial
+from operator import itemgetter
+from typing import IO
+
+from billing.channels.alipay.values import BEIJING
+from billing.sheets import cells
+from billing.sheets.reading import MEGABYTE, Layout, Line, UnreadableFile, read_lines
+from config.core.money import to_major
+
+LAYOUT = Layout(
+    landmark=re.compile("支付宝交易号"),
+    no_header=(
+        "This is not Alipay's trade statement: no row names the column 支付宝交易号. "
+        "Use the 业务明细 file, not its summary (汇总) or the account statement (账务明细)."
+    ),
+    max_bytes=2048 * MEGABYTE,
+    encodings=["gb18030", "utf_8", "utf_16"],
+    sample_bytes=64 * 1024,
+    # Alipay does not escape quotation marks in a product's name.
+    strict_quotes=False,
+)
+COLUMNS = (
+    *("支付宝交易号", "商户订单号", "业务类型", "完成时间"),
+    *("订单金额(元)", "商家实收(元)", "退款批次号/请求号", "服务费(元)"),
+)
+PRODUCT_NAME = "商品名称"
+IS_REFUND = {"交易": False, "退款": True}
+MAX_ID_LENGTH = 255
+# Fifteen digits of a long number, then nothing but zeros.
+_ZEROED = re.compile(r"\d{15}0{9,}")
+_ACCOUNT = re.compile(r"账号:\s*\[(\d+)")
+_DATE = re.compile(r"(\d{4})年(\d\d)月(\d\d)日")
+_FOOTER = re.compile(r"#(交易|退款)合计:\s*(\d{1,12})笔\D*?共(-?[\d,.]+)元")
+
+# Trade number, order number, whether it is a refund, refund number, then the order's amount and
+# the fee we paid, in fen. A plain tuple, as there may be millions.
+Movement = tuple[str, str, bool, str, int, int]
+
+
+@dataclass
+class Tally:
+    count: int = 0
+    received: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.count} worth {to_major(self.received)}"
+
+
+def day_span(day: date) -> tuple[datetime, datetime]:
+    start = datetime.combine(day, time.min, BEIJING)
+    return start, start + timedelta(days=1)
+
+
+def day_of(moment: datetime) -> date:
+    return moment.astimezone(BEIJING).date()
+
+
+class StatementReader:
+    """Iterate it to the end before acting on any row: the footer comes last."""
+
+    def __init__(self, file: IO[bytes], day: date) -> None:
+        self.file = file
+        self.day = day
+        self.account = ""
+        self._counted = (Tally(), Tally())
+        self._footer: dict[str, Tally] = {}
+        self._check_time = lru_cache(100_000)(partial(_check_time, day))
+
+    def __iter__(self) -> Iterator[Movement]:
+        lines = read_lines(self.file, LAYOUT)
+        header = self._read_heading(lines)
+        pick = itemgetter(*map(header.index, COLUMNS))
+        for number, row in lines:
+            try:
+                yield self._movement(*pick(row))
+            except (ValueError, IndexError):
+                yield from self._unusual(number, row, header, lines)
+        self._check_footer()
+
+    def _read_heading(self, lines: Iterator[Line]) -> list[str]:
+        for _, row in lines:
+            header = [cells.fold(cell).lstrip("\ufeff") for cell in row]
+            if COLUMNS[0] in header:
+                if missing := [name for name in COLUMNS if name not in header]:
+                    raise UnreadableFile(f"The statement lacks the column {', '.join(missing)}.")
+                return header
+            text = ",".join(header)
+            if account := _ACCOUNT.search(text):
+                self.account = account[1]
+            if "起始日期" in text:
+                self._check_dates(["-".join(parts) for parts in _DATE.findall(text)])
+        raise UnreadableFile(LAYOUT.no_header)
+
+    def _check_dates(self, dates: list[str]) -> None:
+        if dates and dates[0] != str(self.day):
+            raise UnreadableFile(f"Wrong day: this statement is for {dates[0]}, not {self.day}.")
+        if dates and dates[-1] > str(self.day + timedelta(days=1)):
+            raise UnreadableFile(f"This statement runs until {dates[-1]}. Give one day's.")
+
+    def _movement(
+        self,
+        trade_no: str,
+        order_no: str,
+        kind: str,
+        finished: str,
+        amount: str,
+        received: str,
+        refund_no: str,
+        fee: str,
+    ) -> Movement:
+        is_refund = IS_REFUND.get(kind.strip())
+        if is_refund is None:
+            raise ValueError(f"业务类型 {kind.strip()[:40]!r} is neither 交易 nor 退款")
+        trade_no = _identifier(trade_no)
+        if not trade_no:
+            raise ValueError("支付宝交易号 is empty")
+        if trade_no.endswith("000000000") and _ZEROED.fullmatch(trade_no):
+            raise ValueError(f"the id {trade_no} {cells.ROUNDED}")
+        self._check_time(finished)
+        fen, received_fen = _fen(amount), _fen(received)
+        if not amount.strip() or (fen < 0 and not is_refund):
+            raise ValueError(f"订单金额 {amount.strip()!r} is not a possible amount")
+        refund_no = _identifier(refund_no) if is_refund else ""
+        movement = trade_no, _identifier(order_no), is_refund, refund_no, abs(fen), -_fen(fee)
+        tally = self._counted[is_refund]
+        tally.count += 1
+        tally.received += abs(received_fen)
+        return movement
+
+    def _unusual(
+        self, number: int, row: list[str], header: list[str], rest: Iterator[Line]
+    ) -> Iterator[Movement]:
+        """An empty row, a comment, a row that was trimmed or that a comma split, or a fault."""
+        text = cells.fold(",".join(row)).strip(", ")
+        if not text or text.startswith("#"):
+            self._note_footer(text)
+            return
+        pick = itemgetter(*map(header.index, COLUMNS))
+        name = header.index(PRODUCT_NAME) if PRODUCT_NAME in header else 0
+        for commas in range(1, min(len(row) - len(header), 50) + 1):
+            with suppress(ValueError):
+                yield self._movement(*pick(row[:name] + row[name + commas :]))
+                return
+        try:
+            yield self._movement(*pick(row + [""] * len(header)))
+        except ValueError as error:
+            is_cut = len(row) < len(header) and not self._footer and next(rest, None) is None
+            cause = "the file is truncated here" if is_cut else error
+            raise UnreadableFile(f"Line {number}: {cause}.") from error
+
+    def _note_footer(self, text: str) -> None:
+        if total := _FOOTER.match(text):
+            with suppress(ValueError):
+                self._footer[total[1]] = Tally(int(total[2]), abs(_fen(total[3])))
+
+    def _check_footer(self) -> None:
+        for kind, is_refund in IS_REFUND.items():
+            stated, counted = self._footer.get(kind), self._counted[is_refund]
+            if stated is None:
+                raise UnreadableFile(f"The file is truncated: its footer has no {kind}合计 line.")
+            if stated != counted:
+                raise UnreadableFile(
+                    f"The footer disagrees with the rows: its total {kind}合计 says {stated}, "
+                    f"and the rows hold {counted}."
+                )
+
+
+def _identifier(cell: str) -> str:
+    text = cell.strip()
+    if len(text) > MAX_ID_LENGTH:
+        raise ValueError(f"an id is longer than {MAX_ID_LENGTH} characters")
+    if text.isalnum():
+        return text
+    if cells.EXPONENT_FORM.fullmatch(text):
+        raise ValueError(f"the id {text} {cells.ROUNDED}")
+    if not text.isprintable():
+        raise ValueError(f"the id {text!r} holds a control character")
+    return cells.unmark(text)
+
+
+@lru_cache(100_000)
+def _fen(cell: str) -> int:
+    text = cell.strip()
+    with suppress(ValueError):
+        fen = cells.parse_number(text.removeprefix("-") or "0") * 100
+        if fen == int(fen) and fen < 10**12:
+            return -int(fen) if text.startswith("-") else int(fen)
+    raise ValueError(f"{text[:40]!r} is not an amount of yuan")
+
+
+def _check_time(day: date, cell: str) -> None:
+    """The day is known, so either order of day and month will do."""
+    text = cell.strip()
+    if text.startswith(f"{day} "):
+        return
+    text = re.sub(r"^(\d\d?[/.]\d\d?[/.])(\d\d )", r"\g<1>20\2", text)
+    fault = ""
+    for day_first in (True, False):
+        try:
+            if day_of(cells.parse_moment(text, BEIJING, day_first)) == day:
+                return
+            fault = f"is on the wrong day for the statement of {day}"
+        except ValueError as error:
+            fault = fault or str(error)
+    raise ValueError(f"完成时间 {text[:40]!r} {fault}")

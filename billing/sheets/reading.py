@@ -1,0 +1,180 @@
+"""Streams the rows of a table that someone brought: CSV, xlsx, or either in a zip."""
+
+import csv
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import IO
+
+import charset_normalizer
+
+from config.core.errors import DomainError
+
+# A line number, and that line's cells.
+Line = tuple[int, list[str]]
+
+MEGABYTE = 1024 * 1024
+HEADER_WITHIN = 50
+MAX_COLUMNS = 200
+MAX_MEMBERS = 20
+# Tables shrink to about a twentieth.
+MAX_COMPRESSION = 300
+ZIP_MARK = b"PK\x03\x04"
+OLD_EXCEL_MARK = b"\xd0\xcf\x11\xe0"
+DAMAGED = "The {} is damaged or truncated. Download or save it again."
+
+
+class UnreadableFile(DomainError):
+    code = "unreadable_file"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    # Found in the header row, and what to say when it is not.
+    landmark: re.Pattern[str]
+    no_header: str
+    max_bytes: int
+    encodings: list[str]
+    # How much of the file decides its encoding.
+    sample_bytes: int
+    strict_quotes: bool
+
+
+def read_lines(file: IO[bytes], layout: Layout) -> Iterator[Line]:
+    """`file` is seekable. Raises UnreadableFile, possibly after some lines."""
+    _check_size(file.seek(0, io.SEEK_END), layout)
+    file.seek(0)
+    mark = file.read(4)
+    if not mark:
+        raise UnreadableFile("The file is empty.")
+    if mark == OLD_EXCEL_MARK:
+        raise UnreadableFile("This is an old .xls or a locked workbook. Save it as xlsx or CSV.")
+    yield from (_archive_lines if mark == ZIP_MARK else _text_lines)(file, layout)
+
+
+def _check_size(size: int, layout: Layout, what: str = "The file holds") -> None:
+    if size > layout.max_bytes:
+        limit = layout.max_bytes // MEGABYTE
+        raise UnreadableFile(f"Too large: {what} {size // MEGABYTE} MB. The limit is {limit} MB.")
+
+
+def _archive_lines(file: IO[bytes], layout: Layout) -> Iterator[Line]:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            members = archive.infolist()
+            _check_unpacked_size(members, layout)
+            if "xl/workbook.xml" in archive.namelist():
+                yield from _workbook_lines(file, layout)
+                return
+            with archive.open(_the_table(archive, layout)) as member:
+                yield from _text_lines(member, layout)
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError) as error:
+        raise UnreadableFile(DAMAGED.format("archive")) from error
+
+
+def _check_unpacked_size(members: list[zipfile.ZipInfo], layout: Layout) -> None:
+    size = sum(member.file_size for member in members)
+    _check_size(size, layout, "the archive unpacks to")
+    if size > max(16 * MEGABYTE, MAX_COMPRESSION * sum(m.compress_size for m in members)):
+        raise UnreadableFile(
+            f"Too large: the archive unpacks to {size // MEGABYTE} MB, "
+            f"over {MAX_COMPRESSION} times its size."
+        )
+
+
+def _the_table(archive: zipfile.ZipFile, layout: Layout) -> zipfile.ZipInfo:
+    """It goes by content, as Chinese names seldom survive being zipped again."""
+    tables = []
+    for member in archive.infolist()[:MAX_MEMBERS]:
+        if member.flag_bits & 1:
+            raise UnreadableFile("The archive has a password. Unpack it and give the CSV file.")
+        with archive.open(member) as content, suppress(UnreadableFile):
+            _dialect(content, layout)
+            tables.append(member)
+    if len(tables) > 1:
+        raise UnreadableFile(f"The archive holds {len(tables)} such tables. Give one at a time.")
+    if not tables:
+        raise UnreadableFile(layout.no_header)
+    return tables[0]
+
+
+def _dialect(file: IO[bytes], layout: Layout) -> tuple[str, str]:
+    """The encoding and the separator."""
+    file.seek(0)
+    sample = file.read(layout.sample_bytes)
+    if len(sample) == layout.sample_bytes:
+        sample = sample.rpartition(b"\n")[0]
+    match = charset_normalizer.from_bytes(sample, cp_isolation=layout.encodings, threshold=1).best()
+    if match is None:
+        raise UnreadableFile("The file is truncated, or is not text in UTF-8, UTF-16 or GBK.")
+    return match.encoding, _separator(str(match), layout)
+
+
+def _text_lines(file: IO[bytes], layout: Layout) -> Iterator[Line]:
+    encoding, separator = _dialect(file, layout)
+    file.seek(0)
+    text = io.TextIOWrapper(file, encoding, newline="")
+    lines = iter(partial(text.readline, MEGABYTE), "")
+    reader = csv.reader(
+        lines, delimiter=separator, skipinitialspace=True, strict=layout.strict_quotes
+    )
+    try:
+        yield from enumerate(reader, 1)
+    except csv.Error as error:
+        raise UnreadableFile(
+            f"Line {reader.line_num}: a quotation mark is unmatched, "
+            f"or the file is truncated ({error})."
+        ) from error
+    except UnicodeError as error:
+        raise UnreadableFile(DAMAGED.format(f"text after line {reader.line_num}")) from error
+    finally:
+        # The file stays the caller's to close.
+        if not file.closed:
+            text.detach()
+
+
+def _separator(sample: str, layout: Layout) -> str:
+    top = re.split(r"\r\n?|\n", sample, maxsplit=HEADER_WITHIN)[:HEADER_WITHIN]
+    headers = [line for line in top if layout.landmark.search(line)]
+    if not headers:
+        raise UnreadableFile(layout.no_header)
+    return max(",;\t|", key=lambda mark: max(line.count(mark) for line in headers))
+
+
+def _workbook_lines(file: IO[bytes], layout: Layout) -> Iterator[Line]:
+    # It takes a fifth of a second to import.
+    import openpyxl
+
+    def lines(sheet: "openpyxl.worksheet._read_only.ReadOnlyWorksheet") -> Iterator[Line]:
+        # Some programs write a wrong size, which would hide rows.
+        sheet.reset_dimensions()
+        for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
+            yield number, [_cell_text(value) for value in row[:MAX_COLUMNS]]
+
+    def has_header(top: Iterator[Line]) -> bool:
+        return any(layout.landmark.search(",".join(row)) for _, row in islice(top, HEADER_WITHIN))
+
+    try:
+        with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as workbook:
+            sheets = [sheet for sheet in workbook.worksheets if has_header(lines(sheet))]
+            if len(sheets) > 1:
+                titles = ", ".join(sheet.title for sheet in sheets)
+                raise UnreadableFile(f"Several sheets hold such a table ({titles}). Keep one.")
+            if not sheets:
+                raise UnreadableFile(layout.no_header)
+            yield from lines(sheets[0])
+    except (LookupError, SyntaxError, TypeError) as error:
+        raise UnreadableFile(DAMAGED.format("workbook")) from error
+
+
+def _cell_text(value: object) -> str:
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        # A spreadsheet keeps 15 digits, so a longer number shows as the rounded thing it is.
+        return f"{value:.15g}"
+    return "" if value is None else str(value)

@@ -1,0 +1,206 @@
+"""Turns an import file into checked rows, and a problem for every bad cell."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cache, partial
+from typing import Any, TypeVar
+
+from django.utils import timezone
+
+from billing.models import Plan
+from billing.sheets import cells
+from billing.subscriptions.importing import values
+from billing.subscriptions.importing.columns import PACK, USED, Problem, Sheet, words
+from config.core.money import DECIMAL_PLACES, format_money
+from entitlements.models import Resource
+
+Value = TypeVar("Value")
+DATES = ("current_period_start", "current_period_end", "anchor", "notified_at")
+MAX_PERIOD = timedelta(days=3660)
+
+
+@dataclass(slots=True)
+class Row:
+    line: int
+    customer: str
+    email: str
+    name: str
+    phone: str
+    locale: str
+    plan: Plan
+    agreement_no: str
+    current_period_start: datetime
+    current_period_end: datetime
+    anchor: datetime | None
+    notified_at: datetime | None
+    status: str
+    cancel_at_period_end: bool
+    # None leaves the price as it is: the plan's, for a new subscription.
+    amount: int | None
+    used: dict[str, int]
+    packs: dict[str, int]
+
+    @property
+    def period(self) -> tuple[datetime, datetime]:
+        return self.current_period_start, self.current_period_end
+
+    @property
+    def stops(self) -> bool:
+        return self.cancel_at_period_end or self.status == values.CANCELED
+
+
+class RowReader:
+    """Some spellings are settled by the file as a whole: the order in dates, the unit of prices."""
+
+    def __init__(self, sheet: Sheet, now: datetime) -> None:
+        self.sheet = sheet
+        self.now = now
+        self.problems = list(sheet.problems)
+        plans = list(Plan.objects.all())
+        self.plans = {plan.code: plan for plan in plans}
+        meters = {meter for plan in plans for meter in plan.allowances}
+        meters.update(Resource.objects.values_list("meter", flat=True))
+        self.meters = {words(meter): meter for meter in meters}
+        self.plan = cache(self._plan)
+        self.moment = cache(partial(_moment, self._day_first()))
+        self.amount_column = next((c for c in sheet.columns if c.startswith("amount")), "amount")
+        self.in_yuan = self._prices_in_yuan()
+        self.rounded = {
+            name: values.rounded_among(sheet.column(name)) for name in ("customer", "agreement_no")
+        }
+
+    def __iter__(self) -> Iterator[Row]:
+        """The good rows."""
+        for line, row_cells in self.sheet.rows:
+            self.line, self.cells = line, row_cells
+            problems_before = len(self.problems)
+            row = self._row()
+            if len(self.problems) == problems_before:
+                self._check(row)
+            if len(self.problems) == problems_before:
+                yield row
+
+    def _row(self) -> Row:
+        plan = self._needed("plan", self.plan)
+        return Row(
+            line=self.line,
+            customer=self._needed("customer", partial(self._id, "customer", values.identifier)),
+            email=self._read("email", values.email) or "",
+            name=self._read("name", values.text) or "",
+            phone=self._read("phone", values.phone) or "",
+            locale=self._read("locale", partial(values.choice, values.LOCALES)) or "",
+            plan=plan,
+            agreement_no=self._read(
+                "agreement_no", partial(self._id, "agreement_no", values.agreement_number)
+            )
+            or "",
+            current_period_start=self._needed("current_period_start", self.moment),
+            current_period_end=self._needed("current_period_end", self.moment),
+            anchor=self._read("anchor", self.moment),
+            notified_at=self._read("notified_at", self.moment),
+            status=self._read("status", partial(values.choice, values.STATUSES)) or values.ACTIVE,
+            cancel_at_period_end=self._read("cancel_at_period_end", values.flag) or False,
+            amount=plan and self._read(self.amount_column, partial(self._amount, plan)),
+            used=self._used(plan) if plan else {},
+            packs=self._by_meter(PACK),
+        )
+
+    def _refuse(self, column: str, message: str) -> None:
+        self.problems.append(Problem(self.line, column, message))
+
+    def _read(self, column: str, parse: Callable[[str], Value]) -> Value | None:
+        cell = self.cells.get(column, "")
+        if cell in values.BLANKS:
+            return None
+        try:
+            return parse(cell)
+        except ValueError as error:
+            self._refuse(column, f"{cell[:80]!r} {error}.")
+            return None
+
+    def _needed(self, column: str, parse: Callable[[str], Any]) -> Any:
+        if self.cells.get(column, "") in values.BLANKS:
+            self._refuse(column, "It is empty.")
+        return self._read(column, parse)
+
+    def _id(self, column: str, parse: Callable[[str], str], cell: str) -> str:
+        if cell in self.rounded[column]:
+            raise ValueError(f"{cells.ROUNDED}. If it does end in zeros, put ' before it")
+        return parse(cell)
+
+    def _plan(self, cell: str) -> Plan:
+        alike = [plan for code, plan in self.plans.items() if cells.fold(code) == cells.fold(cell)]
+        if cell not in self.plans and len(alike) != 1:
+            raise ValueError("is not the code of a plan")
+        return self.plans.get(cell) or alike[0]
+
+    def _day_first(self) -> bool | None:
+        dates = {cell for name in DATES for cell in self.sheet.column(name)}
+        orders = set(map(cells.shows_day_first, dates)) - {None}
+        return orders.pop() if len(orders) == 1 else None
+
+    def _prices_in_yuan(self) -> bool | None:
+        """A spreadsheet saves 50.00 as 50, so whole numbers are judged by their plans' prices."""
+        if self.amount_column != "amount":
+            return self.amount_column == "amount_yuan"
+        units = set()
+        for cell, code in {(row.get("amount"), row.get("plan")) for _, row in self.sheet.rows}:
+            try:
+                (number, in_yuan), plan = values.price(cell or ""), self.plan(code or "")
+            except ValueError:
+                continue
+            if in_yuan:
+                return True
+            for unit, scale in ((True, 10 ** DECIMAL_PLACES[plan.currency]), (False, 1)):
+                if plan.amount / 5 <= number * scale <= plan.amount * 1.5:
+                    units.add(unit)
+        return units.pop() if len(units) == 1 else None
+
+    def _amount(self, plan: Plan, cell: str) -> int:
+        number, _ = values.price(cell)
+        if number and self.in_yuan is None:
+            raise ValueError("could be yuan or fen. Name the column amount_yuan or amount_fen")
+        amount = number.scaleb(DECIMAL_PLACES[plan.currency] if self.in_yuan else 0)
+        if amount % 1:
+            raise ValueError("is not a whole number of fen")
+        if self.amount_column == "amount" and amount > plan.amount * 10:
+            raise ValueError(
+                f"is over ten times the plan's {format_money(plan.amount, plan.currency)}. "
+                "If that is meant, name the column amount_yuan or amount_fen"
+            )
+        return int(amount)
+
+    def _by_meter(self, prefix: str) -> dict[str, int]:
+        found = {}
+        for column in self.cells:
+            if column.startswith(prefix) and (quantity := self._read(column, values.quantity)):
+                if meter := self.meters.get(column.removeprefix(prefix)):
+                    found[meter] = quantity
+                else:
+                    self._refuse(column, "No plan or resource has this meter.")
+        return found
+
+    def _used(self, plan: Plan) -> dict[str, int]:
+        used = self._by_meter(USED)
+        if quantity := self._read("used", values.quantity):
+            if len(plan.allowances) == 1:
+                return dict.fromkeys(plan.allowances, quantity) | used
+            self._refuse("used", "Say which meter, with a column such as used_tokens.")
+        return used
+
+    def _check(self, row: Row) -> None:
+        start, end = row.period
+        if end <= start:
+            self._refuse("current_period_end", "It is not after current_period_start.")
+        elif end - start > MAX_PERIOD:
+            self._refuse("current_period_end", "The period is longer than ten years.")
+        if row.anchor and row.anchor > end:
+            self._refuse("anchor", "It is after current_period_end.")
+        if row.notified_at and row.notified_at > self.now:
+            self._refuse("notified_at", "It is in the future.")
+
+
+def _moment(day_first: bool | None, cell: str) -> datetime:
+    zone = timezone.get_default_timezone()
+    return cells.parse_moment(cell, zone, day_first).astimezone(zone)

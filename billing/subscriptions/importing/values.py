@@ -1,0 +1,108 @@
+"""Reads single cells of an import file. Each raises ValueError as `sheets.cells` does."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from decimal import Decimal
+
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+
+from billing.sheets import cells
+from billing.subscriptions.importing.columns import words
+
+MAX_TEXT = 255
+FLAGS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "1", "1_0", "是"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "0", "0_0", "否"), False),
+}
+ACTIVE, TRIALING, PAST_DUE, CANCELED = "active", "trialing", "past_due", "canceled"
+STATUSES = {
+    **dict.fromkeys((ACTIVE, "正常", "有效"), ACTIVE),
+    **dict.fromkeys((TRIALING, "trial", "试用"), TRIALING),
+    **dict.fromkeys((PAST_DUE, "unpaid", "逾期"), PAST_DUE),
+    **dict.fromkeys((CANCELED, "cancelled", "已取消"), CANCELED),
+}
+LOCALES = {**dict.fromkeys(("zh_hans", "zh", "zh_cn"), "zh-hans"), "en": "en", "en_us": "en"}
+# What exports write for no value.
+BLANKS = frozenset({"", "null", "NULL", "None", "\\N"})
+_CURRENCY = re.compile(r"[¥元]|cny|rmb|yuan")
+
+
+def text(cell: str) -> str:
+    if len(cell) > MAX_TEXT:
+        raise ValueError(f"is longer than {MAX_TEXT} characters")
+    if re.search(r"[\x00-\x1f\x7f\ufffd]", cell):
+        raise ValueError("holds a line break, a control character or damaged text")
+    return unicodedata.normalize("NFC", cell)
+
+
+def identifier(cell: str) -> str:
+    if cells.EXPONENT_FORM.fullmatch(cell) and (not cell.isalnum()):
+        raise ValueError(cells.ROUNDED)
+    if re.fullmatch(rf"\d{{{cells.KEPT_DIGITS + 1},}}\.0+", cell):
+        raise ValueError(cells.ROUNDED)
+    return text(re.sub(r"^(\d+)\.0$", r"\1", cells.unmark(cell)))
+
+
+def agreement_number(cell: str) -> str:
+    number = identifier(unicodedata.normalize("NFKC", cell))
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", number):
+        raise ValueError("is not an agreement number. Leave the cell empty if there is none")
+    return number
+
+
+def rounded_among(ids: Iterable[str]) -> set[str]:
+    """Numbers that are all zeros past what a spreadsheet keeps, unless chance explains them."""
+    tails = {id: id[cells.KEPT_DIGITS :] for id in ids if id.isdecimal()}
+    zeroed = {id for id, tail in tails.items() if tail and not tail.strip("0")}
+    expected = sum(0.1 ** min(len(tail), 30) for tail in tails.values() if tail)
+    if len(zeroed) <= expected:
+        return set()
+    log_chance = len(zeroed) * math.log(expected) - math.lgamma(len(zeroed) + 1) - expected
+    return zeroed if log_chance < math.log(0.002) else set()
+
+
+def email(cell: str) -> str:
+    address = cells.fold(cell)
+    try:
+        validate_email(address)
+    except ValidationError:
+        raise ValueError("is not an email address") from None
+    if len(address) > 254:
+        raise ValueError("is longer than 254 characters")
+    return address
+
+
+def phone(cell: str) -> str:
+    number = re.sub(r"[ ()-]", "", identifier(cells.fold(cell)))
+    if not re.fullmatch(r"\+?[0-9]{5,20}", number):
+        raise ValueError("is not a phone number")
+    return number
+
+
+def flag(cell: str) -> bool:
+    if words(cell) not in FLAGS:
+        raise ValueError("is neither true nor false")
+    return FLAGS[words(cell)]
+
+
+def choice(choices: dict[str, str], cell: str) -> str:
+    if words(cell) not in choices:
+        raise ValueError(f"is not one of {', '.join(dict.fromkeys(choices.values()))}")
+    return choices[words(cell)]
+
+
+def quantity(cell: str) -> int:
+    number = cells.parse_number(cell)
+    if number != int(number):
+        raise ValueError("is not a whole number")
+    return int(number)
+
+
+def price(cell: str) -> tuple[Decimal, bool]:
+    """The number, and whether its spelling shows that it is in yuan."""
+    bare, signs = _CURRENCY.subn("", cells.fold(cell))
+    number = cells.parse_number(bare)
+    return number, bool(signs or number % 1 or re.search(r"[.,]\d\d$", bare))

@@ -1,0 +1,139 @@
+"""`tideover reconcile` on a day's statement, against reading and copying the same file."""
+
+import csv
+import json
+import tempfile
+import time
+from pathlib import Path
+
+from django.db import connection, transaction
+
+from billing.models import Attempt, Bill, Customer, Plan, Refund, Subscription
+from billing.reconciliation.statement import day_span
+from config.core import clock
+from config.core.installation import installation
+from entitlements.models import Account, Grant
+from notifications.models import Recipient
+from tests.bench.commands import run_command
+from tests.bench.harness import Figure, settle_database
+from tests.billing.reconciliation.statements import DAY, Line, statement_lines
+
+START, END = day_span(DAY)
+# Of each hundred rows, two are other products' and one is a refund of the row before it.
+FOREIGN, REFUND = (10, 60), 99
+TRADES = 10**27 + 1
+UNKNOWN_ORDERS = 10
+
+
+def clone(row, rows, **expressions):
+    """Inserts the row once for each `n` in `rows`, with some columns computed by SQL."""
+    fields = row._meta.concrete_fields
+    values = [f.get_db_prep_save(getattr(row, f.attname), connection) for f in fields]
+    with connection.cursor() as cursor:
+        selected = [
+            expressions.get(field.attname) or cursor.mogrify("%s", [value])
+            for field, value in zip(fields, values, strict=True)
+        ]
+        columns = ", ".join(f'"{field.column}"' for field in fields)
+        cursor.execute(
+            f"INSERT INTO {row._meta.db_table} ({columns}) SELECT {', '.join(selected)} FROM {rows}"
+        )
+
+
+@transaction.atomic
+def add_payments(first, last, plan):
+    """A customer, subscription, paid bill, attempt and grant for each payment of ours."""
+    series = f"generate_series({first}, {last - 1}) n"
+    paid = f"{series} WHERE n % 100 NOT IN {(*FOREIGN, REFUND)}"
+    key = "'{}' || lpad(n::text, 23, '0')".format
+    at = f"timestamptz '{START}' + (n * 7919::bigint % 86400) * interval '1 second'"
+    customer, subscription, bill = key("c"), key("sub_"), key("bill_")
+    order = key(installation().prefix)
+    money = {"amount": 5000, "currency": "CNY", "created_at": START}
+    with connection.cursor() as cursor:
+        # Skips only the checks of foreign keys, while loading.
+        cursor.execute("SET LOCAL session_replication_role = replica")
+    clone(Recipient(), paid, id=customer)
+    clone(Account(), paid, id=customer)
+    clone(Customer(created_at=START), paid, id=customer, recipient_id=customer, sequence=customer)
+    terms = {"anchor": START, "current_period_start": START, "current_period_end": END}
+    terms |= {"plan": plan, "renewal_plan": plan, "renewal_amount": 5000, "status": "active"}
+    clone(Subscription(**terms, **money), paid, id=subscription, customer_id=customer)
+    period = {"period_start": START, "period_end": END, "allowances": plan.allowances}
+    clone(
+        Bill(status="success", fulfilled_at=START, **period, **money),
+        paid,
+        **{"id": bill, "number": order, "customer_id": customer},
+        **{"subscription_id": subscription, "paid_at": at},
+    )
+    clone(
+        Attempt(status="succeeded", attempt_no=1, trigger="scheduled", expires_at=END, **money),
+        paid,
+        **{"id": key("att_"), "bill_id": bill, "order_no": order},
+        **{"trade_no": f"({TRADES} + n * 10)::text", "paid_at": at},
+    )
+    clone(
+        Grant(kind="period", quantity=1, starts_at=START, period_start=START, created_at=START),
+        paid,
+        **{"id": key("grt_"), "key": bill, "source": bill, "account_id": customer},
+    )
+    clone(
+        Refund(status="succeeded", **money | {"amount": 1000}),
+        f"{series} WHERE n % 100 = {REFUND - 1}",
+        **{"id": key("ref_"), "refund_no": key("R"), "bill_id": bill},
+        **{"attempt_id": key("att_"), "refunded_at": at},
+    )
+
+
+def lines(count):
+    prefix = installation().prefix
+    for n in range(count):
+        second = n * 7919 % 86400
+        at = f"{second // 3600:02}:{second // 60 % 60:02}:{second % 60:02}"
+        is_unknown = n % 100 == FOREIGN[0] and n < 100 * UNKNOWN_ORDERS
+        start = "SHOP" if n % 100 in FOREIGN and not is_unknown else prefix
+        if n % 100 == REFUND:
+            trade = TRADES + (n - 1) * 10
+            yield Line(str(trade), f"{start}{n - 1:023}", 1000, f"R{n - 1:023}", at)
+        else:
+            yield Line(str(TRADES + n * 10), f"{start}{n:023}", time=at)
+
+
+def baseline_seconds(path):
+    columns = ", ".join(f"c{number} text" for number in range(25))
+    started = time.perf_counter()
+    with transaction.atomic(), connection.cursor() as cursor, path.open(encoding="gbk") as file:
+        cursor.execute(f"CREATE TEMPORARY TABLE baseline ({columns}) ON COMMIT DROP")
+        with cursor.copy("COPY baseline FROM STDIN") as copy:
+            for row in csv.reader(file):
+                if len(row) == 25:
+                    copy.write_row(row)
+    return time.perf_counter() - started
+
+
+def run(bench):
+    clock.set_test_clock(END + (END - START) / 2)
+    plan = Plan.objects.create(
+        code="pro", amount=5000, currency="CNY", allowances={"tokens": 1}, created_at=START
+    )
+    smaller = bench.size(100_000, 5_000)
+    loaded, seconds = 0, []
+    for count in (smaller, smaller * 10):
+        add_payments(loaded, count, plan)
+        loaded = count
+        settle_database()
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "statement.csv")
+            with path.open("w", encoding="gbk", newline="") as file:
+                file.writelines(f"{line}\r\n" for line in statement_lines(lines(count)))
+            baseline = baseline_seconds(path)
+            result = run_command("reconcile", "--date", str(DAY), "--file", path, "--json")
+        report = json.loads(result.output)
+        assert report["matched"] == count * 98 // 100, report["matched"]
+        assert [d["kind"] for d in report["differences"]] == ["unknown_order"] * UNKNOWN_ORDERS
+        seconds.append(result.seconds)
+        yield Figure(f"Reconcile {count:,} rows", result.seconds, "s", "the whole command")
+        yield Figure("  csv module and COPY", baseline, "s", "no start-up, a temporary table")
+        yield Figure("  Ratio", result.seconds / baseline, "times", "target at 1,000,000 rows: 5")
+        yield Figure("  Peak memory", result.megabytes, "MB", "target: 300")
+    yield Figure("Ten times the rows take", seconds[1] / seconds[0], "times", "linear is 10")

@@ -1,0 +1,166 @@
+import io
+import random
+import zipfile
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from billing.reconciliation import statement
+from billing.reconciliation.statement import StatementReader
+from billing.sheets.reading import UnreadableFile
+from tests.billing.reconciliation.statements import (
+    DAY,
+    Line,
+    gbk_csv,
+    saved_as_csv,
+    saved_as_xlsx,
+    zipped,
+)
+
+TRADE = "2027011022001412345678901234"
+LINES = [
+    Line(TRADE, "TABC1"),
+    Line("2027011022001412345678905678", "TABC2", 123456, time="23:59:59"),
+    Line(TRADE, "TABC1", 1999, refund_no="R1", time="00:00:00"),
+]
+CLEAN = gbk_csv(LINES)
+EXPECTED = [line.movement for line in LINES]
+CSV_FORMS = {
+    "csv": bytes,
+    "utf-8 with LF": lambda content: content.decode("gbk").replace("\r\n", "\n").encode(),
+    "saved in GBK": saved_as_csv,
+    "saved in UTF-8": partial(saved_as_csv, encoding="utf-8-sig"),
+    "saved as Unicode text": partial(saved_as_csv, encoding="utf-16", separator="\t"),
+    "saved in America": partial(saved_as_csv, times="{0.month}/{0.day}/{0.year} {0:%I:%M %p}"),
+    "saved with short years": partial(saved_as_csv, times="{0.month}/{0.day}/{0:%y %H:%M}"),
+    "saved in Germany": partial(
+        saved_as_csv, encoding="utf-8", separator=";", times="{0:%d.%m.%Y %H:%M}", point=","
+    ),
+}
+FORMS = {**CSV_FORMS, "zip": zipped, "xlsx": saved_as_xlsx}
+
+
+def read(content, day=DAY):
+    return list(StatementReader(io.BytesIO(content), day))
+
+
+def altered(old, new):
+    return CLEAN.decode("gbk").replace(old, new).encode("gbk")
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_reads_the_same_in_every_form(form):
+    assert read(FORMS[form](CLEAN)) == EXPECTED
+
+
+@pytest.mark.parametrize("form", ["csv", "saved in UTF-8", "saved as Unicode text"])
+def test_reads_a_file_longer_than_the_sample_that_decides_its_encoding(form):
+    lines = [Line(f"{TRADE}{n}", f"T{n}", subject="上海会员") for n in range(600)]
+    assert read(FORMS[form](gbk_csv(lines))) == [line.movement for line in lines]
+
+
+def test_reads_a_day_without_trades():
+    assert read(gbk_csv([])) == []
+
+
+@pytest.mark.parametrize("subject", ["a,b", "a,b,c", '12" pizza', '"a" b', "#1"])
+def test_another_products_odd_name_shifts_nothing(subject):
+    assert read(gbk_csv([replace(line, subject=subject) for line in LINES])) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (saved_as_csv(CLEAN.replace(b"\t", b"")), "Line 6: the id .* rounded"),
+        (saved_as_xlsx(CLEAN.replace(b"\t", b"")), "Line 6: the id .* rounded"),
+        (altered(TRADE, TRADE[:15] + "0" * 13), "rounded"),
+        (gbk_csv(LINES, DAY + timedelta(days=1)), "Wrong day: .* 2027-01-11, not 2027-01-10"),
+        (altered("终止日期：[2027年01月11", "终止日期：[2027年02月01"), "runs until 2027-02-01"),
+        (altered("2027-01-10 23:59:59", "2027-01-11 00:00:01"), "Line 7: .* wrong day"),
+        (CLEAN[: CLEAN.index(b"TABC2") + 3], "Line 7: the file is truncated"),
+        (CLEAN[: CLEAN.index(b"R1\t")], "truncated"),
+        (altered("2笔", "3笔"), "footer disagrees.* 3 worth 1284.56.* 2 worth"),
+        (altered("共-19.99元", "共-20.00元"), "footer disagrees"),
+        (altered("1234.56,1234.56", "12x,1234.56"), "Line 7: '12x' is not an amount"),
+        (altered("退款\t", "转账\t"), "Line 8: 业务类型"),
+        (altered("订单金额", "金额"), "lacks the column 订单金额"),
+        ("#支付宝账务明细查询\r\n账务流水号,业务流水号\r\n".encode("gbk"), "业务明细"),
+        (zipped(CLEAN)[:-40], "damaged or truncated"),
+        (zipped(b"hello"), "not Alipay.s trade statement"),
+        (b"\xd0\xcf\x11\xe0" + bytes(99), "old .xls"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_names_the_cause(content, cause):
+    with pytest.raises(UnreadableFile, match=cause):
+        read(content)
+
+
+def test_refuses_an_archive_that_unpacks_out_of_all_proportion():
+    with pytest.raises(UnreadableFile, match="Too large: the archive unpacks to 20 MB"):
+        read(zipped(CLEAN + bytes(20 * 2**20)))
+
+
+def test_refuses_an_archive_past_the_limit(monkeypatch):
+    monkeypatch.setattr(statement, "LAYOUT", replace(statement.LAYOUT, max_bytes=2**20))
+    with pytest.raises(UnreadableFile, match=r"unpacks to 2 MB\. The limit is 1 MB"):
+        read(zipped(CLEAN + bytes(2**21)))
+
+
+def test_refuses_an_archive_with_two_statements():
+    buffer = io.BytesIO(zipped(CLEAN))
+    with zipfile.ZipFile(buffer, "a") as archive:
+        archive.writestr("other.csv", CLEAN)
+    with pytest.raises(UnreadableFile, match="2 such tables"):
+        read(buffer.getvalue())
+
+
+any_lines = st.lists(
+    st.builds(
+        Line,
+        trade_no=st.integers(10**26, 10**27 - 1).map("{}7".format),
+        order_no=st.text("TAE019_", min_size=1, max_size=64),
+        amount=st.integers(1, 10**9),
+        refund_no=st.sampled_from(["", "R1", "20270110000123456789"]),
+        time=st.times().map("{:%H:%M:%S}".format),
+        subject=st.text("会员 Pro(月)#'", max_size=8),
+    ),
+    max_size=6,
+)
+
+
+@settings(max_examples=60)
+@given(any_lines, st.sampled_from(list(CSV_FORMS)))
+def test_any_statement_reads_back_as_written(lines, form):
+    assert read(FORMS[form](gbk_csv(lines))) == [line.movement for line in lines]
+
+
+@pytest.mark.parametrize("form", ["csv", "zip"])
+def test_a_file_cut_anywhere_is_refused_or_complete(form):
+    content = FORMS[form](CLEAN)
+    refusals = 0
+    for length in range(0, len(content), 7):
+        try:
+            assert read(content[:length]) == EXPECTED
+        except UnreadableFile:
+            refusals += 1
+    assert refusals > len(content) // 8
+
+
+@pytest.mark.parametrize(("form", "rounds"), [("csv", 300), ("zip", 300), ("xlsx", 60)])
+def test_damage_never_crashes_the_reader_or_changes_the_count(form, rounds):
+    chance = random.Random(5)
+    content = FORMS[form](CLEAN)
+    for _ in range(rounds):
+        damaged = bytearray(content)
+        at = chance.randrange(len(damaged))
+        damaged[at : at + chance.randrange(3)] = chance.randbytes(chance.randrange(3))
+        try:
+            assert len(read(bytes(damaged))) == len(LINES)
+        except UnreadableFile:
+            continue
