@@ -1,6 +1,8 @@
 """Calls to the functions in `sql/`."""
 
+import threading
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 import orjson
@@ -8,14 +10,24 @@ import psycopg
 from django.db import connections
 from django.utils.timezone import get_default_timezone
 
+# A cursor that repeats a statement skips setting up its converters.
+_kept = threading.local()
+
+
+@cache
+def _statement(function: str, argument_count: int) -> str:
+    return f"SELECT {function}({', '.join(['%s'] * argument_count)})::text"
+
 
 def call(function: str, *arguments: Any) -> Any:
     """The function's JSON answer, if any. Django's own cursors would not prepare the statement."""
     database = connections["default"]
     database.ensure_connection()
-    statement = f"SELECT {function}({', '.join(['%s'] * len(arguments))})::text"
-    with database.wrap_database_errors, psycopg.Cursor(database.connection) as cursor:
-        [(answer,)] = cursor.execute(statement, arguments).fetchall()
+    cursor = getattr(_kept, "cursor", None)
+    if cursor is None or cursor.connection is not database.connection:
+        cursor = _kept.cursor = psycopg.Cursor(database.connection)
+    with database.wrap_database_errors:
+        [(answer,)] = cursor.execute(_statement(function, len(arguments)), arguments).fetchall()
     return orjson.loads(answer or "null")
 
 

@@ -53,12 +53,12 @@ class ProviderUsage(BaseModel):
         return self
 
     def counts(self) -> dict[str, int]:
-        """Under the ledger's names."""
+        """Those that are not zero, under the ledger's names."""
         read = self.cache_read_input_tokens or 0
         written = self.cache_creation_input_tokens or 0
         inputs = (self.prompt_tokens or self.input_tokens or 0) + read + written
         outputs = self.completion_tokens or self.output_tokens or 0
-        return {
+        counts = {
             "input_tokens": inputs,
             # Whatever else the total includes must not go uncounted.
             "output_tokens": max(outputs, (self.total_tokens or 0) - inputs),
@@ -68,3 +68,4 @@ class ProviderUsage(BaseModel):
             "images": self.generated_images or 0,
             "tool_calls": min(sum(filter(None, (self.tool_usage or {}).values())), MAX_COUNT),
         }
+        return {name: count for name, count in counts.items() if count}

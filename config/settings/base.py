@@ -94,6 +94,7 @@ SPECTACULAR_SETTINGS = {
     "TITLE": "Tideover",
     "DESCRIPTION": "Money is integer minor units. Times are ISO 8601 with an offset.",
     "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",

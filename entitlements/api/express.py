@@ -1,75 +1,84 @@
-"""The busy calls, answered in one round trip that checks the API key too.
+"""The gate's busy calls, answered before Django's request handling, which costs more than they do.
 
-Anything unusual (another method, a bad key or body, a reply to be stored) is passed to the
-ordinary view, so both ways give the same answers.
+The lane only admits, records or refuses. Anything else (a bad key or body, a database error, a
+reply to be stored) goes on to the ordinary view, so every error is worded in one place.
 """
 
-from collections.abc import Callable
-from functools import wraps
-from typing import Any
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from http import HTTPStatus
+from io import BytesIO
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 import orjson
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from rest_framework.request import Request
+from django import db
+from django.conf import settings
 
+from config.core.api.errors import error_body
 from config.core.api.idempotency import idempotency_key
 from config.core.api.parsing import read_json
 from config.core.errors import DomainError
+from config.core.ids import new_id
 from config.core.keys import key_digest
-from entitlements import gate
+from config.core.request_id import current_request_id
+from entitlements.api import calls
 from entitlements.errors import Refused
-from entitlements.inputs import Extension, Input, ReservationRequest, Settlement, UsageBatch, read
-from entitlements.intake import take_usage
 
-Body = dict[str, Any]
-View = Callable[..., HttpResponseBase]
-
-
-def reserve(data: Body, digest: str | None, request: HttpRequest | Request) -> Body:
-    return gate.reserve(read(ReservationRequest, data), idempotency_key(request), digest)
-
-
-def check(data: Body, digest: str | None) -> Body:
-    return gate.check(read(ReservationRequest, data), digest)
-
-
-def extend(data: Body, digest: str | None, pk: str) -> Body:
-    return gate.extend(pk, read(Extension, data), digest)
+ROUTE = re.compile(
+    r"/api/v1/(?:reservations|usage|reservations/check|reservations/(rsv_\w+)/(?:settle|release))",
+    re.ASCII,
+)
+# Reserving, which keeps its Idempotency-Key itself, is apart.
+CALLS: dict[str, Callable[..., calls.Body]] = {
+    "usage": calls.report_usage,
+    "check": calls.check,
+    "settle": calls.settle,
+    "release": calls.release,
+}
 
 
-def settle(data: Body, digest: str | None, pk: str) -> Body:
-    return gate.settle(pk, read(Settlement, data), digest)
+class ExpressLane:
+    def __init__(self, ordinary: WSGIApplication) -> None:
+        self.ordinary = ordinary
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        route = environ["REQUEST_METHOD"] == "POST" and ROUTE.fullmatch(environ["PATH_INFO"])
+        length = environ.get("CONTENT_LENGTH") or "0"
+        if route and length.isdecimal() and int(length) <= settings.MAX_BODY_BYTES:
+            content = environ["wsgi.input"].read(int(length))
+            current_request_id.set(new_id("req"))
+            with suppress(DomainError, db.Error):
+                if answer := _answer(environ, route, content):
+                    return _send(*answer, start_response)
+            environ["wsgi.input"] = BytesIO(content)
+        return self.ordinary(environ, start_response)
 
 
-def release(data: Body, digest: str | None, pk: str) -> Body:
-    read(Input, data)
-    return gate.release(pk, digest)
+def _answer(
+    environ: WSGIEnvironment, route: re.Match[str], content: bytes
+) -> tuple[HTTPStatus, calls.Body] | None:
+    scheme, _, secret = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
+    call = CALLS.get(route[0].rpartition("/")[2])
+    key = idempotency_key(environ)
+    if scheme != "Bearer" or (call and key):
+        return None
+    data, digest = read_json(content), key_digest(secret)
+    if call:
+        return HTTPStatus.OK, call(data, digest, *filter(None, route.groups()))
+    try:
+        return HTTPStatus.CREATED, calls.reserve(data, digest, key)
+    except Refused as error:
+        return HTTPStatus.PAYMENT_REQUIRED, error_body(error.code, error.message, **error.details)
 
 
-def report_usage(data: Body, digest: str | None) -> Body:
-    results = take_usage(read(UsageBatch, data).events, digest)
-    return {"data": results, "rejected": sum(each["status"] == "rejected" for each in results)}
-
-
-def express(ordinary: View, operation: Callable[..., Body]) -> View:
-    # A reservation stores its key itself.
-    creates = operation is reserve
-
-    @wraps(ordinary)
-    def view(request: HttpRequest, **path: Any) -> HttpResponseBase:
-        scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
-        stores_reply = "HTTP_IDEMPOTENCY_KEY" in request.META and not creates
-        if request.method != "POST" or scheme != "Bearer" or stores_reply:
-            return ordinary(request, **path)
-        arguments = {"request": request} if creates else path
-        try:
-            body = operation(read_json(request.body), key_digest(secret), **arguments)
-        except Refused:
-            raise
-        except DomainError:
-            return ordinary(request, **path)
-        return HttpResponse(
-            orjson.dumps(body), status=201 if creates else 200, content_type="application/json"
-        )
-
-    return view
+def _send(status: HTTPStatus, body: calls.Body, start_response: StartResponse) -> list[bytes]:
+    content = orjson.dumps(body)
+    headers = [
+        ("Content-Type", "application/json"),
+        ("Content-Length", str(len(content))),
+        ("X-Content-Type-Options", "nosniff"),
+        ("X-Request-Id", current_request_id.get()),
+    ]
+    start_response(f"{status.value} {status.phrase}", headers)
+    return [content]

@@ -5,9 +5,10 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from config.core import clock
+from config.core.api.idempotency import idempotency_key
 from config.core.api.views import RecordViewSet, idempotent
 from config.core.models import Scope
-from entitlements.api import express, replies
+from entitlements.api import calls, replies
 from entitlements.inputs import Extension, ReservationRequest, Settlement
 from entitlements.models import Reservation, ReservationStatus
 from entitlements.reading import read_entitlement
@@ -30,31 +31,31 @@ class Reservations(RecordViewSet[Reservation]):
     @extend_schema(request=ReservationRequest)
     def create(self, request: Request) -> Response:
         """Holds quota for a task, or refuses with 402. The Idempotency-Key is its key."""
-        return Response(express.reserve(request.data, None, request), 201)
+        return Response(calls.reserve(request.data, None, idempotency_key(request.META)), 201)
 
     @extend_schema(request=ReservationRequest, responses=replies.CheckSerializer)
     @idempotent()
     def check(self, request: Request) -> Response:
         """Says whether a reservation would be admitted, and holds nothing."""
-        return Response(express.check(request.data, None))
+        return Response(calls.check(request.data, None))
 
     @extend_schema(request=Extension)
     @idempotent()
     def extend(self, request: Request, pk: str) -> Response:
         """Gives a hold more time, more quantity or both."""
-        return Response(express.extend(request.data, None, pk))
+        return Response(calls.extend(request.data, None, pk))
 
     @extend_schema(request=Settlement, responses=replies.SettledReservationSerializer)
     @idempotent()
     def settle(self, request: Request, pk: str) -> Response:
         """Records what the task used and frees the rest of its hold."""
-        return Response(express.settle(request.data, None, pk))
+        return Response(calls.settle(request.data, None, pk))
 
     @extend_schema(request=None)
     @idempotent()
     def release(self, request: Request, pk: str) -> Response:
         """Frees the hold of a task that used nothing."""
-        return Response(express.release(request.data, None, pk))
+        return Response(calls.release(request.data, None, pk))
 
 
 class Entitlement(APIView):

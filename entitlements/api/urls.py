@@ -1,6 +1,5 @@
-from django.urls import URLPattern, path
+from django.urls import path
 
-from entitlements.api import express
 from entitlements.api.grants import Grants
 from entitlements.api.reservations import Entitlement, Reservations
 from entitlements.api.setup import Resources, TierPolicies
@@ -10,20 +9,13 @@ COLLECTION = {"get": "list", "post": "create"}
 RECORD = {"get": "retrieve"}
 SETTING = {**RECORD, "patch": "partial_update"}
 
-
-def reservation_action(route: str, name: str) -> URLPattern:
-    ordinary = Reservations.as_view({"post": name})
-    return path(f"{route}/{name}", express.express(ordinary, getattr(express, name)))
-
-
-# The busiest come first.
 urlpatterns = [
-    path("reservations", express.express(Reservations.as_view(COLLECTION), express.reserve)),
-    reservation_action("reservations/<pk>", "settle"),
-    reservation_action("reservations/<pk>", "release"),
-    reservation_action("reservations/<pk>", "extend"),
-    reservation_action("reservations", "check"),
-    path("usage", express.express(Usage.as_view(COLLECTION), express.report_usage)),
+    path("reservations", Reservations.as_view(COLLECTION)),
+    path("reservations/check", Reservations.as_view({"post": "check"})),
+    path("reservations/<pk>/extend", Reservations.as_view({"post": "extend"})),
+    path("reservations/<pk>/settle", Reservations.as_view({"post": "settle"})),
+    path("reservations/<pk>/release", Reservations.as_view({"post": "release"})),
+    path("usage", Usage.as_view(COLLECTION)),
     path("customers/<str:id>/entitlement", Entitlement.as_view()),
     path("reservations/<pk>", Reservations.as_view(RECORD)),
     path("usage/summary", Usage.as_view({"get": "summary"}, filter_backends=[])),

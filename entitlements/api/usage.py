@@ -13,7 +13,7 @@ from config.core.api.fields import MomentField
 from config.core.api.views import RecordViewSet, idempotent, parse
 from config.core.errors import DomainError
 from config.core.models import Scope
-from entitlements.api import express, replies
+from entitlements.api import calls, replies
 from entitlements.inputs import MAX_EVENTS, Input, UsageEvent
 from entitlements.models import UsageEntry
 from entitlements.summaries import GROUPINGS, summarize
@@ -56,7 +56,7 @@ class Usage(RecordViewSet[UsageEntry]):
     @idempotent()
     def create(self, request: Request) -> Response:
         """Records usage that had no reservation."""
-        return Response(express.report_usage(request.data, None))
+        return Response(calls.report_usage(request.data, None))
 
     @extend_schema(parameters=[SummaryQuery], responses=replies.UsageSummarySerializer)
     def summary(self, request: Request) -> Response:

@@ -380,10 +380,10 @@ class Migration(migrations.Migration):
                     config.core.ids.KeyField(db_collation="C", db_index=True, max_length=255),
                 ),
                 ("meter", config.core.ids.KeyField(db_collation="C", max_length=255)),
-                ("quantity", models.PositiveBigIntegerField()),
-                ("used", models.PositiveBigIntegerField(default=0)),
-                ("held", models.PositiveBigIntegerField(default=0)),
-                ("imported_used", models.PositiveBigIntegerField(default=0)),
+                ("quantity", models.BigIntegerField()),
+                ("used", models.BigIntegerField(default=0)),
+                ("held", models.BigIntegerField(default=0)),
+                ("imported_used", models.BigIntegerField(default=0)),
                 ("starts_at", models.DateTimeField()),
                 ("ends_at", models.DateTimeField(blank=True, null=True)),
                 ("lingers", models.BooleanField(default=False)),
@@ -406,8 +406,8 @@ class Migration(migrations.Migration):
                 ("period_start", models.DateTimeField()),
                 ("refill_no", models.IntegerField(default=0)),
                 ("refills_at", models.DateTimeField(blank=True, null=True)),
-                ("billed", models.PositiveBigIntegerField(default=0)),
-                ("bill_threshold", models.PositiveBigIntegerField(blank=True, null=True)),
+                ("billed", models.BigIntegerField(default=0)),
+                ("bill_threshold", models.BigIntegerField(blank=True, null=True)),
                 ("bill_due_at", models.DateTimeField(blank=True, null=True)),
                 (
                     "account",
@@ -768,14 +768,18 @@ class Migration(migrations.Migration):
             model_name="grant",
             constraint=models.CheckConstraint(
                 condition=models.Q(
-                    (
-                        "used__lte",
-                        django.db.models.expressions.CombinedExpression(
-                            models.F("quantity"), "-", models.F("held")
+                    ("held__gte", 0),
+                    ("used__gte", 0),
+                    models.Q(
+                        (
+                            "used__lte",
+                            django.db.models.expressions.CombinedExpression(
+                                models.F("quantity"), "-", models.F("held")
+                            ),
                         ),
+                        ("kind", "overage"),
+                        _connector="OR",
                     ),
-                    ("kind", "overage"),
-                    _connector="OR",
                 ),
                 name="grant_not_overdrawn",
             ),

@@ -40,11 +40,11 @@ class Grant(models.Model):
     kind = models.CharField(max_length=10, choices=GrantKind)
     source = KeyField(db_index=True)
     meter = KeyField()
-    quantity = models.PositiveBigIntegerField()
-    used = models.PositiveBigIntegerField(default=0)
-    held = models.PositiveBigIntegerField(default=0)
+    quantity = models.BigIntegerField()
+    used = models.BigIntegerField(default=0)
+    held = models.BigIntegerField(default=0)
     # Used before the grant came here, so not in the ledger.
-    imported_used = models.PositiveBigIntegerField(default=0)
+    imported_used = models.BigIntegerField(default=0)
     starts_at = models.DateTimeField()
     ends_at = models.DateTimeField(null=True, blank=True)
     # A period's grant outlives `ends_at` until the next one starts, so that it works in grace.
@@ -60,8 +60,8 @@ class Grant(models.Model):
     refills_at = models.DateTimeField(null=True, blank=True)
 
     # Overage only.
-    billed = models.PositiveBigIntegerField(default=0)
-    bill_threshold = models.PositiveBigIntegerField(null=True, blank=True)
+    billed = models.BigIntegerField(default=0)
+    bill_threshold = models.BigIntegerField(null=True, blank=True)
     bill_due_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
@@ -75,8 +75,9 @@ class Grant(models.Model):
         ]
         constraints = [
             models.CheckConstraint(
-                # A cap may be lowered below what was already used.
-                condition=Q(used__lte=F("quantity") - F("held")) | Q(kind=GrantKind.OVERAGE),
+                # One check, as each costs every call time. A cap may be lowered below its use.
+                condition=Q(used__gte=0, held__gte=0)
+                & (Q(used__lte=F("quantity") - F("held")) | Q(kind=GrantKind.OVERAGE)),
                 name="grant_not_overdrawn",
             )
         ]

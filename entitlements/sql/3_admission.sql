@@ -27,7 +27,7 @@ CREATE OR REPLACE FUNCTION gate_verdicts(
         END,
         next_step_at
     FROM (
-        SELECT a.subscription_id, tier, gate_permits(a, resource.code) AS permitted,
+        SELECT a.subscription_id, tier, permitted,
             CASE resource.cost_class
                 WHEN 'low' THEN CASE tier
                     WHEN 'active' THEN active_low_cost_calls_per_day
@@ -57,13 +57,13 @@ CREATE OR REPLACE FUNCTION gate_verdicts(
                 THEN resumed_at + make_interval(secs => (step + 1) * ramp_step_seconds)
             END AS next_step_at
         FROM (
-            SELECT access, gate_tier(access, now_) AS tier FROM entitlements_access access
-            WHERE account_id = account.id OFFSET 0
-        ) standing,
-        LATERAL (SELECT (access).*) a,
+            -- OFFSET 0 makes PostgreSQL work each value out once, not wherever it is used.
+            SELECT *, gate_tier(a, now_) AS tier, gate_permits(a, resource.code) AS permitted
+            FROM entitlements_access a WHERE account_id = account.id OFFSET 0
+        ) a,
         gate_policy(a.plan_code, account.cohort) policy,
         LATERAL (
-            SELECT abs(date_part('epoch', now_ - resumed_at))::bigint::integer / ramp_step_seconds
+            SELECT floor(abs(date_part('epoch', now_ - resumed_at)) / ramp_step_seconds)::integer
                 AS step
         ) ramp
         OFFSET 0

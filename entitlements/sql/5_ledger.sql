@@ -30,8 +30,10 @@ BEGIN
             SELECT u FROM entitlements_usageentry u
             WHERE u.account_id = e.account_id AND u.key = e.key AND u.key <> '' LIMIT 1
         ) known(stored) ON true
-        LEFT JOIN entitlements_balancewatch watch
-            ON watch.account_id = e.account_id AND watch.meter = r.meter AND crossed_at IS NULL,
+        LEFT JOIN LATERAL (
+            SELECT threshold FROM entitlements_balancewatch
+            WHERE account_id = e.account_id AND meter = r.meter LIMIT 1
+        ) watch ON true,
         gate_offers(e, r.meter, now_) offers
         ORDER BY e.account_id, r.meter, e.id
     LOOP

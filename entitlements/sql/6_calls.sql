@@ -40,7 +40,7 @@ END $$;
 CREATE OR REPLACE FUNCTION gate_reserve(
     key_digest text, wall timestamptz, zone text, new_id text, caller_key text, customer text,
     resource_code text, wanted bigint, ttl_seconds integer, is_batch boolean, for_purchase text
-) RETURNS json LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
+) RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
     now_ timestamptz := business_time(wall);
     request text := md5(ROW(customer, resource_code, wanted, ttl_seconds, is_batch, for_purchase)::text);
@@ -118,7 +118,7 @@ END $$;
 
 CREATE OR REPLACE FUNCTION gate_settle(
     key_digest text, wall timestamptz, zone text, hold_id text, report jsonb
-) RETURNS json LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET jit = off AS $$
+) RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
     now_ timestamptz := business_time(wall);
     hold entitlements_reservation;
@@ -169,7 +169,7 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION gate_release(key_digest text, wall timestamptz, zone text, hold_id text)
-RETURNS json LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
+RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
     now_ timestamptz := business_time(wall);
     hold entitlements_reservation;
@@ -235,7 +235,7 @@ END $$;
 
 CREATE OR REPLACE FUNCTION gate_take_usage(
     key_digest text, wall timestamptz, zone text, reports jsonb
-) RETURNS json LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET jit = off AS $$
+) RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
     now_ timestamptz := business_time(wall);
 BEGIN

@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
+from typing import Any
 
 from django.db import transaction
-from django.http import HttpRequest
 from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -18,8 +18,8 @@ from config.core.models import ApiKey, StoredReply
 MAX_KEY_LENGTH = 255
 
 
-def idempotency_key(request: HttpRequest | Request) -> str:
-    key: str = request.META.get("HTTP_IDEMPOTENCY_KEY", "")
+def idempotency_key(environ: Mapping[str, Any]) -> str:
+    key: str = environ.get("HTTP_IDEMPOTENCY_KEY", "")
     if len(key) > MAX_KEY_LENGTH or not key.isprintable():
         raise DomainError(
             f"Idempotency-Key: Use up to {MAX_KEY_LENGTH} printable characters.",
@@ -31,7 +31,7 @@ def idempotency_key(request: HttpRequest | Request) -> str:
 def run_once(request: Request, handle: Callable[[], Response], *, atomic: bool) -> Response:
     """With `atomic`, the work and its stored result commit together."""
     scope = transaction.atomic if atomic else nullcontext
-    key = idempotency_key(request)
+    key = idempotency_key(request.META)
     if not key:
         with scope():
             return handle()

@@ -31,6 +31,20 @@ def _inspect(value: Any, path: tuple[object, ...]) -> None:
             _inspect(inner, (*path, name))
 
 
+def _nests_too_deep(data: dict[str, Any]) -> bool:
+    level: list[Any] = [data]
+    for _ in range(MAX_NESTING):
+        level = [
+            inner
+            for outer in level
+            for inner in (outer.values() if type(outer) is dict else outer)
+            if type(inner) in (dict, list)
+        ]
+        if not level:
+            return False
+    return True
+
+
 def read_json(body: bytes) -> dict[str, Any]:
     """An empty body is an empty object."""
     try:
@@ -39,8 +53,8 @@ def read_json(body: bytes) -> dict[str, Any]:
         raise DomainError(f"The body is not valid UTF-8 JSON: {error}") from None
     if not isinstance(data, dict):
         raise DomainError("The body must be a JSON object.")
-    # Most bodies plainly hold neither fault, and skip the walk.
-    if b"\\u0000" in body or body.count(b"{") + body.count(b"[") > MAX_NESTING:
+    # Most bodies plainly hold neither fault, and skip the slower walk that names it.
+    if b"\\u0000" in body or _nests_too_deep(data):
         _inspect(data, ())
     return data
 

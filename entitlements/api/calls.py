@@ -1,0 +1,35 @@
+"""The gate's POSTs, from body to reply. The express lane and the ordinary views share them."""
+
+from typing import Any
+
+from entitlements import gate
+from entitlements.inputs import Extension, Input, ReservationRequest, Settlement, UsageBatch, read
+from entitlements.intake import take_usage
+
+Body = dict[str, Any]
+
+
+def reserve(data: Body, digest: str | None, key: str) -> Body:
+    return gate.reserve(read(ReservationRequest, data), key, digest)
+
+
+def check(data: Body, digest: str | None) -> Body:
+    return gate.check(read(ReservationRequest, data), digest)
+
+
+def extend(data: Body, digest: str | None, pk: str) -> Body:
+    return gate.extend(pk, read(Extension, data), digest)
+
+
+def settle(data: Body, digest: str | None, pk: str) -> Body:
+    return gate.settle(pk, read(Settlement, data), digest)
+
+
+def release(data: Body, digest: str | None, pk: str) -> Body:
+    read(Input, data)
+    return gate.release(pk, digest)
+
+
+def report_usage(data: Body, digest: str | None) -> Body:
+    results = take_usage(read(UsageBatch, data).events, digest)
+    return {"data": results, "rejected": sum(each["status"] == "rejected" for each in results)}

@@ -1,0 +1,68 @@
+from entitlements.grants import GrantTerms, grant_all, withdraw_grants
+from entitlements.models import UsageEntry
+from tests.entitlements.product import DAY, HOUR
+
+
+def test_granting_twice_grants_once(product):
+    product.pay(1000)
+    before = product.entitlement()
+    product.pay(1000)
+    assert product.entitlement() == before
+
+
+def test_the_soonest_expiring_grant_is_spent_first(product):
+    product.pay(100)
+    product.buy_pack(100)
+    product.buy_pack(100, ends_at=product.now + DAY)
+    product.use(150)
+    product.move_to(product.now + DAY)
+    assert product.balance() == (200, 50, 0, 150)
+
+
+def test_a_prepaid_period_starts_on_time_and_a_straddling_call_stays_in_the_old_one(product):
+    product.pay(1000)
+    product.pay(500, start=product.period_end)
+    product.move_to(product.period_end - HOUR)
+    assert product.refusal(1001)["retry_at"] == product.period_end.isoformat()
+    id = product.hold(100, ttl_seconds=7200)
+    product.move_to(product.period_end)
+    product.settle(id, 300)
+    assert product.balance() == (500, 0, 0, 500)
+    assert UsageEntry.objects.get().period_start == product.start
+
+
+def test_an_upgrade_ends_with_its_period(product):
+    product.pay(1000)
+    product.move_to(product.now + DAY)
+    span = (product.now, product.period_end)
+    grant_all([GrantTerms("up", "ann", "sub", "tokens", 70, *span, "b", "upgrade")], product.now)
+    assert product.balance()[0] == 1070
+    product.pay(2000, start=product.period_end)
+    product.move_to(product.period_end)
+    assert product.balance()[0] == 2000
+
+
+def test_a_daily_refill_rolls_nothing_over_and_stops_in_grace(product):
+    product.pay(100, refill="day")
+    product.use(100)
+    assert product.refusal(1)["retry_at"] == (product.start + DAY).isoformat()
+    product.move_to(product.start + 5 * DAY)
+    assert product.balance() == (100, 0, 0, 100)
+    product.move_to(product.period_end - HOUR)
+    product.use(70)
+    product.move_to(product.period_end + 2 * DAY)
+    assert product.balance() == (100, 70, 0, 30)
+    product.pay(100, start=product.period_end, refill="day")
+    assert product.balance() == (100, 0, 0, 100)
+
+
+def test_withdrawing_takes_only_what_is_unused(product):
+    source = product.pay(1000, refill="week")
+    product.use(100)
+    id = product.hold(50)
+    assert withdraw_grants([source], product.now) == {source: 850}
+    assert withdraw_grants([source], product.now) == {}
+    assert product.settle(id, 20)["covered"] == 20
+    assert product.balance() == (120, 120, 0, 0)
+    product.move_to(product.start + 8 * DAY)
+    assert product.refusal(1)["code"] == "quota_exhausted"

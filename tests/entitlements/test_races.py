@@ -1,0 +1,90 @@
+"""Callers in several processes, each on a connection of its own."""
+
+import multiprocessing
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import pytest
+from django.db import connection
+
+from config.core.errors import DomainError
+from entitlements import gate
+from entitlements.accounts import open_accounts
+from entitlements.inputs import ReservationRequest, Settlement
+from entitlements.intake import take_usage
+from entitlements.models import Reservation, UsageEntry
+
+pytestmark = pytest.mark.django_db(transaction=True)
+PROCESSES = 5
+
+
+def race(calls):
+    """Starts all calls together, and counts their statuses and error codes."""
+    context = multiprocessing.get_context("fork")
+    start, outcomes = context.Barrier(len(calls)), context.Queue()
+
+    def attempt(call):
+        try:
+            connection.ensure_connection()
+            start.wait(30)
+            outcomes.put(call()["status"])
+        except Exception as error:
+            outcomes.put(error.code if isinstance(error, DomainError) else repr(error))
+        finally:
+            connection.close()
+
+    def run_share(share):
+        with ThreadPoolExecutor(len(share)) as threads:
+            threads.map(attempt, share)
+
+    connection.close()
+    shares = [calls[first::PROCESSES] for first in range(PROCESSES)]
+    processes = [context.Process(target=run_share, args=[share]) for share in shares]
+    for process in processes:
+        process.start()
+    counts = Counter(outcomes.get(timeout=60) for _ in calls)
+    for process in processes:
+        process.join()
+    return counts
+
+
+def reserving(key="", resource="lite"):
+    request = ReservationRequest(customer="ann", resource=resource, quantity=10)
+    return partial(gate.reserve, request, key)
+
+
+def test_fifty_callers_share_the_last_hundred_units(product):
+    product.pay(100)
+    assert race([reserving()] * 50) == {"held": 10, "quota_exhausted": 40}
+
+
+def test_the_days_first_calls_keep_to_its_limit(product):
+    product.pay()
+    product.move_to(product.period_end)
+    assert race([reserving(resource="pro")] * 20) == {"held": 10, "daily_limit": 10}
+
+
+def test_one_key_makes_one_hold(product):
+    product.pay(10)
+    assert race([reserving("k")] * 10) == {"held": 10}
+    assert Reservation.objects.count() == 1
+
+
+def test_settling_and_releasing_together_leave_one_ending(product):
+    product.pay()
+    ids = [product.hold() for _ in range(10)]
+    settling = [partial(gate.settle, id, Settlement(quantity=7)) for id in ids]
+    counts = race([*settling, *(partial(gate.release, id) for id in ids)])
+    assert counts["reservation_ended"] == counts["settled"] + counts["released"] == 10
+    assert product.balance()[1:3] == (7 * counts["settled"], 0)
+
+
+def test_overlapping_batches_record_each_event_once(product):
+    product.pay()
+    customers = ["ann", *(f"c{number}" for number in range(50))]
+    open_accounts(customers)
+    events = [{"key": "k", "customer": id, "resource": "lite", "quantity": 3} for id in customers]
+    calls = [lambda: take_usage(events)[0], lambda: take_usage(events[::-1])[0]] * 5
+    assert race(calls) == {"recorded": 1, "duplicate": 9}
+    assert (UsageEntry.objects.count(), product.balance()[1]) == (51, 3)
