@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 
 import pytest
 import schemathesis
@@ -58,7 +59,7 @@ def aim_at(records, case):
         case.body |= {name: records[name] for name in case.body.keys() & records.keys()}
 
 
-def faults_of(operation, records, api_key):
+def faults_of(operation, records, api_key, statuses):
     faults = {}
 
     @settings(max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=HealthCheck)
@@ -67,6 +68,7 @@ def faults_of(operation, records, api_key):
         if at_real_records:
             aim_at(records, case)
         reply = case.call(headers={"Authorization": f"Bearer {api_key}"})
+        statuses[reply.status_code] += 1
         if reply.status_code >= 500:
             faults["5xx"] = case.as_curl_command()
         elif reply.status_code < 300 and not operation.is_valid_response(reply):
@@ -79,10 +81,12 @@ def faults_of(operation, records, api_key):
 def test_generated_calls_get_documented_replies_and_no_5xx(records, api_key):
     schema = schemathesis.openapi.from_wsgi("/api/schema", application)
     operations = [result.ok() for result in schema.get_all_operations()]
+    statuses = Counter()
     faults = {
-        operation.label: faults_of(operation, records, api_key)
+        operation.label: faults_of(operation, records, api_key, statuses)
         for operation in operations
         if not LEFT_OUT.match(operation.label)
     }
-    assert "POST /api/v1/refunds" in faults
+    print(f"{len(faults)} operations answered {statuses}")
+    assert statuses.keys() >= {200, 201, 400, 404}
     assert {label: found for label, found in faults.items() if found} == {}
