@@ -58,6 +58,11 @@ def read_lines(file: IO[bytes], layout: Layout) -> Iterator[Line]:
     yield from (_archive_lines if mark == ZIP_MARK else _text_lines)(file, layout)
 
 
+def ends_in_mid_line(file: IO[bytes]) -> bool:
+    file.seek(-2, io.SEEK_END)
+    return not (re.search(rb"[\r\n]", file.read()) or zipfile.is_zipfile(file))
+
+
 def _check_size(size: int, layout: Layout, what: str = "The file holds") -> None:
     if size > layout.max_bytes:
         limit = layout.max_bytes // MEGABYTE

@@ -8,7 +8,15 @@ from itertools import islice
 from typing import IO
 
 from billing.sheets.cells import fold
-from billing.sheets.reading import HEADER_WITHIN, MEGABYTE, Layout, Line, UnreadableFile, read_lines
+from billing.sheets.reading import (
+    HEADER_WITHIN,
+    MEGABYTE,
+    Layout,
+    Line,
+    UnreadableFile,
+    ends_in_mid_line,
+    read_lines,
+)
 
 MAX_ROWS = 200_000
 REQUIRED = (
@@ -89,7 +97,7 @@ def read_sheet(file: IO[bytes]) -> Sheet:
     sheet = Sheet(columns, list(filter(None, ignored)))
     _check_header(sheet)
     named_width = max(index for index, cell in enumerate(header, 1) if cell.strip())
-    widths = []
+    widths = [named_width]
     for number, row in lines:
         row = [cell.strip().strip("\x00\u200b\ufeff") for cell in row]
         if not any(row) or row[0].startswith("```") or row == header:
@@ -103,7 +111,11 @@ def read_sheet(file: IO[bytes]) -> Sheet:
         sheet.rows.append((number, {name: cell for name, cell in cells if name}))
         if len(sheet.rows) > MAX_ROWS:
             raise UnreadableFile(f"The file has more than {MAX_ROWS:,} rows. Split it.")
-    _check_ending(sheet, widths)
+    if not sheet.rows and not sheet.problems:
+        raise UnreadableFile("The file has a header but no rows.")
+    if sheet.rows and widths[-1] < min(widths[:-1]) and ends_in_mid_line(file):
+        message = "The file looks truncated: its last row has fewer cells than the others."
+        sheet.problems.append(Problem(sheet.rows.pop()[0], "", message))
     return sheet
 
 
@@ -137,12 +149,3 @@ def _check_header(sheet: Sheet) -> None:
     for cell in sheet.ignored:
         if meant := difflib.get_close_matches(words(cell), absent, n=1, cutoff=0.82):
             raise UnreadableFile(f"Unknown column {cell!r}. Rename it {meant[0]}, or remove it.")
-
-
-def _check_ending(sheet: Sheet, widths: list[int]) -> None:
-    if not sheet.rows and not sheet.problems:
-        raise UnreadableFile("The file has a header but no rows.")
-    if len(widths) > 1 and widths[-1] < min(widths[:-1]):
-        line, _ = sheet.rows.pop()
-        message = "The file looks truncated: its last row has fewer cells than the others."
-        sheet.problems.append(Problem(line, "", message))
