@@ -9,27 +9,27 @@ from entitlements.intake import take_usage
 Body = dict[str, Any]
 
 
-def reserve(data: Body, digest: str | None, key: str) -> Body:
+def reserve(data: Any, digest: str | None, key: str) -> Body:
     return gate.reserve(read(ReservationRequest, data), key, digest)
 
 
-def check(data: Body, digest: str | None) -> Body:
+def check(data: Any, digest: str | None) -> Body:
     return gate.check(read(ReservationRequest, data), digest)
 
 
-def extend(data: Body, digest: str | None, pk: str) -> Body:
+def extend(data: Any, digest: str | None, pk: str) -> Body:
     return gate.extend(pk, read(Extension, data), digest)
 
 
-def settle(data: Body, digest: str | None, pk: str) -> Body:
+def settle(data: Any, digest: str | None, pk: str) -> Body:
     return gate.settle(pk, read(Settlement, data), digest)
 
 
-def release(data: Body, digest: str | None, pk: str) -> Body:
+def release(data: Any, digest: str | None, pk: str) -> Body:
     read(Input, data)
     return gate.release(pk, digest)
 
 
-def report_usage(data: Body, digest: str | None) -> Body:
+def report_usage(data: Any, digest: str | None) -> Body:
     results = take_usage(read(UsageBatch, data).events, digest)
     return {"data": results, "rejected": sum(each["status"] == "rejected" for each in results)}

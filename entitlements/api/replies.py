@@ -1,9 +1,12 @@
 """The shapes of the gate's replies."""
 
+from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from rest_framework import serializers
 
+from config.core import clock
 from entitlements.gate import present_reservation
 from entitlements.models import Reservation, ReservationStatus, Tier, UsageEntry
 from entitlements.summaries import COUNTS
@@ -26,7 +29,15 @@ class ReservationSerializer(Shape):
     expires_at = serializers.DateTimeField()
 
     def to_representation(self, instance: Reservation) -> dict[str, Any]:
-        return present_reservation(vars(instance))
+        row = vars(instance)
+        # It may not have been swept yet.
+        if instance.status == ReservationStatus.HELD and instance.expires_at <= self.now:
+            row = {**row, "status": ReservationStatus.EXPIRED}
+        return present_reservation(row)
+
+    @cached_property
+    def now(self) -> datetime:
+        return clock.now()
 
 
 class RecordedUsageSerializer(Shape):

@@ -1,4 +1,4 @@
-from django_filters import rest_framework as filters
+import django_filters as filters
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response

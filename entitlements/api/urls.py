@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.urls import path
 
 from entitlements.api.grants import Grants
@@ -5,9 +7,9 @@ from entitlements.api.reservations import Entitlement, Reservations
 from entitlements.api.setup import Resources, TierPolicies
 from entitlements.api.usage import Usage
 
-COLLECTION = {"get": "list", "post": "create"}
-RECORD = {"get": "retrieve"}
-SETTING = {**RECORD, "patch": "partial_update"}
+COLLECTION: dict[str, Any] = {"get": "list", "post": "create"}
+RECORD: dict[str, Any] = {"get": "retrieve"}
+SETTING: dict[str, Any] = {**RECORD, "patch": "partial_update"}
 
 urlpatterns = [
     path("reservations", Reservations.as_view(COLLECTION)),

@@ -1,7 +1,7 @@
 from datetime import timedelta
 from typing import Any
 
-from django_filters import rest_framework as filters
+import django_filters as filters
 from drf_spectacular.utils import extend_schema
 from pydantic import Field
 from rest_framework import serializers

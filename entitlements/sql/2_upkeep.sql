@@ -18,7 +18,10 @@ $$;
 CREATE OR REPLACE FUNCTION gate_refill(g entitlements_grant, now_ timestamptz, zone text)
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    UPDATE entitlements_grant SET refills_at = NULL, usable_until = least(usable_until, refills_at)
+    -- It ends for good: a caller whose clock is a moment behind must not revive or refill it.
+    UPDATE entitlements_grant SET
+        usable_until = least(usable_until, refills_at), lingers = false, refill = '',
+        refills_at = NULL
     WHERE id = g.id;
     IF g.withdrawn_at IS NOT NULL OR g.usable_until <= g.refills_at THEN
         RETURN;

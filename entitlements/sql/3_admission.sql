@@ -1,74 +1,77 @@
 -- Admission. Reserving, extending and checking all ask gate_admit.
 
--- What each subscription says to a call: its tier, its daily limit, and why it refuses, if it does.
--- Subscriptions in `counted` have admitted this very task before, so their limits are not asked.
-CREATE OR REPLACE FUNCTION gate_verdicts(
-    account entitlements_account, resource entitlements_resource, batch boolean, counted text[],
-    now_ timestamptz, zone text
-) RETURNS TABLE (
-    subscription_id text, tier text, calls_per_day integer, tasks integer, blocker text,
-    next_step_at timestamptz
-) LANGUAGE sql STABLE AS $$
-    SELECT subscription_id, tier, calls_per_day, tasks,
-        CASE
-            WHEN tier = 'terminated' THEN tier
-            WHEN NOT permitted THEN 'resource_not_in_plan'
-            WHEN tier = 'suspended' THEN tier
-            WHEN calls_per_day = 0 THEN 'cost_class_forbidden'
-            WHEN batch AND NOT batch_allowed THEN 'batch_forbidden'
-            WHEN subscription_id = ANY (counted) THEN NULL
-            WHEN calls_today >= calls_per_day THEN 'daily_limit'
-            WHEN tasks IS NULL OR account.open_holds < tasks THEN NULL
-            WHEN tasks <= (
-                SELECT count(*) FROM entitlements_reservation hold
-                WHERE hold.account_id = account.id AND hold.status = 'held'
-                    AND rules.subscription_id = ANY (hold.subscription_ids)
-            ) THEN 'concurrency_limit'
-        END,
-        next_step_at
-    FROM (
-        SELECT a.subscription_id, tier, permitted,
-            CASE resource.cost_class
-                WHEN 'low' THEN CASE tier
-                    WHEN 'active' THEN active_low_cost_calls_per_day
-                    WHEN 'grace' THEN grace_low_cost_calls_per_day
-                    ELSE restricted_low_cost_calls_per_day END
-                ELSE CASE tier
-                    WHEN 'active' THEN active_high_cost_calls_per_day
-                    WHEN 'grace' THEN grace_high_cost_calls_per_day
-                    ELSE restricted_high_cost_calls_per_day END
-            END AS calls_per_day,
-            CASE WHEN counted_tier = tier AND counted_day = timezone(zone, now_)::date THEN
-                CASE resource.cost_class WHEN 'low' THEN low_cost_calls ELSE high_cost_calls END
-            END AS calls_today,
-            CASE tier
-                WHEN 'active' THEN active_batch_allowed
-                WHEN 'grace' THEN grace_batch_allowed
-                ELSE restricted_batch_allowed
-            END AS batch_allowed,
-            least(
-                CASE tier
-                    WHEN 'active' THEN active_concurrent_tasks
-                    WHEN 'grace' THEN grace_concurrent_tasks
-                    ELSE restricted_concurrent_tasks END,
-                CASE WHEN step < ramp_steps THEN ramp_first_tasks::integer << step END
-            ) AS tasks,
-            CASE WHEN step < ramp_steps
-                THEN resumed_at + make_interval(secs => (step + 1) * ramp_step_seconds)
-            END AS next_step_at
-        FROM (
-            -- OFFSET 0 makes PostgreSQL work each value out once, not wherever it is used.
-            SELECT *, gate_tier(a, now_) AS tier, gate_permits(a, resource.code) AS permitted
-            FROM entitlements_access a WHERE account_id = account.id OFFSET 0
-        ) a,
-        gate_policy(a.plan_code, account.cohort) policy,
-        LATERAL (
-            SELECT floor(abs(date_part('epoch', now_ - resumed_at)) / ramp_step_seconds)::integer
-                AS step
-        ) ramp
-        OFFSET 0
-    ) rules
-$$;
+CREATE OR REPLACE FUNCTION gate_running_tasks(customer text, subscription text) RETURNS bigint
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN count(*) FROM entitlements_reservation
+    WHERE account_id = customer AND status = 'held' AND subscription = ANY (subscription_ids);
+END $$;
+
+-- What a subscription says to a call: its tier, its limits, and why it refuses, if it does.
+-- Those in `counted` have admitted this very task before, so their limits are not asked again.
+CREATE OR REPLACE FUNCTION gate_verdict(
+    access entitlements_access, account entitlements_account, resource entitlements_resource,
+    batch boolean, counted text[], now_ timestamptz, zone text,
+    OUT tier text, OUT calls_per_day integer, OUT tasks integer, OUT blocker text,
+    OUT next_step_at timestamptz
+) LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    is_low boolean := resource.cost_class = 'low';
+    policy entitlements_tierpolicy;
+    batch_allowed boolean;
+    step integer;
+BEGIN
+    tier := gate_tier(access, now_);
+    -- A pack has no access, and no rules.
+    IF access.plan_code IS NULL THEN
+        RETURN;
+    END IF;
+    SELECT * INTO policy FROM gate_policy(access.plan_code, account.cohort);
+    IF tier = 'active' THEN
+        calls_per_day := CASE WHEN is_low THEN policy.active_low_cost_calls_per_day
+            ELSE policy.active_high_cost_calls_per_day END;
+        tasks := policy.active_concurrent_tasks;
+        batch_allowed := policy.active_batch_allowed;
+    ELSIF tier = 'grace' THEN
+        calls_per_day := CASE WHEN is_low THEN policy.grace_low_cost_calls_per_day
+            ELSE policy.grace_high_cost_calls_per_day END;
+        tasks := policy.grace_concurrent_tasks;
+        batch_allowed := policy.grace_batch_allowed;
+    ELSE
+        calls_per_day := CASE WHEN is_low THEN policy.restricted_low_cost_calls_per_day
+            ELSE policy.restricted_high_cost_calls_per_day END;
+        tasks := policy.restricted_concurrent_tasks;
+        batch_allowed := policy.restricted_batch_allowed;
+    END IF;
+    blocker := CASE
+        WHEN tier = 'terminated' THEN tier
+        WHEN NOT gate_permits(access, resource.code) THEN 'resource_not_in_plan'
+        WHEN tier = 'suspended' THEN tier
+        WHEN calls_per_day = 0 THEN 'cost_class_forbidden'
+        WHEN batch AND NOT batch_allowed THEN 'batch_forbidden'
+    END;
+    IF blocker IS NOT NULL OR access.subscription_id = ANY (counted)
+        OR coalesce(calls_per_day, tasks) IS NULL AND access.resumed_at IS NULL
+    THEN
+        RETURN;
+    END IF;
+
+    step := floor(abs(date_part('epoch', now_ - access.resumed_at)) / policy.ramp_step_seconds);
+    IF step < policy.ramp_steps THEN
+        tasks := least(tasks, policy.ramp_first_tasks::integer << step);
+        next_step_at :=
+            access.resumed_at + make_interval(secs => (step + 1) * policy.ramp_step_seconds);
+    END IF;
+    blocker := CASE
+        WHEN access.counted_tier = tier AND access.counted_day = timezone(zone, now_)::date
+            AND calls_per_day
+                <= CASE WHEN is_low THEN access.low_cost_calls ELSE access.high_cost_calls END
+            THEN 'daily_limit'
+        WHEN tasks IS NULL OR account.open_holds < tasks THEN NULL
+        WHEN tasks <= gate_running_tasks(account.id, access.subscription_id)
+            THEN 'concurrency_limit'
+    END;
+END $$;
 
 -- Why the grants that may be used do not suffice, and when that may change by itself.
 CREATE OR REPLACE FUNCTION gate_refusal(
@@ -93,16 +96,18 @@ BEGIN
 
     -- First a subscription that could serve the call but for a limit, then the best-placed one.
     SELECT v.*, enough INTO verdict
-    FROM gate_verdicts(account, resource, batch, counted, now_, zone) v, LATERAL (
+    FROM entitlements_access a, gate_verdict(a, account, resource, batch, counted, now_, zone) v,
+    LATERAL (
         SELECT coalesce(
             blocker NOT IN ('resource_not_in_plan', 'terminated')
                 AND sum(gate_available(g)) >= wanted - available,
             false) AS enough
         FROM entitlements_grant g
-        WHERE g.account_id = account.id AND g.subscription_id = v.subscription_id
+        WHERE g.account_id = account.id AND g.subscription_id = a.subscription_id
             AND meter = resource.meter AND starts_at <= now_ AND now_ < usable_until
-            AND (kind <> 'overage' OR v.tier = 'active' AND NOT stock.frozen)
+            AND (kind <> 'overage' OR v.tier = 'active' AND NOT a.overage_frozen)
     ) blocked
+    WHERE a.account_id = account.id
     ORDER BY enough DESC, array_position(mildest_first, blocker) NULLS FIRST LIMIT 1;
 
     reason := CASE
@@ -145,6 +150,7 @@ CREATE OR REPLACE FUNCTION gate_admit(
 ) LANGUAGE plpgsql STABLE AS $$
 DECLARE
     offer record;
+    verdict record;
     missing bigint := wanted;
 BEGIN
     grant_ids := '{}';
@@ -152,21 +158,20 @@ BEGIN
     subscription_ids := '{}';
     limited_ids := '{}';
     FOR offer IN
-        SELECT g.id, g.subscription_id, gate_available(g) AS available, v.tier, v.calls_per_day
-        FROM entitlements_grant g
-        LEFT JOIN entitlements_access a USING (subscription_id)
-        LEFT JOIN gate_verdicts(account, resource, batch, counted, now_, zone) v
-            USING (subscription_id)
-        WHERE g.account_id = account.id AND meter = resource.meter
-            AND gate_is_live(g, a, now_) AND gate_available(g) > 0 AND v.blocker IS NULL
+        SELECT g.id, g.subscription_id, gate_available(g) AS available, a AS access
+        FROM entitlements_grant g LEFT JOIN entitlements_access a USING (subscription_id)
+        WHERE g.account_id = account.id AND meter = resource.meter AND gate_is_live(g, a, now_)
         ORDER BY gate_spending_order(g), g.id
     LOOP
+        CONTINUE WHEN offer.available = 0;
+        verdict := gate_verdict(offer.access, account, resource, batch, counted, now_, zone);
+        CONTINUE WHEN verdict.blocker IS NOT NULL;
         grant_ids := grant_ids || offer.id::text;
         quantities := quantities || least(missing, offer.available);
-        tier := coalesce(tier, offer.tier, 'active');
+        tier := coalesce(tier, verdict.tier);
         IF offer.subscription_id <> ALL (''::text || counted || subscription_ids) THEN
             subscription_ids := subscription_ids || offer.subscription_id::text;
-            IF offer.calls_per_day IS NOT NULL THEN
+            IF verdict.calls_per_day IS NOT NULL THEN
                 limited_ids := limited_ids || offer.subscription_id::text;
             END IF;
         END IF;

@@ -50,20 +50,25 @@ BEGIN
 END $$;
 
 -- What may cover an entry, in spending order: its own hold, then the grants that were live when
--- it occurred or are live now. Also the prepaid balance of its meter.
+-- it occurred or are live now, then overage. Also its meter's present balance.
 CREATE OR REPLACE FUNCTION gate_offers(e entitlements_usageentry, of_meter text, now_ timestamptz)
 RETURNS TABLE (
-    ids text[], rooms bigint[], billable boolean[], subscription_ids text[], tiers text[],
+    ids text[], rooms bigint[], sorts text[], subscription_ids text[], tiers text[],
     periods timestamptz[], quota numeric, remaining numeric
 ) LANGUAGE sql STABLE AS $$
-    SELECT array_agg(id), array_agg(room), array_agg(overage), array_agg(subscription_id),
+    SELECT array_agg(id), array_agg(room), array_agg(sort), array_agg(subscription_id),
         array_agg(tier), array_agg(period_start),
-        sum(quota) FILTER (WHERE prepaid), sum(quota - used) FILTER (WHERE prepaid)
+        sum(quota) FILTER (WHERE sort = 'balance'),
+        sum(quota - used) FILTER (WHERE sort = 'balance')
     FROM (
         SELECT g.id::text, g.subscription_id::text, g.used, gate_quota(g) AS quota,
-            kind = 'overage' AS overage, kind <> 'overage' AND gate_is_live(g, a, now_) AS prepaid,
+            CASE
+                WHEN kind = 'overage' THEN 'overage'
+                WHEN withdrawn_at IS NULL AND gate_is_live(g, a, now_) THEN 'balance'
+                ELSE 'lapsed'
+            END AS sort,
             gate_tier(a, e.occurred_at) AS tier,
-            CASE WHEN lingers THEN g.period_start END AS period_start,
+            CASE WHEN g.subscription_id <> '' THEN g.period_start END AS period_start,
             greatest(
                 (SELECT sum(own) FROM unnest(e.grant_ids, e.grant_quantities) hold(id, own)
                  WHERE e.grant_ids <> '{}' AND hold.id = g.id)::bigint,
@@ -76,7 +81,7 @@ RETURNS TABLE (
                 e.occurred_at,
                 (SELECT min(usable_until) FROM entitlements_grant WHERE id = ANY (e.grant_ids))
             ) END
-        ORDER BY g.id <> ALL (e.grant_ids), gate_spending_order(g), g.id
+        ORDER BY kind = 'overage', g.id <> ALL (e.grant_ids), gate_spending_order(g), g.id
     ) offers
 $$;
 

@@ -5,6 +5,7 @@
 CREATE OR REPLACE FUNCTION gate_record(reports jsonb, now_ timestamptz) RETURNS json[]
 LANGUAGE plpgsql AS $$
 DECLARE
+    most CONSTANT bigint := 9223372036854775807;
     item record;
     entry entitlements_usageentry;
     entries entitlements_usageentry[] := '{}';
@@ -18,11 +19,13 @@ DECLARE
     first_slot integer;
     slot integer;
     take bigint;
+    before numeric;
     remaining numeric;
 BEGIN
     FOR item IN
         SELECT e AS entry, stored, gate_repeats(e, stored) AS repeats, r.meter,
-            r.low_balance_percent, coalesce(e.quantity, gate_weigh(e, r)) AS quantity,
+            coalesce(e.quantity, gate_weigh(e, r)) AS quantity,
+            offers.quota * r.low_balance_percent * 0.01 AS low_mark,
             gate_provider_cost(e, r) AS provider_cost, watch.threshold, offers.*
         FROM jsonb_populate_recordset(gate_blank_entry(now_), reports) e
         LEFT JOIN entitlements_resource r ON r.code = e.resource_id
@@ -32,7 +35,7 @@ BEGIN
         ) known(stored) ON true
         LEFT JOIN LATERAL (
             SELECT threshold FROM entitlements_balancewatch
-            WHERE account_id = e.account_id AND meter = r.meter LIMIT 1
+            WHERE account_id = e.account_id AND meter = r.meter AND crossed_at IS NULL LIMIT 1
         ) watch ON true,
         gate_offers(e, r.meter, now_) offers
         ORDER BY e.account_id, r.meter, e.id
@@ -63,6 +66,7 @@ BEGIN
             first_slot := cardinality(spent_ids);
             remaining := item.remaining;
         END IF;
+        before := remaining;
         entry.meter := item.meter;
         entry.quantity := item.quantity;
         entry.uncovered := item.quantity;
@@ -88,10 +92,13 @@ BEGIN
             entry.grant_ids := entry.grant_ids || item.ids[i];
             entry.grant_quantities := entry.grant_quantities || take;
             entry.uncovered := entry.uncovered - take;
-            IF item.billable[i] THEN
+            IF item.sorts[i] = 'overage' THEN
                 entry.billable := entry.billable + take;
             ELSE
                 entry.covered := entry.covered + take;
+                IF item.sorts[i] = 'balance' THEN
+                    remaining := remaining - take;
+                END IF;
             END IF;
         END LOOP;
         IF entry.grant_ids = '{}' THEN
@@ -101,12 +108,14 @@ BEGIN
         entries := entries || entry;
         results := results || gate_result(entry.id, 'recorded', entry);
 
-        IF (remaining - entry.covered) * 100 <= item.quota * item.low_balance_percent THEN
-            PERFORM gate_note_crossing(entry, item.quota, remaining, item.low_balance_percent);
+        IF remaining <= item.low_mark AND (before > item.low_mark OR before > 0 AND remaining = 0)
+        THEN
+            INSERT INTO entitlements_crossing (account_id, meter, quota, remaining, created_at)
+            VALUES (entry.account_id, entry.meter, least(item.quota, most), least(remaining, most),
+                now_);
         END IF;
-        remaining := greatest(remaining - entry.covered, 0);
-        IF remaining <= item.threshold THEN
-            PERFORM gate_trip_watch(entry.account_id, entry.meter, remaining, now_);
+        IF coalesce(remaining, 0) <= item.threshold THEN
+            PERFORM gate_trip_watch(entry.account_id, entry.meter, coalesce(remaining, 0), now_);
         END IF;
     END LOOP;
 
@@ -121,16 +130,6 @@ END $$;
 CREATE OR REPLACE FUNCTION gate_result(report_id text, outcome text, e entitlements_usageentry)
 RETURNS json LANGUAGE sql STABLE AS $$
     SELECT json_build_array(report_id, outcome, e.id, e.quantity, e.covered, e.billable, e.uncovered)
-$$;
-
--- Notes the entry that first takes a balance below its low mark, and the one that empties it.
-CREATE OR REPLACE FUNCTION gate_note_crossing(
-    e entitlements_usageentry, quota numeric, before numeric, low_percent integer
-) RETURNS void LANGUAGE sql AS $$
-    INSERT INTO entitlements_crossing (account_id, meter, quota, remaining, created_at)
-    SELECT e.account_id, e.meter, least(quota, 9223372036854775807),
-        least(greatest(before - e.covered, 0), 9223372036854775807), e.recorded_at
-    WHERE before > 0 AND (before <= e.covered OR before * 100 > quota * low_percent)
 $$;
 
 CREATE OR REPLACE FUNCTION gate_trip_watch(

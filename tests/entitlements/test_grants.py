@@ -1,5 +1,5 @@
 from entitlements.grants import GrantTerms, grant_all, withdraw_grants
-from entitlements.models import UsageEntry
+from entitlements.models import Crossing, UsageEntry
 from tests.entitlements.product import DAY, HOUR
 
 
@@ -26,7 +26,8 @@ def test_a_prepaid_period_starts_on_time_and_a_straddling_call_stays_in_the_old_
     assert product.refusal(1001)["retry_at"] == product.period_end.isoformat()
     id = product.hold(100, ttl_seconds=7200)
     product.move_to(product.period_end)
-    product.settle(id, 300)
+    product.settle(id, 900)
+    assert not Crossing.objects.exists()
     assert product.balance() == (500, 0, 0, 500)
     assert UsageEntry.objects.get().period_start == product.start
 
@@ -66,3 +67,12 @@ def test_withdrawing_takes_only_what_is_unused(product):
     assert product.balance() == (120, 120, 0, 0)
     product.move_to(product.start + 8 * DAY)
     assert product.refusal(1)["code"] == "quota_exhausted"
+
+
+def test_a_caller_whose_clock_is_behind_does_not_repeat_a_refill(product):
+    product.pay(100, refill="day")
+    product.move_to(product.start + DAY)
+    product.use(1)
+    product.now -= HOUR
+    product.buy_pack(5)
+    assert product.balance() == (105, 1, 0, 104)

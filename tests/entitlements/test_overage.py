@@ -83,3 +83,12 @@ def test_a_watch_trips_on_usage_or_on_a_refusal(product):
     assert not tripped_watches()
     product.refusal(21)
     assert tripped_watches()
+
+
+def test_a_pack_bought_during_a_call_is_spent_before_overage(product):
+    product.pay(0)
+    allow(product)
+    id = product.hold(10)
+    product.buy_pack(8)
+    usage = product.settle(id, 10)
+    assert (usage["covered"], usage["billable"]) == (8, 2)

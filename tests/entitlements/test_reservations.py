@@ -44,6 +44,7 @@ def test_holds_expire_unaided_and_late_usage_is_recorded_once(product):
 def test_the_sweep_marks_expired_holds(product):
     id = product.hold()
     product.move_to(product.now + HOUR)
+    assert product.get(f"reservations/{id}")["status"] == "expired"
     run_due()
     assert Reservation.objects.get(id=id).status == "expired"
 

@@ -1,0 +1,136 @@
+-- The calls that extend or end a reservation.
+
+-- A reservation as it stands once its account is locked.
+CREATE OR REPLACE FUNCTION gate_lock_reservation(hold_id text, now_ timestamptz, zone text)
+RETURNS entitlements_reservation LANGUAGE plpgsql AS $$
+DECLARE
+    hold entitlements_reservation;
+BEGIN
+    PERFORM gate_lock(account_id, now_, zone) FROM entitlements_reservation WHERE id = hold_id;
+    SELECT * INTO hold FROM entitlements_reservation WHERE id = hold_id;
+    RETURN hold;
+END $$;
+
+CREATE OR REPLACE FUNCTION gate_free(hold entitlements_reservation) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM gate_hold(hold.grant_ids, hold.grant_quantities, -1);
+    UPDATE entitlements_account SET open_holds = open_holds - 1 WHERE id = hold.account_id;
+END $$;
+
+CREATE OR REPLACE FUNCTION gate_settle(
+    key_digest text, wall timestamptz, zone text, hold_id text, report jsonb
+) RETURNS json LANGUAGE plpgsql AS $$
+DECLARE
+    now_ timestamptz := business_time(wall);
+    hold entitlements_reservation;
+    entry entitlements_usageentry;
+    stored entitlements_usageentry;
+    result json;
+BEGIN
+    IF gate_key_refused(key_digest) THEN
+        RETURN gate_problem('key_refused');
+    END IF;
+    hold := gate_lock_reservation(hold_id, now_, zone);
+    IF hold.id IS NULL OR hold.status = 'released' THEN
+        RETURN gate_problem(coalesce(hold.status, 'unknown_reservation'));
+    END IF;
+    report := report || jsonb_build_object(
+        'reservation_id', hold.id, 'account_id', hold.account_id, 'resource_id', hold.resource_id,
+        'occurred_at', hold.created_at, 'tier', hold.tier, 'purchase', hold.purchase,
+        'concurrent_tasks', hold.concurrent_tasks);
+    entry := jsonb_populate_record(gate_blank_entry(now_), report);
+
+    IF hold.settled_quantity IS NOT NULL THEN
+        SELECT * INTO stored FROM entitlements_usageentry
+        WHERE reservation_id = hold_id AND reservation_id <> '';
+        RETURN CASE WHEN gate_repeats(entry, stored)
+            THEN json_build_object('reservation', hold, 'result', gate_result('', '', stored))
+            ELSE gate_problem('settled_otherwise') END;
+    END IF;
+    IF entry.quantity IS NULL THEN
+        PERFORM FROM entitlements_resource r
+        WHERE code = hold.resource_id AND gate_weigh(entry, r) IS NULL;
+        IF FOUND THEN
+            RETURN gate_problem('wrong_unit');
+        END IF;
+    END IF;
+    IF hold.status = 'held' THEN
+        PERFORM gate_free(hold);
+        hold.status := 'settled';
+        report := report || jsonb_build_object(
+            'grant_ids', hold.grant_ids, 'grant_quantities', hold.grant_quantities);
+    END IF;
+    -- Hosts' clocks differ a little, and this one's may be behind that of the reserving one.
+    result := (gate_record(jsonb_build_array(report), greatest(now_, hold.created_at)))[1];
+    UPDATE entitlements_reservation SET
+        status = hold.status, ended_at = coalesce(ended_at, now_),
+        settled_quantity = (result ->> 3)::bigint
+    WHERE id = hold_id RETURNING * INTO hold;
+    RETURN json_build_object('reservation', hold, 'result', result);
+END $$;
+
+CREATE OR REPLACE FUNCTION gate_release(key_digest text, wall timestamptz, zone text, hold_id text)
+RETURNS json LANGUAGE plpgsql AS $$
+DECLARE
+    now_ timestamptz := business_time(wall);
+    hold entitlements_reservation;
+BEGIN
+    IF gate_key_refused(key_digest) THEN
+        RETURN gate_problem('key_refused');
+    END IF;
+    hold := gate_lock_reservation(hold_id, now_, zone);
+    IF hold.id IS NULL OR hold.settled_quantity IS NOT NULL THEN
+        RETURN gate_problem(CASE WHEN hold.id IS NULL THEN 'unknown_reservation' ELSE 'settled' END);
+    END IF;
+    IF hold.status = 'held' THEN
+        PERFORM gate_free(hold);
+        -- The work never ran, so it does not use up one of the day's calls.
+        PERFORM gate_count_call(hold.subscription_ids, cost_class, -1, hold.created_at, zone)
+        FROM entitlements_resource WHERE code = hold.resource_id;
+        UPDATE entitlements_reservation SET status = 'released', ended_at = now_
+        WHERE id = hold_id RETURNING * INTO hold;
+    END IF;
+    RETURN json_build_object('reservation', hold);
+END $$;
+
+-- Neither the time nor the quantity ever shrinks, so a repeat adds nothing.
+CREATE OR REPLACE FUNCTION gate_extend(
+    key_digest text, wall timestamptz, zone text, hold_id text, ttl_seconds integer, total bigint
+) RETURNS json LANGUAGE plpgsql AS $$
+DECLARE
+    now_ timestamptz := business_time(wall);
+    hold entitlements_reservation;
+    resource entitlements_resource;
+    admission record;
+BEGIN
+    IF gate_key_refused(key_digest) THEN
+        RETURN gate_problem('key_refused');
+    END IF;
+    hold := gate_lock_reservation(hold_id, now_, zone);
+    IF hold.status IS DISTINCT FROM 'held' THEN
+        RETURN gate_problem(coalesce(hold.status, 'unknown_reservation'));
+    END IF;
+    IF total > hold.quantity THEN
+        SELECT * INTO resource FROM entitlements_resource WHERE code = hold.resource_id;
+        admission := gate_admit(
+            gate_lock(hold.account_id, now_, zone), resource, total - hold.quantity, hold.batch,
+            hold.subscription_ids, now_, zone);
+        IF admission.refusal IS NOT NULL AND NOT resource.observe_only THEN
+            RETURN json_build_object('refusal', admission.refusal);
+        END IF;
+        PERFORM gate_hold(admission.grant_ids, admission.quantities, 1);
+        PERFORM gate_count_call(admission.limited_ids, resource.cost_class, 1, now_, zone);
+        UPDATE entitlements_reservation SET
+            quantity = total,
+            grant_ids = grant_ids || admission.grant_ids,
+            grant_quantities = grant_quantities || admission.quantities,
+            subscription_ids = subscription_ids || admission.subscription_ids,
+            would_refuse = coalesce(admission.refusal ->> 'reason', would_refuse)
+        WHERE id = hold_id;
+    END IF;
+    UPDATE entitlements_reservation
+    SET expires_at = greatest(expires_at, now_ + make_interval(secs => ttl_seconds))
+    WHERE id = hold_id RETURNING * INTO hold;
+    RETURN json_build_object('reservation', hold);
+END $$;
