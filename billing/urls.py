@@ -1,3 +1,30 @@
-from django.urls import URLPattern
+from django.urls import include, path
+from rest_framework.routers import SimpleRouter
 
-urlpatterns: list[URLPattern] = []
+from billing.api.agreements import Agreements
+from billing.api.bills import Attempts, Bills
+from billing.api.cases import Cases
+from billing.api.customers import Customers
+from billing.api.history import HistoryEntries
+from billing.api.notify import alipay_notification
+from billing.api.pauses import Pauses
+from billing.api.plans import Plans
+from billing.api.refunds import Refunds
+from billing.api.subscriptions import Subscriptions
+
+router = SimpleRouter(trailing_slash=False)
+router.register("customers", Customers)
+router.register("plans", Plans)
+router.register("subscriptions", Subscriptions)
+router.register("agreements", Agreements)
+router.register("bills", Bills)
+router.register("attempts", Attempts)
+router.register("refunds", Refunds)
+router.register("cases", Cases)
+router.register("pauses", Pauses)
+router.register("history", HistoryEntries)
+
+urlpatterns = [
+    path("api/v1/", include(router.urls)),
+    path("channels/alipay/notify", alipay_notification),
+]

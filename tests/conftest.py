@@ -6,6 +6,7 @@ from rest_framework.test import APIClient
 
 from config.core import clock
 from config.core.keys import create_api_key
+from tests.billing.shop import Shop
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -31,3 +32,11 @@ def api(api_key, now):
     client.default_format = "json"
     client.credentials(HTTP_AUTHORIZATION=f"Bearer {api_key}")
     return client
+
+
+@pytest.fixture
+def shop(api):
+    """Every test that uses it also ends by checking the promises."""
+    shop = Shop(api)
+    yield shop
+    shop.verify()

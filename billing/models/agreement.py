@@ -96,6 +96,11 @@ class Agreement(Record):
         self.task_tries = 0
         self.next_action_at = at
 
+    def ask_about(self, at: datetime) -> None:
+        """A move or an unsigning that is under way comes first, and tells as much."""
+        if self.task in ("", AgreementTask.QUERY):
+            self.schedule(AgreementTask.QUERY, at)
+
     @transition(status, source=S.PENDING, target=S.ACTIVE)
     def sign(self, now: datetime) -> None:
         self.signed_at = now

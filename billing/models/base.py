@@ -6,6 +6,15 @@ from django.db.models import Q
 from django_fsm import FSMModelMixin
 
 
+def direct_owners(row: models.Model) -> dict[str, str]:
+    """The customer, subscription and bill whose timelines show this row."""
+    values, own = row.__dict__, f"{row._meta.model_name}_id"
+    return {
+        name: row.pk if name == own else values.get(name) or ""
+        for name in ("customer_id", "subscription_id", "bill_id")
+    }
+
+
 class Record(FSMModelMixin, models.Model):
     """A record whose every change of status is written to history."""
 
@@ -20,11 +29,7 @@ class Record(FSMModelMixin, models.Model):
         return str(self.pk)
 
     def owners(self) -> dict[str, str]:
-        """The customer, subscription and bill whose timelines show this record."""
-        values = {**self.__dict__, f"{self._meta.model_name}_id": self.pk}
-        return {
-            name: values.get(name) or "" for name in ("customer_id", "subscription_id", "bill_id")
-        }
+        return direct_owners(self)
 
     def event_data(self) -> dict[str, Any]:
         return {name.removesuffix("_id"): getattr(self, name) for name in self.EVENT_FIELDS}

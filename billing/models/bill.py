@@ -116,7 +116,8 @@ class Bill(Record):
     retry_asked_by = models.CharField(max_length=200, blank=True)
     # The window passed before we had charged, so the period is to be lengthened.
     window_missed = models.BooleanField(default=False)
-    # What the channel's preparing call gave for the next charge.
+    # What the channel needs besides the amount, and what its preparing call gave for one charge.
+    extras = models.JSONField(default=dict, blank=True)
     prepared = models.JSONField(null=True, blank=True)
 
     attempt_count = models.PositiveSmallIntegerField(default=0)
@@ -139,6 +140,8 @@ class Bill(Record):
 
     # Set by any change that fulfilment has yet to act on.
     follow_up_at = models.DateTimeField(null=True, blank=True)
+    # The kind of notice to send once the subscription's deadlines are brought up to date.
+    notice_owed = models.CharField(max_length=30, blank=True)
     follow_up_tries = models.PositiveIntegerField(default=0)
     fulfilled_at = models.DateTimeField(null=True, blank=True)
     reversed_at = models.DateTimeField(null=True, blank=True)
@@ -202,6 +205,14 @@ class Bill(Record):
         assert self.period_end is not None
         return self.period_start, self.period_end
 
+    @property
+    def awaits_delivery(self) -> bool:
+        return self.paid_at is not None and self.fulfilled_at is None
+
+    @property
+    def awaits_reversal(self) -> bool:
+        return self.status == S.REFUNDED and self.reversed_at is None
+
     def stop_charging(self) -> None:
         self.next_retry_at = None
         self.retry_asked_by = ""
@@ -215,14 +226,16 @@ class Bill(Record):
     @transition(status, source=S.PROCESSING, target=S.UNKNOWN)
     def lose_track(self) -> None: ...
 
-    @transition(status, source=(*IN_FLIGHT, S.ACTION_REQUIRED), target=S.RETRY_WAIT)
+    @transition(status, source=(*IN_FLIGHT, S.INIT, S.ACTION_REQUIRED), target=S.RETRY_WAIT)
     def wait_for_retry(self, at: datetime) -> None:
         self.next_retry_at = at
 
     @transition(status, source=(*IN_FLIGHT, S.INIT, S.RETRY_WAIT), target=S.ACTION_REQUIRED)
     def require_action(self) -> None: ...
 
-    @transition(status, source=(*IN_FLIGHT, S.ACTION_REQUIRED), target=S.FAILED)
+    @transition(
+        status, source=(*IN_FLIGHT, S.INIT, S.RETRY_WAIT, S.ACTION_REQUIRED), target=S.FAILED
+    )
     def fail(self) -> None:
         self.stop_charging()
 

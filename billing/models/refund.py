@@ -55,7 +55,6 @@ class Refund(Record):
     sends = models.PositiveIntegerField(default=0)
     # The next call sends it; otherwise it asks what became of it.
     send_next = models.BooleanField(default=True)
-    refused = models.BooleanField(default=False)
     error_code = models.CharField(max_length=255, blank=True)
     next_action_at = models.DateTimeField(null=True, blank=True)
     created_at = models.DateTimeField()

@@ -59,6 +59,8 @@ class Subscription(Record):
     amount = models.PositiveBigIntegerField()
     renewal_plan = models.ForeignKey(Plan, models.PROTECT, related_name="+", db_index=False)
     renewal_amount = models.PositiveBigIntegerField()
+    # The price of its first paid period, if that differs.
+    intro_amount = models.PositiveBigIntegerField(null=True, blank=True)
 
     anchor = models.DateTimeField()
     # The latest period that was paid for and has begun.
@@ -78,6 +80,9 @@ class Subscription(Record):
     hold = models.CharField(max_length=10, choices=Hold, blank=True)
     # The period that starts at this time is paid by link, whatever the agreement allows.
     link_only_from = models.DateTimeField(null=True, blank=True)
+
+    # When the system it came from gave notice of the next charge.
+    notified_at = models.DateTimeField(null=True, blank=True)
 
     client = models.CharField(max_length=3, default="web")
     return_url = models.URLField(max_length=2000, blank=True)
@@ -110,8 +115,9 @@ class Subscription(Record):
         return self.ends_at is None and self.status not in (S.PENDING, S.CANCELED)
 
     @transition(status, source=S.PENDING, target=S.TRIALING)
-    def start_trial(self) -> None:
-        self.trial_ends_at = self.current_period_end
+    def start_trial(self, start: datetime, end: datetime) -> None:
+        self.current_period_start = start
+        self.anchor = self.current_period_end = self.paid_through = self.trial_ends_at = end
 
     @transition(status, source=[S.PENDING, S.TRIALING, S.PAST_DUE, S.SUSPENDED], target=S.ACTIVE)
     def activate(self) -> None: ...

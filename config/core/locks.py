@@ -26,3 +26,7 @@ def advisory_lock(name: str, *, shared: bool = False, wait: bool = True) -> Iter
             except Error:
                 # Hanging up releases it too, and leaves the first error in view.
                 connection.close()
+
+
+def lock_until_commit(name: str) -> None:
+    _call("pg_advisory_xact_lock", name)

@@ -1,0 +1,117 @@
+import django_filters
+from django.db.models import Prefetch
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from billing import operations
+from billing.api.fields import Device
+from billing.models import Attempt, Bill, BillKind, BillStatus
+from config.core import clock
+from config.core.api.views import RecordViewSet, actor_of, idempotent, parse
+
+
+class TextOrNull(serializers.CharField):
+    def __init__(self) -> None:
+        super().__init__(read_only=True, allow_null=True)
+
+    def to_representation(self, value: str) -> str | None:  # type: ignore[override]
+        return value or None
+
+
+class AttemptSerializer(serializers.ModelSerializer[Attempt]):
+    trade_no = TextOrNull()
+    error_code = TextOrNull()
+    failure_class = TextOrNull()
+
+    class Meta:
+        model = Attempt
+        fields = [
+            *("id", "bill", "attempt_no", "order_no", "status", "trigger", "actor", "original"),
+            *("amount", "trade_no", "error_code", "failure_class", "is_surplus", "expires_at"),
+            *("paid_at", "created_at"),
+        ]
+
+
+class BillSerializer(serializers.ModelSerializer[Bill]):
+    last_error_code = TextOrNull()
+    failure_class = TextOrNull()
+    payment_request_id = TextOrNull()
+    reference = TextOrNull()
+    attempts = AttemptSerializer(many=True)
+
+    class Meta:
+        model = Bill
+        fields = [
+            *("id", "number", "kind", "status", "customer", "subscription", "reference"),
+            *("replaces", "description", "amount", "currency", "period_start", "period_end"),
+            *("allowances", "lines", "retry_count", "next_retry_at", "last_error_code"),
+            *("failure_class", "payment_request_id", "attempts", "paid_at", "refunded_amount"),
+            "created_at",
+        ]
+
+
+class PayRequest(Device):
+    sign = serializers.BooleanField(default=False, help_text="Also sign a new agreement.")
+
+
+class PayOffer(serializers.Serializer[object]):
+    bill = serializers.CharField(source="bill.id")
+    result = serializers.ChoiceField(["paid", "confirming", "pay"])
+    url = serializers.CharField(source="link.url", required=False)
+    scan = serializers.BooleanField(source="link.scan", required=False)
+    sdk_order = serializers.CharField(source="link.sdk_order", required=False)
+    expires_at = serializers.DateTimeField(allow_null=True)
+
+
+class BillFilter(django_filters.FilterSet):
+    customer = django_filters.CharFilter("customer_id")
+    subscription = django_filters.CharFilter("subscription_id")
+    status = django_filters.ChoiceFilter(choices=BillStatus.choices)
+    kind = django_filters.ChoiceFilter(choices=BillKind.choices)
+
+
+class Bills(RecordViewSet[Bill]):
+    queryset = Bill.objects.prefetch_related(
+        Prefetch("attempts", Attempt.objects.order_by("attempt_no"))
+    )
+    serializer_class = BillSerializer
+    filterset_class = BillFilter
+
+    @extend_schema(request=PayRequest, responses=PayOffer)
+    @action(detail=True, methods=["post"])
+    @idempotent(calls_channel=True)
+    def pay(self, request: Request, pk: str) -> Response:
+        options = parse(PayRequest, request.data)
+        offer = operations.pay_bill(bill_id=pk, actor=actor_of(request), now=clock.now(), **options)
+        return Response(PayOffer(offer).data)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    @idempotent(calls_channel=True)
+    def retry(self, request: Request, pk: str) -> Response:
+        """Charges a failed bill again under its agreement."""
+        operations.retry_now(bill_id=pk, actor=actor_of(request), now=clock.now())
+        return self.present(Bill(id=pk))
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    @idempotent(calls_channel=True)
+    def query(self, request: Request, pk: str) -> Response:
+        """Asks the channel about the bill's orders now."""
+        bill = self.get_object()
+        operations.ask_channel(bill_id=bill.id, actor=actor_of(request), now=clock.now())
+        return self.present(bill)
+
+
+class AttemptFilter(django_filters.FilterSet):
+    bill = django_filters.CharFilter("bill_id")
+    order_no = django_filters.CharFilter()
+
+
+class Attempts(RecordViewSet[Attempt]):
+    queryset = Attempt.objects.all()
+    serializer_class = AttemptSerializer
+    filterset_class = AttemptFilter

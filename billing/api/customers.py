@@ -1,0 +1,100 @@
+from datetime import timedelta
+
+from django.conf import settings
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from billing.api.fields import CodeField
+from billing.models import Customer
+from billing.subscriptions.customers import create_customer, erase_customer, update_customer
+from config.core import clock
+from config.core.api.fields import WholeNumberField
+from config.core.api.views import RecordViewSet, actor_of, idempotent, parse
+from config.core.portal_links import portal_url
+
+
+class CustomerChanges(serializers.Serializer[None]):
+    name = serializers.CharField(max_length=255, required=False, allow_blank=True)
+    email = serializers.EmailField(max_length=254, required=False, allow_blank=True)
+    phone = serializers.RegexField(
+        r"^\+?[0-9][0-9 \-]{3,30}\Z",
+        max_length=32,
+        required=False,
+        allow_blank=True,
+        error_messages={"invalid": "Give a phone number in digits, such as +8613800000000."},
+    )
+    locale = serializers.ChoiceField(settings.LANGUAGES, required=False)
+    email_consent = serializers.BooleanField(required=False)
+    sms_consent = serializers.BooleanField(required=False)
+    billing_contacts = serializers.ListField(
+        child=serializers.EmailField(max_length=254), max_length=10, required=False
+    )
+    cohort = serializers.CharField(max_length=50, required=False, allow_blank=True)
+
+
+class NewCustomer(CustomerChanges):
+    id = CodeField()
+
+
+class CustomerSerializer(serializers.Serializer[Customer]):
+    id = serializers.CharField()
+    name = serializers.CharField(source="recipient.name")
+    email = serializers.CharField(source="recipient.email")
+    phone = serializers.CharField(source="recipient.phone")
+    locale = serializers.CharField(source="recipient.locale")
+    email_consent = serializers.BooleanField(source="recipient.email_consent")
+    sms_consent = serializers.BooleanField(source="recipient.sms_consent")
+    billing_contacts = serializers.ListField(
+        child=serializers.CharField(), source="recipient.billing_contacts"
+    )
+    cohort = serializers.CharField()
+    erased_at = serializers.DateTimeField(source="recipient.erased_at", allow_null=True)
+    created_at = serializers.DateTimeField()
+
+
+class PortalLinkRequest(serializers.Serializer[None]):
+    ttl_seconds = WholeNumberField(min_value=60, max_value=7 * 86400, default=3600)
+
+
+class PortalLink(serializers.Serializer[object]):
+    url = serializers.CharField()
+    expires_at = serializers.DateTimeField()
+
+
+class Customers(RecordViewSet[Customer]):
+    queryset = Customer.objects.select_related("recipient")
+    serializer_class = CustomerSerializer
+    age_field = "sequence"
+
+    @extend_schema(request=NewCustomer, responses={201: CustomerSerializer})
+    @idempotent()
+    def create(self, request: Request) -> Response:
+        customer = create_customer(now=clock.now(), **parse(NewCustomer, request.data))
+        return self.present(customer, 201)
+
+    @extend_schema(request=CustomerChanges)
+    def partial_update(self, request: Request, pk: str) -> Response:
+        customer = self.get_object()
+        update_customer(customer, now=clock.now(), **parse(CustomerChanges, request.data))
+        return self.present(customer)
+
+    @extend_schema(request=PortalLinkRequest, responses=PortalLink)
+    @action(detail=True, methods=["post"])
+    @idempotent()
+    def portal_link(self, request: Request, pk: str) -> Response:
+        life = timedelta(seconds=parse(PortalLinkRequest, request.data)["ttl_seconds"])
+        expires_at = (clock.now() + life).replace(microsecond=0)
+        link = {"url": portal_url(self.get_object().id, expires_at), "expires_at": expires_at}
+        return Response(PortalLink(link).data)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    @idempotent()
+    def erase(self, request: Request, pk: str) -> Response:
+        """Erases the name and contact details. Bills, payments and usage stay."""
+        customer = self.get_object()
+        erase_customer(customer, actor=actor_of(request), now=clock.now())
+        return self.present(customer)

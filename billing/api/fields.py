@@ -1,0 +1,51 @@
+"""Input fields that billing's calls share."""
+
+from typing import Any
+
+from django.core.validators import RegexValidator, URLValidator
+from django.db.models import Q
+from rest_framework import serializers
+
+from billing.channels.protocol import Client
+from billing.models import Customer, Plan
+from config.core.api.fields import WholeNumberField
+from config.core.errors import DomainError
+
+# Alipay's largest payment, in fen.
+MAX_AMOUNT = 10_000_000_000
+
+
+class AmountField(WholeNumberField):
+    """Minor units, such as fen."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(max_value=MAX_AMOUNT, **kwargs)
+
+
+class CodeField(serializers.CharField):
+    """A name that can stand in a path."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**{"max_length": 255, "trim_whitespace": False, **kwargs})
+        message = "Use no slash or control character, and no space at either end."
+        pattern = r"^(?!\s|\.{1,2}\Z)[^/\x00-\x1f\x7f]*(?<!\s)\Z"
+        self.validators.append(RegexValidator(pattern, message))
+
+
+class Device(serializers.Serializer[None]):
+    client = serializers.ChoiceField(list(map(str, Client)), default="web")
+    return_url = serializers.CharField(
+        max_length=256, default="", validators=[URLValidator(["http", "https"])]
+    )
+
+
+def customer_named(id: str) -> Customer:
+    if customer := Customer.objects.filter(id=id).first():
+        return customer
+    raise DomainError("customer: No such customer.", param="customer")
+
+
+def plan_named(name: str) -> Plan:
+    if plan := Plan.objects.filter(Q(code=name) | Q(id=name)).first():
+        return plan
+    raise DomainError("plan: No such plan.", param="plan")

@@ -1,0 +1,52 @@
+import django_filters
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from billing.collection.pauses import pause_collection, resume_collection
+from billing.models import Pause, PauseScope
+from config.core import clock
+from config.core.api.views import RecordViewSet, actor_of, idempotent, parse
+
+
+class Reason(serializers.Serializer[None]):
+    reason = serializers.CharField(max_length=1000)
+
+
+class NewPause(Reason):
+    scope = serializers.ChoiceField(PauseScope.values)
+    target = serializers.CharField(
+        max_length=255, default="", allow_blank=True, help_text="A channel, plan or subscription."
+    )
+
+
+class PauseSerializer(serializers.ModelSerializer[Pause]):
+    class Meta:
+        model = Pause
+        fields = ["id", "scope", "target", "cause", "reason", "actor", "created_at", "lifted_at"]
+
+
+class PauseFilter(django_filters.FilterSet):
+    standing = django_filters.BooleanFilter("lifted_at", "isnull")
+
+
+class Pauses(RecordViewSet[Pause]):
+    queryset = Pause.objects.all()
+    serializer_class = PauseSerializer
+    filterset_class = PauseFilter
+
+    @extend_schema(request=NewPause, responses={201: PauseSerializer})
+    @idempotent()
+    def create(self, request: Request) -> Response:
+        data = parse(NewPause, request.data)
+        return self.present(pause_collection(actor=actor_of(request), now=clock.now(), **data), 201)
+
+    @extend_schema(request=Reason)
+    @action(detail=True, methods=["post"])
+    @idempotent()
+    def lift(self, request: Request, pk: str) -> Response:
+        data = parse(Reason, request.data)
+        resume_collection(pause_id=pk, actor=actor_of(request), now=clock.now(), **data)
+        return self.present(Pause(id=pk))

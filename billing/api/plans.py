@@ -1,0 +1,104 @@
+from typing import Any
+
+from django.db.models import Q
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.generics import get_object_or_404
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from billing.api.fields import AmountField, CodeField
+from billing.models import Interval, Plan
+from billing.subscriptions import plans
+from config.core import clock
+from config.core.api.fields import WholeNumberField
+from config.core.api.views import RecordViewSet, actor_of, idempotent, parse
+
+MAX_METERS = 50
+
+
+class Allowances(serializers.DictField):
+    """A quantity for each meter."""
+
+    child = WholeNumberField()
+
+    def to_internal_value(self, data: Any) -> dict[str, int]:
+        allowances = super().to_internal_value(data)
+        if len(allowances) > MAX_METERS:
+            raise serializers.ValidationError(f"Give at most {MAX_METERS} meters.")
+        for meter in allowances:
+            CodeField(max_length=100).run_validation(meter)
+        return allowances
+
+
+class PlanChanges(serializers.Serializer[None]):
+    name = serializers.CharField(max_length=100, required=False)
+    amount = AmountField(required=False)
+    allowances = Allowances(required=False)
+    resources = serializers.ListField(
+        child=serializers.CharField(max_length=255), max_length=1000, required=False
+    )
+    trial_days = WholeNumberField(max_value=365, required=False)
+    intro_amount = AmountField(required=False, allow_null=True)
+    on_sale = serializers.BooleanField(required=False)
+
+
+class NewPlan(PlanChanges):
+    code = CodeField()
+    name = serializers.CharField(max_length=100)
+    amount = AmountField()
+    currency = serializers.CharField(max_length=3)
+    interval = serializers.ChoiceField(Interval.values)
+    interval_count = WholeNumberField(min_value=1, max_value=3650, required=False)
+    refill = serializers.ChoiceField(["day", "week", "month"], required=False, allow_blank=True)
+    channel = serializers.ChoiceField(plans.plan_channels(), required=False)
+    group = CodeField(required=False)
+
+    def validate_currency(self, currency: str) -> str:
+        return currency.upper()
+
+
+class PlanSerializer(serializers.ModelSerializer[Plan]):
+    class Meta:
+        model = Plan
+        fields = [
+            *("id", "code", "name", "amount", "currency", "interval", "interval_count"),
+            *("allowances", "refill", "resources", "channel", "group", "trial_days"),
+            *("intro_amount", "on_sale", "created_at"),
+        ]
+
+
+class Repriced(serializers.Serializer[None]):
+    changed = serializers.IntegerField()
+
+
+class Plans(RecordViewSet[Plan]):
+    """A plan is named by its code or its id."""
+
+    queryset = Plan.objects.all()
+    serializer_class = PlanSerializer
+
+    def get_object(self) -> Plan:
+        name = self.kwargs["pk"]
+        return get_object_or_404(Plan.objects.filter(Q(code=name) | Q(id=name))[:1])
+
+    @extend_schema(request=NewPlan, responses={201: PlanSerializer})
+    @idempotent()
+    def create(self, request: Request) -> Response:
+        return self.present(plans.create_plan(now=clock.now(), **parse(NewPlan, request.data)), 201)
+
+    @extend_schema(request=PlanChanges)
+    def partial_update(self, request: Request, pk: str) -> Response:
+        plan = self.get_object()
+        plans.update_plan(plan, **parse(PlanChanges, request.data))
+        return self.present(plan)
+
+    @extend_schema(request=None, responses=Repriced)
+    @action(detail=True, methods=["post"])
+    @idempotent(calls_channel=True)
+    def apply_price(self, request: Request, pk: str) -> Response:
+        """Moves existing subscribers to the plan's present price, with notice."""
+        actor, now = actor_of(request), clock.now()
+        changed = plans.apply_price_to_subscribers(self.get_object(), actor=actor, now=now)
+        return Response({"changed": changed})

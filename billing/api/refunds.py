@@ -1,0 +1,54 @@
+import django_filters
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from billing.api.fields import AmountField
+from billing.collection.refunds import request_refund
+from billing.models import Bill, Refund, RefundStatus
+from config.core import clock
+from config.core.api.views import RecordViewSet, actor_of, idempotent, parse
+from config.core.errors import DomainError
+
+
+class NewRefund(serializers.Serializer[None]):
+    bill = serializers.CharField(max_length=255)
+    reason = serializers.CharField(max_length=1000)
+    amount = AmountField(min_value=1, required=False, help_text="Left out: all that is left.")
+
+
+class RefundSerializer(serializers.ModelSerializer[Refund]):
+    class Meta:
+        model = Refund
+        fields = [
+            *("id", "refund_no", "bill", "attempt", "status", "amount", "currency", "cause"),
+            *("reason", "actor", "error_code", "refunded_at", "created_at"),
+        ]
+
+
+class RefundFilter(django_filters.FilterSet):
+    bill = django_filters.CharFilter("bill_id")
+    customer = django_filters.CharFilter("bill__customer_id")
+    status = django_filters.ChoiceFilter(choices=RefundStatus.choices)
+
+
+class Refunds(RecordViewSet[Refund]):
+    queryset = Refund.objects.all()
+    serializer_class = RefundSerializer
+    filterset_class = RefundFilter
+
+    @extend_schema(request=NewRefund, responses={201: RefundSerializer})
+    @idempotent()
+    def create(self, request: Request) -> Response:
+        data = parse(NewRefund, request.data)
+        if not Bill.objects.filter(id=data["bill"]).exists():
+            raise DomainError("bill: No such bill.", param="bill")
+        refund = request_refund(
+            bill_id=data["bill"],
+            amount=data.get("amount"),
+            reason=data["reason"],
+            actor=actor_of(request),
+            now=clock.now(),
+        )
+        return self.present(refund, 201)

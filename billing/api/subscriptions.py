@@ -1,0 +1,194 @@
+from datetime import timedelta
+from typing import Any
+
+import django_filters
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from billing.api.fields import AmountField, Device, customer_named, plan_named
+from billing.models import Customer, Plan, Subscription, SubscriptionStatus
+from billing.subscriptions.adopt import Adoption, adopt
+from billing.subscriptions.cancellation import cancel_subscription, undo_cancellation
+from billing.subscriptions.plan_change import change_plan, change_price
+from billing.subscriptions.signing import offer_signing, renews_automatically
+from billing.subscriptions.start import checkout_url, start_subscription
+from config.core import clock
+from config.core.api.fields import MomentField
+from config.core.api.views import RecordViewSet, actor_of, idempotent, parse
+from config.core.errors import DomainError
+
+LONGEST_PERIOD = timedelta(days=3660)
+PERIOD_FIELDS = ("current_period_start", "current_period_end")
+
+
+class SignedAgreement(serializers.Serializer[None]):
+    channel = serializers.CharField(max_length=30, required=False)
+    agreement_no = serializers.RegexField(r"^[A-Za-z0-9_-]{1,64}\Z")
+
+
+class NewSubscription(Device):
+    customer = serializers.CharField(max_length=255)
+    plan = serializers.CharField(max_length=255)
+    current_period_start = MomentField(required=False)
+    current_period_end = MomentField(required=False)
+    agreement = SignedAgreement(required=False, allow_null=True)
+
+    def validate(self, data: dict[str, Any]) -> dict[str, Any]:
+        if not data.get("agreement") and not any(name in data for name in PERIOD_FIELDS):
+            return data
+        for name in PERIOD_FIELDS:
+            if name not in data:
+                raise serializers.ValidationError({name: "Adopting needs the paid period."})
+        start, end = (data[name] for name in PERIOD_FIELDS)
+        if not start < end <= start + LONGEST_PERIOD:
+            message = "Give a time after the start, and within ten years of it."
+            raise serializers.ValidationError({"current_period_end": message})
+        return data
+
+
+class Cancellation(serializers.Serializer[None]):
+    at_period_end = serializers.BooleanField(default=True)
+    reason = serializers.CharField(max_length=1000, default="", allow_blank=True)
+
+
+class PlanChange(serializers.Serializer[None]):
+    plan = serializers.CharField(max_length=255)
+
+
+class PriceChange(serializers.Serializer[None]):
+    amount = AmountField(min_value=1)
+
+
+class SigningOffer(serializers.Serializer[None]):
+    agreement = serializers.CharField()
+    url = serializers.CharField()
+    scan = serializers.BooleanField(help_text="Show the address as a QR code.")
+
+
+class SubscriptionSerializer(serializers.ModelSerializer[Subscription]):
+    plan = serializers.CharField(source="plan.code")
+    renewal_plan = serializers.CharField(source="renewal_plan.code")
+    checkout_url = serializers.SerializerMethodField()
+    renews_automatically = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Subscription
+        fields = [
+            *("id", "customer", "plan", "status", "channel", "amount", "currency", "checkout_url"),
+            *("current_period_start", "current_period_end", "paid_through", "trial_ends_at"),
+            *("renewal_plan", "renewal_amount", "renews_automatically", "cancel_at_period_end"),
+            *("canceled_at", "ends_at", "hold", "created_at"),
+        ]
+
+    def get_checkout_url(self, subscription: Subscription) -> str | None:
+        return checkout_url(subscription, self.context["now"])
+
+    def get_renews_automatically(self, subscription: Subscription) -> bool:
+        return renews_automatically(subscription, self.context["now"])
+
+
+class ChangedSubscription(SubscriptionSerializer):
+    bill = serializers.CharField(allow_null=True, help_text="An upgrade applies once it is paid.")
+
+    class Meta(SubscriptionSerializer.Meta):
+        fields = [*SubscriptionSerializer.Meta.fields, "bill"]
+
+
+class SubscriptionFilter(django_filters.FilterSet):
+    customer = django_filters.CharFilter("customer_id")
+    plan = django_filters.CharFilter("plan__code")
+    status = django_filters.ChoiceFilter(choices=SubscriptionStatus.choices)
+
+
+class Subscriptions(RecordViewSet[Subscription]):
+    queryset = Subscription.objects.select_related("plan", "renewal_plan").prefetch_related(
+        "agreements"
+    )
+    serializer_class = SubscriptionSerializer
+    filterset_class = SubscriptionFilter
+
+    def get_serializer_context(self) -> dict[str, Any]:
+        is_schema = getattr(self, "swagger_fake_view", False)
+        return {**super().get_serializer_context(), "now": None if is_schema else clock.now()}
+
+    def _operation(self) -> dict[str, Any]:
+        id = self.get_object().id
+        return {"subscription_id": id, "actor": actor_of(self.request), "now": clock.now()}
+
+    def _present_again(self) -> Response:
+        return self.present(Subscription(id=self.kwargs["pk"]))
+
+    @extend_schema(
+        request=NewSubscription,
+        responses={201: SubscriptionSerializer, 200: SubscriptionSerializer},
+    )
+    @idempotent()
+    def create(self, request: Request) -> Response:
+        data = parse(NewSubscription, request.data)
+        customer, plan = customer_named(data["customer"]), plan_named(data["plan"])
+        actor, now = actor_of(request), clock.now()
+        if "current_period_end" in data:
+            return self.present(adopt(_adoption(customer, plan, data), actor=actor, now=now), 201)
+        subscription, is_new = start_subscription(
+            customer=customer,
+            plan=plan,
+            client=data["client"],
+            return_url=data["return_url"],
+            actor=actor,
+            now=now,
+        )
+        return self.present(subscription, 201 if is_new else 200)
+
+    @extend_schema(request=Cancellation)
+    @action(detail=True, methods=["post"])
+    @idempotent()
+    def cancel(self, request: Request, pk: str) -> Response:
+        cancel_subscription(**self._operation(), **parse(Cancellation, request.data))
+        return self._present_again()
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    @idempotent()
+    def undo_cancel(self, request: Request, pk: str) -> Response:
+        undo_cancellation(**self._operation())
+        return self._present_again()
+
+    @extend_schema(request=PlanChange, responses=ChangedSubscription)
+    @action(detail=True, methods=["post"])
+    @idempotent()
+    def change_plan(self, request: Request, pk: str) -> Response:
+        plan = plan_named(parse(PlanChange, request.data)["plan"])
+        bill = change_plan(**self._operation(), plan=plan)
+        return Response({**self._present_again().data, "bill": bill.id if bill else None})
+
+    @extend_schema(request=PriceChange)
+    @action(detail=True, methods=["post"])
+    @idempotent()
+    def change_price(self, request: Request, pk: str) -> Response:
+        change_price(**self._operation(), **parse(PriceChange, request.data))
+        return self._present_again()
+
+    @extend_schema(request=Device, responses=SigningOffer)
+    @action(detail=True, methods=["post"])
+    @idempotent()
+    def sign(self, request: Request, pk: str) -> Response:
+        """The page on which the customer signs a new agreement."""
+        agreement, link = offer_signing(**self._operation(), **parse(Device, request.data))
+        return Response({"agreement": agreement.id, "url": link.url, "scan": link.scan})
+
+
+def _adoption(customer: Customer, plan: Plan, data: dict[str, Any]) -> Adoption:
+    agreement = data.get("agreement") or {}
+    if agreement.get("channel", plan.channel) != plan.channel:
+        message = f"agreement.channel: The plan is collected through {plan.channel}."
+        raise DomainError(message, param="agreement.channel")
+    return Adoption(
+        customer_id=customer.id,
+        plan=plan,
+        period_start=data["current_period_start"],
+        period_end=data["current_period_end"],
+        agreement_no=agreement.get("agreement_no", ""),
+    )

@@ -1,0 +1,225 @@
+"""Keeping our agreements in step with the channel's."""
+
+from collections.abc import Sequence
+from datetime import date, datetime
+from typing import Any
+
+from billing.channels.protocol import AgreementOutcome, AgreementState, AgreementTerms, Channel
+from billing.collection import timing
+from billing.collection.batches import lease_due, together_or_alone
+from billing.collection.calls import call_each, calls_at_once
+from billing.collection.changes import SCHEDULER, Changes, changing
+from billing.collection.locks import lock_agreements, locked
+from billing.models import Agreement, AgreementStatus, AgreementTask, CaseKind
+
+Answered = tuple[Agreement, AgreementOutcome]
+
+# When to look whether a pending agreement was signed, in case its notification is lost.
+SIGNING_CHECKS = [60, 300, 900, 3600, 6 * 3600, 24 * 3600]
+STUCK_AFTER_TRIES = 6
+
+
+def propose_agreement(changes: Changes, **fields: Any) -> Agreement:
+    """A pending agreement, for the customer to sign."""
+    agreement = Agreement(created_at=changes.now, **fields)
+    agreement.external_no = external_number(changes, agreement)
+    agreement.planned_date = agreement.next_charge_date
+    await_signature(agreement, changes.now)
+    return changes.add(agreement)
+
+
+def external_number(changes: Changes, agreement: Agreement) -> str:
+    return changes.prefix + agreement.id.removeprefix("agr_")
+
+
+def await_signature(agreement: Agreement, now: datetime) -> None:
+    agreement.schedule(AgreementTask.QUERY, now + timing.MINUTE)
+
+
+def terms_of(agreement: Agreement) -> AgreementTerms:
+    return AgreementTerms(
+        external_no=agreement.external_no,
+        ceiling=agreement.ceiling or 0,
+        interval=agreement.interval,
+        interval_count=agreement.interval_count,
+        next_charge_date=agreement.planned_date,
+        extras=agreement.extras,
+    )
+
+
+def end_agreement(changes: Changes, agreement: Agreement) -> None:
+    """Stops our use of it at once. A sweep unsigns it at the channel."""
+    was_signed = agreement.status == AgreementStatus.ACTIVE
+    if was_signed or agreement.status == AgreementStatus.PENDING:
+        changes.move(agreement.revoke, changes.now)
+        # A pending one may have been signed a moment ago, or may be yet.
+        task = AgreementTask.UNSIGN if was_signed else AgreementTask.QUERY
+        agreement.schedule(task, changes.now)
+
+
+def move_date(changes: Changes, agreement: Agreement, to: date) -> None:
+    if (agreement.task, agreement.planned_date) != (AgreementTask.MOVE, to):
+        agreement.planned_date = to
+        agreement.schedule(AgreementTask.MOVE, changes.now)
+        changes.log(agreement, "plan_move", str(to))
+
+
+def do_agreement_tasks(now: datetime, only: Sequence[str] | None = None) -> int:
+    rows = Agreement.objects.all() if only is None else Agreement.objects.filter(id__in=only)
+    if not (ids := lease_due(rows, "next_action_at", now, calls_at_once())):
+        return 0
+    asked = list(Agreement.objects.filter(id__in=ids).order_by("id"))
+    _settle(list(zip(asked, call_each(asked, _do_task), strict=True)), now, SCHEDULER)
+    return len(ids)
+
+
+def ask_about(agreements: Sequence[Agreement]) -> list[Answered]:
+    return list(zip(agreements, call_each(agreements, _query), strict=True))
+
+
+def check_agreements(agreements: Sequence[Agreement], now: datetime, actor: str) -> None:
+    """Asks the channel now, such as when a customer returns from signing."""
+    _settle(ask_about([each for each in agreements if each.task in ("", "query")]), now, actor)
+
+
+def _query(channel: Channel, agreement: Agreement, now: datetime) -> AgreementOutcome:
+    return channel.query_agreement(agreement.agreement_no, agreement.external_no, now)
+
+
+def _do_task(channel: Channel, agreement: Agreement, now: datetime) -> AgreementOutcome:
+    if agreement.task == AgreementTask.UNSIGN:
+        return channel.unsign(agreement.agreement_no, now)
+    if agreement.task != AgreementTask.MOVE or agreement.planned_date is None:
+        return _query(channel, agreement, now)
+    moved = channel.move_charge_date(agreement.agreement_no, agreement.planned_date, now)
+    if moved.state is not AgreementState.REFUSED:
+        return moved
+    # An earlier try whose reply was lost may have moved it already.
+    found = _query(channel, agreement, now)
+    still_behind = found.next_charge_date and found.next_charge_date < agreement.planned_date
+    return moved if still_behind else found
+
+
+def _settle(answered: Sequence[Answered], now: datetime, actor: str) -> None:
+    def settle_batch(batch: Sequence[Answered]) -> None:
+        with changing(now, actor) as changes:
+            current = lock_agreements(changes, [asked.id for asked, _ in batch])
+            for asked, outcome in batch:
+                apply_answer(changes, current[asked.id], asked, outcome)
+
+    together_or_alone(settle_batch, answered)
+
+
+def apply_answer(
+    changes: Changes, agreement: Agreement, asked: Agreement, outcome: AgreementOutcome
+) -> None:
+    """`asked` is the agreement as it stood before the call."""
+    changes.keep_message(outcome, agreement.channel, agreement, outcome.state)
+    if any(getattr(asked, name) != getattr(agreement, name) for name in _ASKED_ABOUT):
+        return
+    if agreement.subscription:
+        agreement.subscription.next_action_at = changes.now
+    if agreement.status == AgreementStatus.PENDING:
+        _answer_about_pending(changes, agreement, outcome)
+    elif agreement.status == AgreementStatus.ACTIVE:
+        _answer_about_active(changes, agreement, outcome)
+    else:
+        _answer_about_ended(changes, agreement, outcome)
+
+
+# An answer is stale if any of these changed while it was on its way.
+_ASKED_ABOUT = ("status", "task", "planned_date")
+
+
+def _answer_about_pending(
+    changes: Changes, agreement: Agreement, outcome: AgreementOutcome
+) -> None:
+    if outcome.state is AgreementState.ACTIVE:
+        _activate(changes, agreement, outcome)
+    elif outcome.state is AgreementState.UNKNOWN or not _is_abandoned(agreement, changes.now):
+        next_look = timing.next_query(agreement.created_at, changes.now, SIGNING_CHECKS)
+        agreement.schedule(AgreementTask.QUERY, next_look)
+    else:
+        changes.move(agreement.expire, changes.now, reason="It was never signed.")
+
+
+def _is_abandoned(agreement: Agreement, now: datetime) -> bool:
+    return now >= agreement.created_at + timing.DAY
+
+
+def _activate(changes: Changes, agreement: Agreement, outcome: AgreementOutcome) -> None:
+    if agreement.subscription_id:
+        older = Agreement.objects.filter(
+            subscription=agreement.subscription_id, status=AgreementStatus.ACTIVE
+        )
+        for superseded in changes.track(locked(older)):
+            end_agreement(changes, superseded)
+        changes.flush()
+    _copy_facts(agreement, outcome)
+    changes.move(agreement.sign, changes.now)
+
+
+def _answer_about_active(changes: Changes, agreement: Agreement, outcome: AgreementOutcome) -> None:
+    if outcome.state is AgreementState.ABSENT:
+        ran_out = agreement.valid_until and agreement.valid_until <= changes.now
+        changes.move(agreement.expire if ran_out else agreement.revoke, changes.now)
+        changes.solve_case(CaseKind.AGREEMENT_STUCK, agreement.id)
+        return
+    if outcome.state is AgreementState.ACTIVE:
+        _copy_facts(agreement, outcome)
+    if agreement.task != AgreementTask.MOVE:
+        # A query that fails holds nothing up: the channel refuses a charge that is out of place.
+        agreement.schedule("", None)
+    elif outcome.state is AgreementState.REFUSED:
+        changes.open_case(CaseKind.AGREEMENT_STUCK, agreement.id, agreement, code=outcome.code)
+        agreement.schedule("", None)
+        if agreement.subscription:
+            agreement.subscription.link_only_from = agreement.subscription.paid_through
+    else:
+        _finish_or_repeat(changes, agreement, outcome, outcome.state is AgreementState.ACTIVE)
+
+
+def _answer_about_ended(changes: Changes, agreement: Agreement, outcome: AgreementOutcome) -> None:
+    if agreement.task == AgreementTask.UNSIGN:
+        _finish_or_repeat(changes, agreement, outcome, outcome.state is AgreementState.ABSENT)
+    elif outcome.state is AgreementState.ACTIVE:
+        # Signed after we stopped wanting it.
+        agreement.agreement_no = outcome.agreement_no
+        agreement.schedule(AgreementTask.UNSIGN, changes.now)
+    elif outcome.state is AgreementState.UNKNOWN and agreement.task:
+        _finish_or_repeat(changes, agreement, outcome, False)
+    else:
+        agreement.schedule("", None)
+
+
+def _finish_or_repeat(
+    changes: Changes, agreement: Agreement, outcome: AgreementOutcome, done: bool
+) -> None:
+    if done:
+        changes.log(agreement, f"{agreement.task}_done")
+        changes.solve_case(CaseKind.AGREEMENT_STUCK, agreement.id)
+        agreement.schedule("", None)
+        return
+    agreement.next_action_at = changes.now + timing.growing_wait(agreement.task_tries)
+    agreement.task_tries += 1
+    if agreement.task_tries >= STUCK_AFTER_TRIES:
+        facts = {"task": agreement.task, "code": outcome.code}
+        changes.open_case(CaseKind.AGREEMENT_STUCK, agreement.id, agreement, **facts)
+
+
+def _copy_facts(agreement: Agreement, outcome: AgreementOutcome) -> None:
+    for name in ("agreement_no", "next_charge_date", "last_charged_at", "ceiling", "valid_until"):
+        if value := getattr(outcome, name):
+            setattr(agreement, name, value)
+
+
+def apply_notification(changes: Changes, agreement: Agreement, outcome: AgreementOutcome) -> None:
+    """Signing and unsigning each happen once, so their order of arrival does not matter."""
+    if agreement.status == AgreementStatus.PENDING and outcome.state is AgreementState.ACTIVE:
+        _activate(changes, agreement, outcome)
+    elif agreement.ended_at is None and outcome.state is AgreementState.ABSENT:
+        changes.move(agreement.revoke, changes.now, reason="Unsigned at the channel.")
+    elif agreement.ended_at and not agreement.agreement_no:
+        _answer_about_ended(changes, agreement, outcome)
+    if agreement.subscription:
+        agreement.subscription.next_action_at = changes.now

@@ -1,0 +1,62 @@
+"""Opening attempts, and asking for their end."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from billing.channels.protocol import Order
+from billing.collection.changes import Changes
+from billing.collection.locks import open_attempt_of
+from billing.models import Attempt, AttemptStatus, Bill
+
+
+def next_order_no(bill: Bill) -> str:
+    return f"{bill.number}A{bill.attempt_count + 1}"
+
+
+def expiry(now: datetime, life: timedelta) -> datetime:
+    # The wire carries whole seconds.
+    return (now + life).replace(microsecond=0)
+
+
+def open_attempt(changes: Changes, bill: Bill, trigger: str, **fields: Any) -> Attempt:
+    """Takes the bill's one slot."""
+    defaults = {
+        "order_no": next_order_no(bill),
+        "channel": bill.channel,
+        "actor": changes.actor,
+        "expires_at": changes.now,
+        "next_action_at": changes.now,
+    }
+    attempt = Attempt(
+        bill=bill,
+        attempt_no=bill.attempt_count + 1,
+        trigger=trigger,
+        request_id=changes.request_id,
+        amount=bill.amount,
+        currency=bill.currency,
+        subject=bill.description,
+        bill_status_before=bill.status,
+        created_at=changes.now,
+        **{**defaults, **fields},
+    )
+    changes.move(bill.start_attempt, attempt.order_no)
+    return changes.add(attempt)
+
+
+def order_of(attempt: Attempt) -> Order:
+    return Order(
+        order_no=attempt.order_no,
+        amount=attempt.amount,
+        currency=attempt.currency,
+        subject=attempt.subject,
+        expires_at=attempt.expires_at,
+        agreement_no=attempt.agreement_no,
+        extras=attempt.extras,
+    )
+
+
+def call_off_open_attempt(changes: Changes, bill: Bill) -> None:
+    """The bill no longer needs it. It stays open until the channel proves it paid or dead."""
+    attempt = open_attempt_of(changes, bill)
+    if attempt and attempt.status != AttemptStatus.CLOSING:
+        changes.move(attempt.start_closing, changes.now)

@@ -1,0 +1,96 @@
+"""Calling channels: in parallel, within the rate limit, outside any transaction."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
+from functools import cache
+from typing import Protocol, TypeVar
+
+from django.db import connection
+
+from billing.channels.protocol import Channel, Rules
+from billing.channels.registry import CHANNEL_NAMES, channel_rules, get_channel
+from config.core import clock
+
+MAX_CALLS_AT_ONCE = 100
+# Calls are spaced a little wider than the limit, so that jitter never packs too many in a second.
+SPACING_MARGIN = 1.05
+
+TAKE_TURNS = """
+    INSERT INTO billing_channelstate AS state (provider, next_call_at, unanswered_run)
+    VALUES (%(provider)s, clock_timestamp() + %(span)s, 0)
+    ON CONFLICT (provider) DO UPDATE
+        SET next_call_at = greatest(state.next_call_at, clock_timestamp()) + %(span)s
+    RETURNING next_call_at - %(span)s - clock_timestamp()
+"""
+
+
+class OnChannel(Protocol):
+    @property
+    def channel(self) -> str: ...
+
+
+Item = TypeVar("Item", bound=OnChannel)
+Reply = TypeVar("Reply")
+
+
+def calls_at_once() -> int:
+    """How many calls any channel can make within about a second."""
+    rates = [channel_rules(name).calls_per_second or MAX_CALLS_AT_ONCE for name in CHANNEL_NAMES]
+    return max(1, int(min(MAX_CALLS_AT_ONCE, *rates)))
+
+
+def call_each(
+    items: Sequence[Item], call: Callable[[Channel, Item, datetime], Reply]
+) -> list[Reply]:
+    """One call for each item, on its channel. `call` runs in a thread and must not use the ORM."""
+    replies: dict[int, Reply] = {}
+    for name in {item.channel for item in items}:
+        places = [place for place, item in enumerate(items) if item.channel == name]
+        answers = _call_channel(get_channel(name), [items[place] for place in places], call)
+        replies.update(zip(places, answers, strict=True))
+    return [replies[place] for place in range(len(items))]
+
+
+def call_once(name: str, call: Callable[[Channel, datetime], Reply]) -> Reply:
+    return _call_channel(get_channel(name), [name], lambda channel, _, now: call(channel, now))[0]
+
+
+Argument = TypeVar("Argument")
+
+
+def _call_channel(
+    channel: Channel, items: list[Argument], call: Callable[[Channel, Argument, datetime], Reply]
+) -> list[Reply]:
+    turns = _take_turns(channel.rules, len(items))
+    now = clock.now()
+
+    def call_in_turn(item: Argument, turn: float) -> Reply:
+        if (wait := turn - time.monotonic()) > 0:
+            time.sleep(wait)
+        return call(channel, item, now)
+
+    if channel.rules.parallel_calls == 1 or len(items) == 1:
+        return list(map(call_in_turn, items, turns))
+    return list(_threads(os.getpid(), channel.rules.parallel_calls).map(call_in_turn, items, turns))
+
+
+def _take_turns(rules: Rules, count: int) -> list[float]:
+    """Reserves consecutive turns among all workers, as monotonic times."""
+    if not rules.calls_per_second:
+        return [0.0] * count
+    spacing = SPACING_MARGIN / rules.calls_per_second
+    span = timedelta(seconds=spacing * count)
+    with connection.cursor() as cursor:
+        cursor.execute(TAKE_TURNS, {"provider": rules.provider, "span": span})
+        wait = max(cursor.fetchone()[0].total_seconds(), 0)
+    first = time.monotonic() + wait
+    return [first + spacing * place for place in range(count)]
+
+
+@cache
+def _threads(process_id: int, size: int) -> ThreadPoolExecutor:
+    """Threads outlive a batch, so that their connections are reused. A fork gets its own."""
+    return ThreadPoolExecutor(size, thread_name_prefix="channel")

@@ -1,0 +1,47 @@
+"""Storing cases. Operations open and solve them through `Changes`."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from billing.models import Case, CaseStatus
+from config.core.bulk import insert_all
+from config.core.money import format_money
+from notifications.alerts import alert_staff
+from notifications.events import Event, publish
+
+CAUSE_GONE = "The cause is gone."
+
+
+def open_cases(cases: Sequence[Case], now: datetime) -> None:
+    if not cases:
+        return
+    insert_all(cases, skip_conflicts=True)
+    opened = list(Case.objects.filter(id__in=[case.id for case in cases]))
+    publish([_event("case.opened", case) for case in opened], now)
+    for case in opened:
+        if case.is_urgent:
+            at_stake = format_money(case.amount, case.currency)
+            body = f"Case {case.id} about {case.subject}, {at_stake} at stake. {case.facts}"
+            alert_staff(case.id, f"Urgent case: {case.get_kind_display()}", body, now)
+
+
+def close_cases(
+    causes: Sequence[tuple[str, str]], now: datetime, actor: str, resolution: str = CAUSE_GONE
+) -> None:
+    """Each cause is a case's kind and subject."""
+    if not causes:
+        return
+    wanted = set(causes)
+    candidates = Case.objects.filter(
+        subject__in={subject for _, subject in causes}, status=CaseStatus.OPEN
+    )
+    if cases := [case for case in candidates if (case.kind, case.subject) in wanted]:
+        candidates.filter(id__in=[case.id for case in cases]).update(
+            status=CaseStatus.CLOSED, closed_at=now, closed_by=actor, resolution=resolution
+        )
+        publish([_event("case.closed", case) for case in cases], now)
+
+
+def _event(event_type: str, case: Case) -> Event:
+    data = {"id": case.id, "kind": case.kind, "bill": case.bill_id, "customer": case.customer_id}
+    return Event(type=event_type, customer_id=case.customer_id or "", data=data)

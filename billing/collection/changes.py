@@ -1,0 +1,194 @@
+"""One transaction's work: rows change in memory, then all is written in a few statements."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from functools import cached_property
+from typing import Any, TypeVar
+
+from django.db import transaction
+from django.db.models import Model
+
+from billing.channels.protocol import Answer
+from billing.collection.cases import close_cases, open_cases
+from billing.models import Case, ChannelMessage, CollectionPolicy, History
+from billing.models.base import Record, direct_owners
+from config.core.bulk import insert_all, update_all
+from config.core.installation import installation
+from config.core.request_id import current_request_id
+from notifications.events import Event, publish
+from notifications.outbox import Notice, queue_notices, withdraw
+
+SCHEDULER = "scheduler"
+Row = TypeVar("Row", bound=Model)
+
+
+class Changes:
+    """Tracked rows are compared with their snapshots, so assign JSON values anew."""
+
+    def __init__(self, now: datetime, actor: str, reason: str = "") -> None:
+        self.now = now
+        self.actor = actor
+        self.reason = reason
+        self.request_id = current_request_id.get()
+        # The channel message that the following transitions answer to.
+        self.message_id = ""
+        self._tracked: dict[tuple[type[Model], Any], tuple[Any, dict[str, Any]]] = {}
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._added: dict[type[Model], list[Model]] = defaultdict(list)
+        self._notices: list[Notice] = []
+        self._withdrawn: set[str] = set()
+        self._events: list[Event] = []
+        self._cases: list[Case] = []
+        self._solved: list[tuple[str, str]] = []
+
+    @cached_property
+    def prefix(self) -> str:
+        return installation().prefix
+
+    @cached_property
+    def _policies(self) -> dict[str | None, CollectionPolicy]:
+        return {None: CollectionPolicy(), **{p.plan_id: p for p in CollectionPolicy.objects.all()}}
+
+    def policy(self, plan_id: str | None) -> CollectionPolicy:
+        return self._policies.get(plan_id) or self._policies[None]
+
+    def track(self, rows: Iterable[Row]) -> list[Row]:
+        """Saves what changes in these rows. A row read twice comes back as the same object."""
+        return [
+            self._tracked.setdefault((type(row), row.pk), (row, dict(row.__dict__)))[0]
+            for row in rows
+        ]
+
+    def known(self, model: type[Row], pk: Any) -> Row | None:
+        entry = self._tracked.get((model, pk))
+        return entry[0] if entry else None
+
+    def add(self, row: Row) -> Row:
+        self._added[type(row)].append(row)
+        if isinstance(row, Record):
+            self._note_status(row, "create", "", "")
+        return row
+
+    def move(self, transition: Callable[..., Any], *args: Any, reason: str = "") -> None:
+        """Runs a record's django-fsm transition, with its history entry and event."""
+        record = transition.__self__  # type: ignore[attr-defined]
+        source = record.status
+        transition(*args)
+        self._note_status(record, transition.__name__, source, reason)
+
+    def _note_status(self, record: Record, act: str, source: str, reason: str) -> None:
+        target = record.__dict__["status"]
+        self.log(record, act, reason, source=source, target=target)
+        if event := record.EVENTS.get(target):
+            self.emit(event, record)
+
+    def log(self, row: Model, act: str, reason: str = "", **statuses: str) -> None:
+        entry = History(
+            at=self.now,
+            action=f"{row._meta.model_name}.{act}",
+            record_id=row.pk,
+            actor=self.actor,
+            reason=reason or self.reason,
+            request_id=self.request_id,
+            message_id=self.message_id,
+            **statuses,
+            **owners_of(row),
+        )
+        self._added[History].append(entry)
+
+    def keep_message(
+        self, answer: Answer, channel: str, about: Model | None, result: str, **fields: Any
+    ) -> None:
+        """Stores what the channel said. Later history entries point to it."""
+        self.message_id = ""
+        if answer.exchange is None:
+            return
+        message = ChannelMessage(
+            at=self.now,
+            channel=channel,
+            record_id=about.pk if about else "",
+            result=result,
+            code=answer.code[:255],
+            **vars(answer.exchange),
+            **(owners_of(about) if about else {}),
+            **fields,
+        )
+        self.message_id = self.add(message).id
+
+    def emit(self, event_type: str, record: Record, **extra: Any) -> None:
+        customer_id = record.owners()["customer_id"]
+        data = {**record.event_data(), **extra}
+        self._events.append(Event(type=event_type, customer_id=customer_id, data=data))
+
+    def notify(self, notice: Notice) -> None:
+        self._notices.append(notice)
+
+    def withdraw(self, topic: str) -> None:
+        self._withdrawn.add(topic)
+        self._notices = [notice for notice in self._notices if notice.topic != topic]
+
+    def open_case(
+        self, kind: str, subject: str, about: Model | None = None, /, **facts: Any
+    ) -> Case:
+        """Does nothing if this kind and subject have ever had a case."""
+        owners = owners_of(about) if about else {}
+        case = Case(
+            kind=kind,
+            subject=subject,
+            amount=facts.pop("amount", None) or getattr(about, "amount", 0),
+            currency=getattr(about, "currency", "CNY"),
+            facts=facts,
+            created_at=self.now,
+            **{name: value or None for name, value in owners.items()},
+        )
+        self._cases.append(case)
+        return case
+
+    def solve_case(self, kind: str, subject: str) -> None:
+        """Closes the case, if there is one, because its cause is gone."""
+        self._solved.append((kind, subject))
+
+    def flush(self) -> None:
+        # Updates go first: a row must give up its slot before another takes it.
+        self._write_updates()
+        for model, rows in self._added.items():
+            insert_all(rows)
+            if model not in (History, ChannelMessage):
+                self.track(rows)
+        if self._withdrawn:
+            withdraw(list(self._withdrawn), self.now)
+        queue_notices(self._notices, self.now)
+        publish(self._events, self.now)
+        open_cases(self._cases, self.now)
+        close_cases(self._solved, self.now, self.actor)
+        self._start_afresh()
+
+    def _write_updates(self) -> None:
+        rows: dict[type[Model], list[Model]] = defaultdict(list)
+        columns: dict[type[Model], set[str]] = defaultdict(set)
+        for (model, _), (row, snapshot) in self._tracked.items():
+            values = row.__dict__
+            if values != snapshot:
+                rows[model].append(row)
+                columns[model].update(name for name in snapshot if values[name] != snapshot[name])
+                snapshot.update(values)
+        for model, changed in rows.items():
+            fields = model._meta.concrete_fields
+            if names := [field.name for field in fields if field.attname in columns[model]]:
+                update_all(changed, names)
+
+
+def owners_of(row: Model) -> dict[str, str]:
+    return row.owners() if isinstance(row, Record) else direct_owners(row)
+
+
+@contextmanager
+def changing(now: datetime, actor: str = SCHEDULER, reason: str = "") -> Iterator[Changes]:
+    with transaction.atomic():
+        changes = Changes(now, actor, reason)
+        yield changes
+        changes.flush()

@@ -1,0 +1,185 @@
+"""Automatic charges: claim in one transaction, call outside any, then settle."""
+
+import time
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from django.db.models import Q, QuerySet
+
+from billing.channels.protocol import Channel, PaymentOutcome, Result
+from billing.channels.registry import channel_rules
+from billing.collection import timing
+from billing.collection.attempts import expiry, open_attempt, order_of
+from billing.collection.batches import due_by
+from billing.collection.calls import call_each, calls_at_once
+from billing.collection.changes import Changes, changing
+from billing.collection.codes import look_up
+from billing.collection.failures import OUR_FAULT, apply_failure
+from billing.collection.locks import lock_attempts, lock_free_bills
+from billing.collection.pauses import paused_bills, standing_pauses, watch_for_silence
+from billing.collection.prepare import needs_preparing
+from billing.collection.proofs import Report, Source
+from billing.collection.settle import settle
+from billing.models import Agreement, Attempt, Bill, BillStatus, FailureClass, Step, Trigger
+from billing.models.bill import IN_FLIGHT
+from config.core import clock
+
+CHARGEABLE = (BillStatus.INIT, BillStatus.RETRY_WAIT, BillStatus.ACTION_REQUIRED)
+FIRST_QUERY_DELAY = timedelta(seconds=15)
+NO_AGREEMENT = "NO_LIVE_AGREEMENT"
+EXPIRED_UNSENT = "EXPIRED_UNSENT"
+
+
+def unstopped_bills() -> QuerySet[Bill]:
+    """Bills that no pause, hold or unfinished call about their agreement stands before."""
+    return (
+        Bill.objects.exclude(paused_bills(standing_pauses()))
+        .filter(Q(subscription=None) | Q(subscription__hold=""))
+        .filter(agreement__task="")
+    )
+
+
+def scheduled_bills() -> QuerySet[Bill]:
+    return unstopped_bills().filter(status__in=CHARGEABLE)
+
+
+def charge_due(now: datetime, only: Sequence[str] | None = None) -> int:
+    due = due_by(scheduled_bills().exclude(needs_preparing()), "next_retry_at", now)
+    if only is not None:
+        due = due.filter(id__in=only)
+    with changing(now) as changes:
+        bills = lock_free_bills(changes, due, calls_at_once())
+        agreements = Agreement.objects.in_bulk({bill.agreement_id for bill in bills})
+        claims = [_claim(changes, bill, agreements[bill.agreement_id]) for bill in bills]
+    send([attempt for attempt in claims if attempt])
+    return len(bills)
+
+
+def _claim(changes: Changes, bill: Bill, agreement: Agreement) -> Attempt | None:
+    now, rules = changes.now, channel_rules(bill.channel)
+    allowed_from = timing.within_hours(max(now, _window_start(bill) or now), rules)
+    if not _is_authorised(bill, agreement, now):
+        bill.last_error_code = NO_AGREEMENT
+        handling = look_up(bill.channel, NO_AGREEMENT)
+        apply_failure(changes, bill, FailureClass.AUTHORIZATION, handling)
+        bill.follow_up_at = now
+    elif bill.charge_until and allowed_from > bill.charge_until:
+        _miss_window(changes, bill)
+    elif allowed_from > now:
+        bill.next_retry_at = allowed_from
+    elif agreement.task or not _dates_agree(bill, agreement):
+        # The subscription's upkeep decides whether to move the date or to hold everything.
+        bill.next_retry_at = now + timing.MINUTE
+        bill.follow_up_at = now
+    else:
+        return _open_charge(changes, bill, agreement)
+    return None
+
+
+def _is_authorised(bill: Bill, agreement: Agreement, now: datetime) -> bool:
+    cancelled = agreement.subscription_id and bill.subscription and not bill.subscription.renews
+    return bool(bill.noticed_at) and agreement.covers(bill.amount, now) and not cancelled
+
+
+def _window_start(bill: Bill) -> datetime | None:
+    rules = channel_rules(bill.channel)
+    return bill.due_date and timing.opening(bill.due_date - timing.DAY * rules.window_days, rules)
+
+
+def _dates_agree(bill: Bill, agreement: Agreement) -> bool:
+    return bill.due_date is None or agreement.next_charge_date in (None, bill.due_date)
+
+
+def _miss_window(changes: Changes, bill: Bill) -> None:
+    bill.stop_charging()
+    bill.window_missed = bill.failure_class in OUR_FAULT
+    bill.follow_up_at = changes.now
+    changes.log(bill, "miss_window")
+    if bill.status != BillStatus.ACTION_REQUIRED and not (bill.window_missed and bill.due_date):
+        changes.move(bill.require_action)
+
+
+def _open_charge(changes: Changes, bill: Bill, agreement: Agreement) -> Attempt:
+    rules = channel_rules(bill.channel)
+    life = timedelta(minutes=changes.policy(bill.plan_id).charge_life_minutes)
+    trigger = Trigger.RETRY if bill.failures else Trigger.SCHEDULED
+    # A refusal that was about us costs the customer no retry.
+    bill.retry_count += bool(bill.failures) and bill.failure_class != FailureClass.MERCHANT
+    attempt = open_attempt(
+        changes,
+        bill,
+        Trigger.RETRY_NOW if bill.retry_asked_by else trigger,
+        actor=bill.retry_asked_by or changes.actor,
+        agreement_no=agreement.agreement_no,
+        extras=bill.prepared or bill.extras,
+        expires_at=expiry(changes.now, max(life, rules.min_charge_life)),
+    )
+    _count_send(changes, attempt)
+    bill.stop_charging()
+    bill.prepared = None
+    return attempt
+
+
+def _count_send(changes: Changes, attempt: Attempt) -> None:
+    attempt.sends += 1
+    patience = channel_rules(attempt.channel).timeout + FIRST_QUERY_DELAY
+    attempt.plan_step(Step.QUERY, changes.now + patience)
+
+
+def resend(attempts: Sequence[Attempt], now: datetime) -> None:
+    """A resend is a claim too, under the same conditions as the first send."""
+    if not attempts:
+        return
+    claimed = []
+    with changing(now) as changes:
+        current = [
+            attempt
+            for attempt in lock_attempts(changes, attempts).values()
+            if attempt.next_step == Step.RESEND and attempt.is_open
+        ]
+        bills = unstopped_bills().filter(id__in=[attempt.bill_id for attempt in current])
+        agreements = {bill.id: bill.agreement for bill in bills.select_related("agreement")}
+        for attempt in current:
+            if _may_resend(attempt, agreements.get(attempt.bill_id), now):
+                _count_send(changes, attempt)
+                changes.log(attempt, "resend")
+                claimed.append(attempt)
+            else:
+                offsets = changes.policy(attempt.bill.plan_id).query_seconds
+                attempt.plan_step(Step.QUERY, timing.next_query(attempt.created_at, now, offsets))
+    send(claimed)
+
+
+def _may_resend(attempt: Attempt, agreement: Agreement | None, now: datetime) -> bool:
+    bill = attempt.bill
+    return (
+        agreement is not None
+        and agreement.agreement_no == attempt.agreement_no
+        and bill.status in IN_FLIGHT
+        and _is_authorised(bill, agreement, now)
+        and timing.within_hours(now, channel_rules(bill.channel)) == now
+        and now <= (bill.charge_until or now)
+        and now < attempt.expires_at
+    )
+
+
+def send(attempts: Sequence[Attempt]) -> None:
+    if not attempts:
+        return
+    began = time.monotonic()
+
+    def charge(channel: Channel, attempt: Attempt, now: datetime) -> PaymentOutcome:
+        # A worker that stalled since its claim must not send what others now treat as expired.
+        if now + timedelta(seconds=time.monotonic() - began) >= attempt.expires_at:
+            return PaymentOutcome(result=Result.NOT_SENT, code=EXPIRED_UNSENT)
+        return channel.charge(order_of(attempt), now)
+
+    outcomes = call_each(attempts, charge)
+    now = clock.now()
+    reports = [
+        Report(attempt, outcome, Source.CHARGE, now)
+        for attempt, outcome in zip(attempts, outcomes, strict=True)
+    ]
+    settle(reports, now)
+    for name in {attempt.channel for attempt in attempts}:
+        watch_for_silence(name, [r.outcome for r in reports if r.asked.channel == name], now)

@@ -1,0 +1,110 @@
+"""What becomes of a bill once its attempt is proved dead."""
+
+from datetime import datetime, timedelta
+
+from billing.channels.registry import channel_rules
+from billing.collection import timing
+from billing.collection.changes import Changes
+from billing.collection.codes import look_up
+from billing.collection.notices import withdraw_demands
+from billing.models import Attempt, Bill, BillStatus, CaseKind, ErrorCode, FailureClass
+
+C = FailureClass
+# An attempt in doubt that turns out dead never had a real try.
+IN_DOUBT = ("", C.UNKNOWN, C.PENDING, C.ALREADY_PAID)
+OUR_FAULT = ("", C.TRANSIENT, C.MERCHANT)
+FINAL_CASES = {C.RISK.value: CaseKind.RISK, C.INVALID.value: CaseKind.INVALID_REQUEST}
+
+
+def free_slot(changes: Changes, attempt: Attempt) -> None:
+    if attempt.is_link:
+        _return_from_link(changes, attempt)
+    else:
+        _fail_charge(changes, attempt)
+    attempt.bill.follow_up_at = changes.now
+
+
+def _return_from_link(changes: Changes, attempt: Attempt) -> None:
+    bill = attempt.bill
+    status = attempt.bill_status_before
+    # The link itself kept us from charging, so this is no missed window of ours.
+    if bill.charge_until and attempt.created_at <= bill.charge_until < changes.now:
+        bill.stop_charging()
+        status = status if status == BillStatus.FAILED else BillStatus.ACTION_REQUIRED
+    changes.move(bill.abandon_link, status)
+
+
+def _fail_charge(changes: Changes, attempt: Attempt) -> None:
+    bill = attempt.bill
+    handling = look_up(attempt.channel, attempt.error_code)
+    if attempt.failure_class == C.UNMAPPED:
+        # Staff may have mapped the code meanwhile.
+        attempt.failure_class = handling.failure_class
+    if attempt.failure_class in IN_DOUBT:
+        attempt.failure_class = C.TRANSIENT
+    bill.last_error_code = attempt.error_code
+    apply_failure(changes, bill, attempt.failure_class, handling)
+
+
+def apply_failure(changes: Changes, bill: Bill, failure_class: str, handling: ErrorCode) -> None:
+    bill.failure_class = failure_class
+    bill.failures = {**bill.failures, failure_class: bill.failures.get(failure_class, 0) + 1}
+    bill.stop_charging()
+    retry_at = _retry_time(changes, bill, handling)
+    if failure_class in FINAL_CASES:
+        changes.move(bill.fail, reason=bill.last_error_code)
+        changes.open_case(FINAL_CASES[failure_class], bill.id, bill, code=bill.last_error_code)
+    elif retry_at and failure_class in OUR_FAULT:
+        if bill.status != BillStatus.RETRY_WAIT:
+            changes.move(bill.wait_for_retry, retry_at, reason=bill.last_error_code)
+        bill.next_retry_at = retry_at
+    else:
+        bill.next_retry_at = retry_at
+        if bill.status != BillStatus.ACTION_REQUIRED:
+            changes.move(bill.require_action, reason=bill.last_error_code)
+    if failure_class != C.MERCHANT:
+        changes.emit("bill.payment_failed", bill, code=bill.last_error_code)
+    if bill.status != BillStatus.RETRY_WAIT:
+        withdraw_demands(changes, bill)
+        if handling.notifies:
+            bill.notice_owed = _notice_kind(bill)
+
+
+def _retry_time(changes: Changes, bill: Bill, handling: ErrorCode) -> datetime | None:
+    now, rules = changes.now, channel_rules(bill.channel)
+    count = bill.failures[bill.failure_class]
+    waits = changes.policy(bill.plan_id).retry_minutes
+    if bill.failure_class == C.MERCHANT:
+        return timing.round_up(now + timing.MINUTE, timing.MINUTE)
+    if bill.failure_class == C.TRANSIENT and count <= len(waits):
+        at = timing.after_backoff(now, waits[count - 1], f"{bill.number}:{count}", rules)
+        # One that falls past the window is taken up at once, as a window we missed.
+        at = min(at, max(now, bill.charge_until or at) + timing.MINUTE)
+    elif bill.failure_class in (C.FUNDS, C.WINDOW):
+        at = timing.next_morning(now, bill.subscription_id or bill.number, rules)
+        if bill.charge_until is None or at > bill.charge_until:
+            return None
+    else:
+        return None
+    return at if _within_limits(bill, handling, count, at) else None
+
+
+def _within_limits(bill: Bill, handling: ErrorCode, count: int, at: datetime) -> bool:
+    if handling.retry_limit is not None and count > handling.retry_limit:
+        return False
+    if handling.deadline_hours is None:
+        return True
+    first_try = bill.attempts.order_by("attempt_no").values_list("created_at", flat=True).first()
+    return at <= (first_try or bill.created_at) + timedelta(hours=handling.deadline_hours)
+
+
+def failures_told(bill: Bill) -> int:
+    """How many of the bill's failures were the customer's to hear of."""
+    return sum(count for name, count in bill.failures.items() if name not in OUR_FAULT)
+
+
+def _notice_kind(bill: Bill) -> str:
+    repeated = failures_told(bill) > 1
+    if bill.status == BillStatus.FAILED or (repeated and not bill.next_retry_at):
+        return "payment_failed_final"
+    return "payment_failed_again" if repeated else "payment_failed"

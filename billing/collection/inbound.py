@@ -1,0 +1,66 @@
+"""Notifications from a channel. One that does not check out changes nothing and opens a case."""
+
+from datetime import datetime
+
+from django.db.models import Q
+
+from billing.channels.protocol import AgreementOutcome, Answer, Notification, PaymentOutcome, Result
+from billing.collection.agreements import apply_notification
+from billing.collection.changes import Changes, changing
+from billing.collection.locks import lock_agreements
+from billing.collection.proofs import Report, Source
+from billing.collection.settle import settle
+from billing.models import Agreement, Attempt, Case, CaseKind
+from billing.models.base import Record
+
+
+def keep_notification(
+    changes: Changes, channel: str, message: Notification, about: Record | None, result: str
+) -> None:
+    answer = Answer(exchange=message.exchange)
+    changes.keep_message(
+        answer, channel, about, result, is_notification=True, notify_id=message.notify_id[:255]
+    )
+
+
+def refuse_notification(channel: str, message: Notification, now: datetime) -> None:
+    attempt = Attempt.objects.filter(order_no=message.order_no).first()
+    # Anyone can post these, so all that name no order of ours share one case a day.
+    subject = f"{message.problem}:{attempt.order_no if attempt else now.date()}"
+    if Case.objects.filter(kind=CaseKind.BAD_NOTIFICATION, subject=subject).exists():
+        return
+    with changing(now, channel) as changes:
+        keep_notification(changes, channel, message, attempt, message.problem)
+        facts = {"problem": message.problem, "message_id": changes.message_id}
+        changes.open_case(CaseKind.BAD_NOTIFICATION, subject, attempt, **facts)
+
+
+def take_payment_news(
+    channel: str, message: Notification, payment: PaymentOutcome, now: datetime
+) -> tuple[bool, list[str]]:
+    """Says whether the news is safely stored, and which bills it concerned."""
+    if attempt := Attempt.objects.filter(order_no=payment.order_no).first():
+        report = Report(attempt, payment, Source.NOTIFICATION, now, message.notify_id)
+        return settle([report], now, channel), [attempt.bill_id]
+    with changing(now, channel) as changes:
+        keep_notification(changes, channel, message, None, payment.result)
+        if payment.result is Result.PAID:
+            facts = {"trade_no": payment.trade_no, "message_id": changes.message_id}
+            changes.open_case(
+                CaseKind.UNKNOWN_ORDER, payment.order_no[:255], amount=payment.amount, **facts
+            )
+    return True, []
+
+
+def take_agreement_news(
+    channel: str, message: Notification, news: AgreementOutcome, now: datetime
+) -> None:
+    named = Q(external_no=news.external_no) | Q(agreement_no=news.agreement_no) & ~Q(
+        agreement_no=""
+    )
+    with changing(now, channel) as changes:
+        ids = Agreement.objects.filter(named).values_list("id", flat=True)
+        agreement = next(iter(lock_agreements(changes, ids).values()), None)
+        keep_notification(changes, channel, message, agreement, news.state)
+        if agreement and agreement.agreement_no in ("", news.agreement_no):
+            apply_notification(changes, agreement, news)

@@ -1,0 +1,62 @@
+"""What customers are told about a bill."""
+
+from typing import Any
+
+from billing.collection.changes import Changes
+from billing.models import Bill, BillKind
+from notifications.outbox import Notice
+
+
+def tell_about(changes: Changes, bill: Bill, kind: str, key: str = "", **values: Any) -> None:
+    """A lasting fact, such as a receipt. One kind and key are told once."""
+    changes.notify(_notice(bill, kind, key, "", values))
+
+
+def demand(changes: Changes, bill: Bill, kind: str, key: str = "", **values: Any) -> None:
+    """Something that stops being true once the bill is paid, closed or fails again."""
+    changes.notify(_notice(bill, kind, key, bill.id, values))
+
+
+def withdraw_demands(changes: Changes, bill: Bill) -> None:
+    bill.notice_owed = ""
+    changes.withdraw(bill.id)
+
+
+def ask_for_payment(changes: Changes, bill: Bill, kind: str, key: str = "") -> None:
+    owner = bill.subscription if bill.kind == BillKind.PERIOD else None
+    demand(
+        changes,
+        bill,
+        kind,
+        key,
+        failure_class=bill.failure_class,
+        next_retry_at=bill.next_retry_at,
+        due_at=owner.paid_through if owner else bill.expires_at,
+        suspend_at=owner.suspends_at if owner else None,
+    )
+
+
+def send_owed_notice(changes: Changes, bill: Bill) -> None:
+    if bill.notice_owed:
+        ask_for_payment(changes, bill, bill.notice_owed, str(sum(bill.failures.values())))
+        bill.notice_owed = ""
+
+
+def _notice(bill: Bill, kind: str, key: str, topic: str, values: dict[str, Any]) -> Notice:
+    return Notice(
+        recipient_id=bill.customer_id,
+        kind=kind,
+        key=f"{kind}:{bill.id}:{key}",
+        topic=topic,
+        subject_id=bill.id,
+        values={
+            "plan": bill.description,
+            "subscription": bill.subscription_id,
+            "bill": bill.id,
+            "amount": bill.amount,
+            "currency": bill.currency,
+            "period_start": bill.period_start,
+            "period_end": bill.period_end,
+            **values,
+        },
+    )

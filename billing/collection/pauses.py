@@ -1,0 +1,142 @@
+"""Stopping automatic charges, by hand or by themselves."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from django.db.models import F, Q
+
+from billing.channels.protocol import PaymentOutcome, Result
+from billing.channels.registry import CHANNEL_NAMES, channel_rules
+from billing.collection import timing
+from billing.collection.batches import lease_due
+from billing.collection.calls import call_once
+from billing.collection.changes import Changes, changing
+from billing.collection.locks import locked
+from billing.models import (
+    CaseKind,
+    ChannelState,
+    Pause,
+    PauseCause,
+    PauseScope,
+    Plan,
+    Subscription,
+)
+from config.core.bulk import insert_all
+from config.core.errors import DomainError, NotFound
+
+SELF_LIFTING = (PauseCause.MERCHANT, PauseCause.UNANSWERED)
+
+
+def standing_pauses() -> list[Pause]:
+    return list(Pause.objects.filter(lifted_at=None))
+
+
+def channels_of(provider: str) -> list[str]:
+    return [name for name in CHANNEL_NAMES if channel_rules(name).provider == provider]
+
+
+def paused_bills(pauses: Iterable[Pause]) -> Q:
+    """Matches the bills that these pauses stop."""
+    targets: dict[str, list[str]] = {scope: [] for scope in PauseScope}
+    for pause in pauses:
+        targets[pause.scope].append(pause.target)
+    if targets[PauseScope.ALL]:
+        return ~Q(pk__in=[])
+    channels = [name for each in targets[PauseScope.CHANNEL] for name in channels_of(each)]
+    return (
+        Q(channel__in=channels)
+        | Q(plan__in=targets[PauseScope.PLAN])
+        | Q(subscription__in=targets[PauseScope.SUBSCRIPTION])
+    )
+
+
+def pause_collection(*, scope: str, target: str, reason: str, actor: str, now: datetime) -> Pause:
+    """`target` is a channel's name, a plan's code or id, or a subscription's id."""
+    stored = _stored_target(scope, target)
+    with changing(now, actor, reason) as changes:
+        start_pause(changes, scope, stored, PauseCause.STAFF, reason)
+    return Pause.objects.get(scope=scope, target=stored, cause=PauseCause.STAFF, lifted_at=None)
+
+
+def resume_collection(*, pause_id: str, reason: str, actor: str, now: datetime) -> None:
+    if not Pause.objects.filter(id=pause_id).exists():
+        raise NotFound("No such pause.")
+    with changing(now, actor, reason) as changes:
+        lift_pauses(changes, Q(id=pause_id))
+
+
+def _stored_target(scope: str, target: str) -> str:
+    found: str | None = None
+    if scope == PauseScope.ALL and not target:
+        found = ""
+    elif scope == PauseScope.CHANNEL and target in CHANNEL_NAMES:
+        found = channel_rules(target).provider
+    elif scope == PauseScope.PLAN:
+        plans = Plan.objects.filter(Q(id=target) | Q(code=target))
+        found = plans.values_list("id", flat=True).first()
+    elif scope == PauseScope.SUBSCRIPTION:
+        found = Subscription.objects.filter(id=target).values_list("id", flat=True).first()
+    if found is None:
+        raise DomainError(f"target: Nothing of scope {scope} is named so.", param="target")
+    return found
+
+
+def start_pause(changes: Changes, scope: str, target: str, cause: str, reason: str) -> None:
+    """Does nothing while the same pause stands."""
+    which = {"scope": scope, "target": target, "cause": cause}
+    pause = Pause(**which, reason=reason, actor=changes.actor, created_at=changes.now)
+    if cause in SELF_LIFTING:
+        # A pause that keeps coming back waits longer each time.
+        recent = Pause.objects.filter(**which, created_at__gt=changes.now - timing.DAY).count()
+        pause.probe_at = changes.now + timing.growing_wait(recent)
+    insert_all([pause], skip_conflicts=True)
+    if Pause.objects.filter(id=pause.id).exists():
+        changes.log(pause, "start", reason)
+        if cause in SELF_LIFTING:
+            changes.open_case(CaseKind.CHANNEL_PAUSED, pause.id, cause=cause, code=reason)
+
+
+def lift_pauses(changes: Changes, which: Q) -> None:
+    for pause in changes.track(locked(Pause.objects.filter(which, lifted_at=None))):
+        pause.lifted_at = changes.now
+        pause.lifted_by = changes.actor
+        pause.probe_at = None
+        changes.log(pause, "lift")
+        changes.solve_case(CaseKind.CHANNEL_PAUSED, pause.id)
+        if pause.cause == PauseCause.UNANSWERED:
+            ChannelState.objects.filter(provider=pause.target).update(unanswered_run=0)
+
+
+def watch_for_silence(channel: str, outcomes: Sequence[PaymentOutcome], now: datetime) -> None:
+    """Pauses a channel after a run of charges that got no verified answer."""
+    provider = channel_rules(channel).provider
+    state = ChannelState.objects.filter(provider=provider)
+    if not all(_is_silence(outcome) for outcome in outcomes):
+        state.exclude(unanswered_run=0).update(unanswered_run=0)
+        return
+    with changing(now) as changes:
+        insert_all([ChannelState(provider=provider)], skip_conflicts=True)
+        state.update(unanswered_run=F("unanswered_run") + len(outcomes))
+        if state.get().unanswered_run >= changes.policy(None).unanswered_limit:
+            cause = PauseCause.UNANSWERED
+            start_pause(changes, PauseScope.CHANNEL, provider, cause, outcomes[-1].code)
+
+
+def _is_silence(outcome: PaymentOutcome) -> bool:
+    return outcome.result in (Result.UNKNOWN, Result.NOT_SENT)
+
+
+def probe_paused_channels(now: datetime) -> int:
+    """Asks about an order that does not exist. A verified "no such trade" lifts the pause."""
+    ids = lease_due(Pause.objects.all(), "probe_at", now)
+    for pause in Pause.objects.filter(id__in=ids):
+        name = channels_of(pause.target)[0]
+        outcome = call_once(name, lambda channel, at: channel.query_payment("PROBE", at))
+        with changing(now, reason="The channel answered a probe.") as changes:
+            changes.keep_message(outcome, name, pause, outcome.result)
+            if outcome.result is Result.NOT_FOUND:
+                lift_pauses(changes, Q(id=pause.id))
+            else:
+                wait = min(max(now - pause.created_at, timing.MINUTE), 3 * timing.SLOT)
+                Pause.objects.filter(id=pause.id, lifted_at=None).update(probe_at=now + wait)
+    return len(ids)

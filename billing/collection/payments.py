@@ -1,0 +1,100 @@
+"""Recording money received: it pays its bill, or it is a surplus and goes back."""
+
+from datetime import datetime
+
+from billing.collection.attempts import call_off_open_attempt, open_attempt
+from billing.collection.changes import Changes, changing
+from billing.collection.failures import failures_told
+from billing.collection.locks import lock_bill
+from billing.collection.notices import tell_about, withdraw_demands
+from billing.collection.pauses import start_pause
+from billing.collection.refunds import note_reported_refunds, start_refund
+from billing.models import (
+    Attempt,
+    Bill,
+    BillStatus,
+    CaseKind,
+    PauseCause,
+    PauseScope,
+    RefundCause,
+    Trigger,
+)
+from billing.models.bill import IN_FLIGHT, UNPAID, WAITING
+from config.core.errors import Conflict
+
+
+class PaymentUnresolved(Conflict):
+    code = "payment_unresolved"
+
+
+class BillNotPayable(Conflict):
+    code = "bill_not_payable"
+
+
+def receive(
+    changes: Changes, attempt: Attempt, trade_no: str, paid_at: datetime, refunded: int = 0
+) -> None:
+    bill = attempt.bill
+    slot_is_anothers = not attempt.is_open and bill.status in IN_FLIGHT
+    attempt.is_surplus = bill.status not in UNPAID
+    changes.move(attempt.succeed, trade_no, paid_at, changes.now)
+    if not attempt.is_surplus:
+        bill.paid_automatically = attempt.is_automatic
+        mark_paid(changes, bill, paid_at)
+    if slot_is_anothers:
+        call_off_open_attempt(changes, bill)
+    note_reported_refunds(changes, attempt, refunded)
+    if attempt.is_surplus:
+        _return_surplus(changes, attempt)
+
+
+def mark_paid(changes: Changes, bill: Bill, paid_at: datetime) -> None:
+    changes.move(bill.mark_paid, paid_at)
+    bill.follow_up_at = changes.now
+    changes.emit("bill.paid", bill)
+    withdraw_demands(changes, bill)
+    if bill.amount:
+        tell_about(changes, bill, "receipt", paid_at=paid_at)
+    if failures_told(bill):
+        tell_about(changes, bill, "payment_recovered")
+    if bill.failure_class:
+        solve_failure_cases(changes, bill)
+
+
+def solve_failure_cases(changes: Changes, bill: Bill) -> None:
+    changes.solve_case(CaseKind.RISK, bill.id)
+    changes.solve_case(CaseKind.INVALID_REQUEST, bill.id)
+
+
+def _return_surplus(changes: Changes, attempt: Attempt) -> None:
+    bill = attempt.bill
+    if not (owed := attempt.amount - attempt.refunds_committed):
+        return
+    start_refund(changes, attempt, owed, RefundCause.SURPLUS, "The bill did not need it.")
+    if bill.status != BillStatus.CLOSED:
+        changes.open_case(CaseKind.DUPLICATE_PAYMENT, attempt.order_no, attempt)
+        if bill.subscription_id:
+            scope, cause = PauseScope.SUBSCRIPTION, PauseCause.DOUBLE_PAYMENT
+            start_pause(changes, scope, bill.subscription_id, cause, attempt.order_no)
+
+
+def require_free_slot(bill: Bill) -> None:
+    if bill.status in IN_FLIGHT:
+        raise PaymentUnresolved("A payment of this bill is still being confirmed.")
+    if bill.status not in WAITING:
+        raise BillNotPayable(f"The bill is {bill.status}, so nothing is owed on it.")
+
+
+def pay_outside(changes: Changes, bill: Bill, trigger: str, reference: str = "") -> Attempt:
+    """Pays a locked bill with money that no channel of ours carried."""
+    require_free_slot(bill)
+    attempt = open_attempt(changes, bill, trigger, extras={"reference": reference})
+    receive(changes, attempt, "", changes.now)
+    return attempt
+
+
+def record_offline_payment(
+    *, bill_id: str, reference: str, reason: str, actor: str, now: datetime
+) -> None:
+    with changing(now, actor, reason) as changes:
+        pay_outside(changes, lock_bill(changes, bill_id), Trigger.OFFLINE, reference)

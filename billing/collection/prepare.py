@@ -1,0 +1,73 @@
+"""The call that some channels want before each charge, such as their own notice to the payer."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from django.db.models import Q, QuerySet
+
+from billing.channels.protocol import Channel, Order, Preparation
+from billing.channels.registry import CHANNEL_NAMES, channel_rules
+from billing.collection.attempts import next_order_no
+from billing.collection.batches import lease_due
+from billing.collection.calls import call_each, calls_at_once
+from billing.collection.changes import Changes, changing
+from billing.collection.codes import look_up
+from billing.collection.failures import IN_DOUBT, apply_failure
+from billing.collection.locks import lock_bills
+from billing.collection.timing import HOUR
+from billing.models import Bill, FailureClass
+from billing.models.bill import WAITING
+
+
+def needs_preparing() -> Q:
+    names = [name for name in CHANNEL_NAMES if channel_rules(name).prepares_charges]
+    return Q(channel__in=names, prepared__isnull=True)
+
+
+def prepare_due(scheduled: QuerySet[Bill], now: datetime, only: Sequence[str] | None = None) -> int:
+    due = scheduled.filter(needs_preparing())
+    if only is not None:
+        due = due.filter(id__in=only)
+    if not (ids := lease_due(due, "next_retry_at", now, calls_at_once())):
+        return 0
+    asked = list(Bill.objects.filter(id__in=ids).select_related("agreement"))
+    preparations = call_each(asked, _prepare)
+    with changing(now) as changes:
+        bills = lock_bills(changes, ids)
+        for before, preparation in zip(asked, preparations, strict=True):
+            bill = bills[before.id]
+            done = "failed" if preparation.extras is None else "prepared"
+            changes.keep_message(preparation, bill.channel, bill, done)
+            unchanged = bill.attempt_count == before.attempt_count and bill.next_retry_at
+            if unchanged and bill.status in WAITING:
+                _apply(changes, bill, preparation)
+    return len(ids)
+
+
+def _prepare(channel: Channel, bill: Bill, now: datetime) -> Preparation:
+    assert bill.agreement is not None
+    order = Order(
+        order_no=next_order_no(bill),
+        amount=bill.amount,
+        currency=bill.currency,
+        subject=bill.description,
+        expires_at=now + HOUR,
+        agreement_no=bill.agreement.agreement_no,
+        extras=bill.extras,
+    )
+    return channel.prepare_charge(order, now)
+
+
+def _apply(changes: Changes, bill: Bill, preparation: Preparation) -> None:
+    if preparation.extras is not None:
+        bill.prepared = dict(preparation.extras)
+        bill.next_retry_at = max(changes.now, preparation.not_before or changes.now)
+        return
+    # This call moves no money, so doubt about it is only a reason to try again.
+    handling = look_up(bill.channel, preparation.code)
+    doubtful = not preparation.verified or handling.failure_class in IN_DOUBT
+    bill.last_error_code = preparation.code
+    bill.follow_up_at = changes.now
+    apply_failure(
+        changes, bill, FailureClass.TRANSIENT if doubtful else handling.failure_class, handling
+    )

@@ -1,0 +1,69 @@
+"""What a channel's answer proves about an attempt. Each qualifier here stops a double charge."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from billing.channels.protocol import PaymentOutcome, Result
+from billing.collection import timing
+from billing.models import Attempt, FailureClass, Proof
+
+
+class Source(StrEnum):
+    CHARGE = "charge"
+    QUERY = "query"
+    CLOSE = "close"
+    NOTIFICATION = "notification"
+
+
+@dataclass(frozen=True)
+class Report:
+    """The channel's word on one attempt."""
+
+    # The attempt as it stood before the call, which orders the call against what happened since.
+    asked: Attempt
+    outcome: PaymentOutcome
+    source: Source
+    started_at: datetime
+    notify_id: str = ""
+
+
+def matches_order(attempt: Attempt, outcome: PaymentOutcome) -> bool:
+    if outcome.result is not Result.PAID:
+        return outcome.order_no in ("", attempt.order_no) and outcome.amount in (
+            None,
+            attempt.amount,
+        )
+    return (
+        outcome.order_no == attempt.order_no
+        and outcome.amount == attempt.amount
+        and attempt.trade_no in ("", outcome.trade_no)
+    )
+
+
+def proof_of_death(attempt: Attempt, report: Report) -> Proof | None:
+    result = report.outcome.result
+    if result is Result.CLOSED:
+        return Proof.CLOSED
+    if attempt.said_paid:
+        return None
+    sent_once = attempt.is_automatic and attempt.sends == 1
+    if result is Result.NOT_SENT and sent_once:
+        return Proof.NEVER_SENT
+    if result is not Result.NOT_FOUND:
+        return None
+    if report.source is Source.CLOSE and sent_once and report.asked.refused:
+        return Proof.REFUSED
+    expired = report.started_at >= timing.provably_expired_from(attempt.expires_at)
+    return Proof.EXPIRED if report.source is Source.QUERY and expired else None
+
+
+def calls_for_resend(attempt: Attempt, report: Report) -> bool:
+    """The same request may go again once a query, begun after its last send, finds no trade."""
+    return (
+        attempt.is_automatic
+        and report.source is Source.QUERY
+        and report.outcome.result is Result.NOT_FOUND
+        and report.asked.sends == attempt.sends
+        and attempt.failure_class in ("", FailureClass.UNKNOWN)
+    )

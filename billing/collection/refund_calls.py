@@ -1,0 +1,110 @@
+"""Carrying refunds out. One number refunds once, so an unknown refund is asked about and resent."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import QuerySet
+
+from billing.channels.protocol import Channel, RefundOrder, RefundOutcome, RefundResult
+from billing.collection import timing
+from billing.collection.batches import LEASE, due_by, together_or_alone
+from billing.collection.calls import call_each, calls_at_once
+from billing.collection.changes import Changes, changing
+from billing.collection.locks import lock_attempts
+from billing.collection.refunds import complete_refund, fail_refund
+from billing.models import CaseKind, Pause, PauseCause, Refund, RefundStatus
+from billing.models.refund import UNFINISHED
+
+
+@dataclass(frozen=True)
+class RefundCall:
+    refund: Refund
+    channel: str
+    order: RefundOrder
+    sends: bool
+
+
+def sendable_refunds() -> QuerySet[Refund]:
+    # A restored database may be wrong about what is owed until it has been reconciled.
+    restoring = Pause.objects.filter(cause=PauseCause.RESTORE, lifted_at=None).exists()
+    return Refund.objects.none() if restoring else Refund.objects.all()
+
+
+def send_due_refunds(now: datetime) -> int:
+    due = due_by(sendable_refunds(), "next_action_at", now).select_related("attempt")
+    # The channel wants one trade's refunds apart, so a batch takes one of each.
+    refunds = list({refund.attempt_id: refund for refund in due[: calls_at_once()]}.values())
+    if not refunds:
+        return 0
+    calls = _claim(refunds, now)
+    answered = list(zip(calls, call_each(calls, _call), strict=True))
+    together_or_alone(lambda batch: _settle(batch, now), answered)
+    return len(calls)
+
+
+def _lock_refunds(changes: Changes, refunds: Sequence[Refund]) -> dict[str, Refund]:
+    attempts = lock_attempts(changes, [refund.attempt for refund in refunds])
+    current = changes.track(Refund.objects.filter(id__in=[refund.id for refund in refunds]))
+    for refund in current:
+        refund.attempt = attempts[refund.attempt_id]
+        refund.bill = refund.attempt.bill
+    return {refund.id: refund for refund in current}
+
+
+def _claim(refunds: Sequence[Refund], now: datetime) -> list[RefundCall]:
+    calls = []
+    with changing(now) as changes:
+        for refund in _lock_refunds(changes, refunds).values():
+            if refund.next_action_at is None or refund.next_action_at > now:
+                continue
+            attempt = refund.attempt
+            order = RefundOrder(
+                refund_no=refund.refund_no,
+                order_no=attempt.order_no,
+                trade_no=attempt.trade_no,
+                amount=refund.amount,
+                currency=refund.currency,
+                extras=attempt.extras,
+            )
+            calls.append(RefundCall(refund, attempt.channel, order, refund.send_next))
+            if refund.status == RefundStatus.REQUESTED:
+                changes.move(refund.start)
+            refund.sends += refund.send_next
+            refund.send_next = False
+            refund.next_action_at = now + LEASE
+    return calls
+
+
+def _call(channel: Channel, call: RefundCall, now: datetime) -> RefundOutcome:
+    return (channel.refund if call.sends else channel.query_refund)(call.order, now)
+
+
+def _settle(answered: Sequence[tuple[RefundCall, RefundOutcome]], now: datetime) -> None:
+    with changing(now) as changes:
+        refunds = _lock_refunds(changes, [call.refund for call, _ in answered])
+        for call, outcome in answered:
+            refund = refunds[call.refund.id]
+            changes.keep_message(outcome, call.channel, refund, outcome.result)
+            if refund.status in UNFINISHED:
+                _apply(changes, refund, outcome, was_sent=call.sends)
+
+
+def _apply(changes: Changes, refund: Refund, outcome: RefundOutcome, *, was_sent: bool) -> None:
+    if outcome.result is RefundResult.SUCCEEDED:
+        complete_refund(changes, refund)
+        return
+    if was_sent or outcome.result is RefundResult.REFUSED:
+        refund.error_code = outcome.code
+    if outcome.result is RefundResult.REFUSED:
+        fail_refund(changes, refund)
+        return
+    if outcome.result is RefundResult.UNKNOWN and refund.status == RefundStatus.PROCESSING:
+        changes.move(refund.lose_track)
+    refund.send_next = outcome.result is RefundResult.NOT_DONE
+    offsets = changes.policy(None).query_seconds
+    refund.next_action_at = timing.next_query(refund.created_at, changes.now, offsets)
+    if refund.send_next and not was_sent:
+        refund.next_action_at = changes.now
+    if changes.now - refund.created_at >= timing.HOUR:
+        changes.open_case(CaseKind.REFUND_STUCK, refund.refund_no, refund, code=refund.error_code)

@@ -1,0 +1,139 @@
+"""Deciding and recording refunds. `refund_calls` carries them out."""
+
+from datetime import datetime
+
+from django.db.models import Q
+
+from billing.collection.changes import Changes, changing
+from billing.collection.locks import attempts_of, lock_bill
+from billing.collection.notices import tell_about
+from billing.collection.pauses import lift_pauses
+from billing.models import (
+    Attempt,
+    AttemptStatus,
+    Bill,
+    BillStatus,
+    CaseKind,
+    PauseCause,
+    Refund,
+    RefundCause,
+)
+from billing.models.attempt import OUTSIDE
+from billing.models.refund import UNFINISHED
+from config.core.errors import Conflict, DomainError
+
+
+class NothingToRefund(Conflict):
+    code = "nothing_to_refund"
+
+
+class RefundExceedsPayment(DomainError):
+    code = "refund_exceeds_payment"
+
+
+def request_refund(
+    *, bill_id: str, amount: int | None, reason: str, actor: str, now: datetime
+) -> Refund:
+    """Without an amount, refunds all that is left. A sweep sends it."""
+    with changing(now, actor, reason) as changes:
+        return refund_bill(changes, lock_bill(changes, bill_id), amount, RefundCause.REQUESTED)
+
+
+def refund_bill(changes: Changes, bill: Bill, amount: int | None, cause: str) -> Refund:
+    attempt = _refundable_attempt(changes, bill)
+    if attempt is None:
+        raise NothingToRefund("No money paid on this bill is left to refund.", param="bill")
+    left = attempt.amount - attempt.refunds_committed
+    if amount is not None and amount > left:
+        message = f"amount: Only {left} is left to refund, counting refunds under way."
+        raise RefundExceedsPayment(message, param="amount", refundable=left)
+    return start_refund(changes, attempt, left if amount is None else amount, cause)
+
+
+def refundable_amount(changes: Changes, bill: Bill) -> int:
+    attempt = _refundable_attempt(changes, bill)
+    return attempt.amount - attempt.refunds_committed if attempt else 0
+
+
+def _refundable_attempt(changes: Changes, bill: Bill) -> Attempt | None:
+    """A surplus whose automatic refund failed goes back before the bill's own payment."""
+    holding = [
+        attempt
+        for attempt in attempts_of(changes, bill)
+        if attempt.status == AttemptStatus.SUCCEEDED and attempt.refunds_committed < attempt.amount
+    ]
+    return max(holding, key=lambda attempt: attempt.is_surplus, default=None)
+
+
+def start_refund(
+    changes: Changes, attempt: Attempt, amount: int, cause: str, reason: str = ""
+) -> Refund:
+    bill = attempt.bill
+    changes.flush()
+    refund = Refund(
+        refund_no=f"{attempt.order_no}R{attempt.refunds.count() + 1}",
+        bill=bill,
+        attempt=attempt,
+        amount=amount,
+        currency=attempt.currency,
+        cause=cause,
+        reason=reason or changes.reason,
+        actor=changes.actor,
+        next_action_at=changes.now,
+        created_at=changes.now,
+    )
+    changes.add(refund)
+    attempt.refunds_committed += amount
+    if not attempt.is_surplus and attempt.refunds_committed == attempt.amount:
+        changes.move(bill.start_refund)
+    if cause == RefundCause.CHANNEL or attempt.trigger in OUTSIDE:
+        complete_refund(changes, refund)
+    return refund
+
+
+def complete_refund(changes: Changes, refund: Refund) -> None:
+    attempt, bill = refund.attempt, refund.bill
+    changes.move(refund.succeed, changes.now)
+    changes.solve_case(CaseKind.REFUND_STUCK, refund.refund_no)
+    tell_about(changes, bill, "refund", refund.id, amount=refund.amount, surplus=attempt.is_surplus)
+    for earlier in attempt.refunds.filter(status="failed", amount__lte=refund.amount):
+        changes.solve_case(CaseKind.REFUND_FAILED, earlier.refund_no)
+    if not attempt.is_surplus:
+        bill.refunded_amount += refund.amount
+        bill.follow_up_at = changes.now
+        if bill.refunded_amount == bill.amount:
+            changes.move(bill.mark_refunded)
+    elif attempt.refunds_committed == attempt.amount:
+        changes.solve_case(CaseKind.DUPLICATE_PAYMENT, attempt.order_no)
+        lift_pauses(changes, Q(cause=PauseCause.DOUBLE_PAYMENT, reason=attempt.order_no))
+
+
+def fail_refund(changes: Changes, refund: Refund) -> None:
+    attempt, bill = refund.attempt, refund.bill
+    changes.move(refund.fail, reason=refund.error_code)
+    changes.solve_case(CaseKind.REFUND_STUCK, refund.refund_no)
+    attempt.refunds_committed -= refund.amount
+    if bill.status == BillStatus.REFUNDING and not attempt.is_surplus:
+        changes.move(bill.keep_payment)
+    bill.follow_up_at = changes.now
+    # It may have been refused because someone had refunded the trade at the channel.
+    attempt.next_action_at = changes.now
+    changes.open_case(CaseKind.REFUND_FAILED, refund.refund_no, refund, code=refund.error_code)
+    note_reported_refunds(changes, attempt, 0)
+
+
+def note_reported_refunds(
+    changes: Changes, attempt: Attempt, total: int, refund_no: str = ""
+) -> None:
+    """Records what the channel says has been refunded in all, beyond what we asked for."""
+    attempt.refunds_reported = max(attempt.refunds_reported, min(total, attempt.amount))
+    if refund_no:
+        for ours in changes.track(attempt.refunds.filter(refund_no=refund_no)):
+            if ours.status in UNFINISHED:
+                ours.attempt, ours.bill = attempt, attempt.bill
+                complete_refund(changes, ours)
+    unexplained = attempt.refunds_reported - attempt.refunds_committed
+    if unexplained > 0:
+        reason = "Refunded at the channel."
+        refund = start_refund(changes, attempt, unexplained, RefundCause.CHANNEL, reason)
+        refund.channel_refund_no = refund_no

@@ -1,0 +1,78 @@
+"""Charging again on request, and after staff have classified a code."""
+
+from datetime import datetime
+
+from billing.channels.registry import channel_rules
+from billing.collection import timing
+from billing.collection.changes import Changes, changing
+from billing.collection.failures import IN_DOUBT, apply_failure
+from billing.collection.locks import lock_bill
+from billing.collection.payments import require_free_slot
+from billing.models import (
+    Bill,
+    BillStatus,
+    Case,
+    CaseKind,
+    CaseStatus,
+    ErrorCode,
+    FailureClass,
+)
+from config.core.errors import Conflict
+
+# Far more than anyone needs after topping up, and few enough not to look like card testing.
+MAX_CHARGES = 12
+
+
+class CannotRetry(Conflict):
+    code = "cannot_retry"
+
+
+def earliest_retry(bill: Bill, now: datetime) -> datetime | None:
+    """When a failed charge could be tried again, or None if only a link can pay the bill."""
+    at = timing.within_hours(now, channel_rules(bill.channel))
+    possible = (
+        bill.status in (BillStatus.RETRY_WAIT, BillStatus.ACTION_REQUIRED)
+        and 0 < sum(bill.failures.values()) - bill.failures.get("merchant", 0) < MAX_CHARGES
+        and bill.failure_class != FailureClass.UNMAPPED
+        and bill.agreement is not None
+        and bill.agreement.covers(bill.amount, now)
+        and at <= (bill.charge_until or at)
+    )
+    return at if possible else None
+
+
+def schedule_retry(changes: Changes, bill: Bill) -> None:
+    require_free_slot(bill)
+    if (at := earliest_retry(bill, changes.now)) is None:
+        raise CannotRetry("This bill cannot be charged automatically now. Pay it by link.")
+    bill.next_retry_at = at
+    bill.retry_asked_by = changes.actor
+    bill.follow_up_at = changes.now
+    changes.log(bill, "ask_retry")
+    assert bill.agreement is not None
+    changes.track([bill.agreement])[0].ask_about(at)
+
+
+def map_code(
+    *, provider: str, code: str, failure_class: str, reason: str, actor: str, now: datetime
+) -> ErrorCode:
+    """Classifies a code, then treats each bill it stopped as that class would have."""
+    with changing(now, actor, reason) as changes:
+        handling, _ = ErrorCode.objects.update_or_create(
+            provider=provider, code=code, defaults={"failure_class": failure_class}
+        )
+        changes.log(handling, "map", f"{code}: {failure_class}. {reason}")
+    cases = Case.objects.filter(
+        kind=CaseKind.UNMAPPED_CODE, status=CaseStatus.OPEN, facts__code=code
+    )
+    for case in cases:
+        with changing(now, actor, reason) as changes:
+            changes.solve_case(case.kind, case.subject)
+            bill = lock_bill(changes, case.bill_id or "")
+            stopped = (BillStatus.ACTION_REQUIRED, FailureClass.UNMAPPED)
+            if (bill.status, bill.failure_class) == stopped:
+                known = FailureClass.TRANSIENT if failure_class in IN_DOUBT else failure_class
+                bill.failures = {k: v for k, v in bill.failures.items() if k != bill.failure_class}
+                apply_failure(changes, bill, known, handling)
+                bill.follow_up_at = now
+    return handling

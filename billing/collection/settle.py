@@ -1,0 +1,212 @@
+"""The one function that applies what a channel said, however we came to hear it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from billing.channels.protocol import Result
+from billing.channels.registry import channel_rules
+from billing.collection import proofs, timing
+from billing.collection.batches import together_or_alone
+from billing.collection.changes import SCHEDULER, Changes, changing
+from billing.collection.codes import look_up
+from billing.collection.failures import free_slot
+from billing.collection.locks import lock_attempts
+from billing.collection.pauses import start_pause
+from billing.collection.payments import receive
+from billing.collection.proofs import Report, Source
+from billing.collection.refunds import note_reported_refunds
+from billing.models import (
+    Attempt,
+    AttemptStatus,
+    BillStatus,
+    CaseKind,
+    FailureClass,
+    PauseCause,
+    PauseScope,
+    Proof,
+    Step,
+)
+from billing.models.bill import IN_FLIGHT
+
+C = FailureClass
+# These refusals leave the outcome open, so the order is queried instead of closed.
+ASK_FIRST = (C.UNKNOWN, C.PENDING, C.UNMAPPED, C.ALREADY_PAID, C.CLOSED)
+PENDING_LIMIT = 15 * timing.MINUTE
+WATCH_AFTER_DEATH = [600, 3600, 6 * 3600, 24 * 3600]
+
+
+def settle(reports: Sequence[Report], now: datetime, actor: str = SCHEDULER) -> bool:
+    """Says whether all were applied. An open attempt whose report was not is queried later."""
+    failed = together_or_alone(lambda batch: _settle_batch(batch, now, actor), reports)
+    for report in failed:
+        with changing(now, actor) as changes:
+            attempt = report.asked
+            changes.keep_message(report.outcome, attempt.channel, attempt, report.outcome.result)
+            changes.open_case(CaseKind.WORK_FAILING, attempt.order_no, attempt, step="settle")
+    return not failed
+
+
+def _settle_batch(reports: Sequence[Report], now: datetime, actor: str) -> None:
+    with changing(now, actor) as changes:
+        attempts = lock_attempts(changes, [report.asked for report in reports])
+        for report in reports:
+            attempt, outcome = attempts[report.asked.id], report.outcome
+            changes.keep_message(
+                outcome,
+                attempt.channel,
+                attempt,
+                outcome.result,
+                is_notification=report.source is Source.NOTIFICATION,
+                notify_id=report.notify_id,
+            )
+            _apply(changes, attempt, report)
+
+
+def _apply(changes: Changes, attempt: Attempt, report: Report) -> None:
+    outcome = report.outcome
+    if not proofs.matches_order(attempt, outcome):
+        said = {"reported_amount": outcome.amount, "trade_no": outcome.trade_no}
+        changes.open_case(CaseKind.AMOUNT_MISMATCH, attempt.order_no, attempt, **said)
+        if report.source is Source.NOTIFICATION:
+            return
+        report = replace(report, outcome=replace(outcome, result=Result.UNKNOWN))
+    was_open = attempt.is_open
+    _act_on(changes, attempt, report)
+    if was_open and not attempt.is_open and report.source is not Source.CHARGE:
+        for kind in (CaseKind.UNKNOWN_PAYMENT, CaseKind.OVERDUE_ATTEMPT, CaseKind.WORK_FAILING):
+            changes.solve_case(kind, attempt.order_no)
+
+
+def _act_on(changes: Changes, attempt: Attempt, report: Report) -> None:
+    outcome = report.outcome
+    if attempt.status == AttemptStatus.SUCCEEDED:
+        _after_payment(changes, attempt, report)
+    elif outcome.result is Result.PAID:
+        paid_at = outcome.paid_at or changes.now
+        receive(changes, attempt, outcome.trade_no, paid_at, outcome.refunded_total)
+    elif not attempt.is_open:
+        _watch(changes, attempt)
+    elif outcome.result is Result.CLOSED and attempt.said_paid:
+        receive(changes, attempt, outcome.trade_no, changes.now, attempt.amount)
+    elif proof := proofs.proof_of_death(attempt, report):
+        _bury(changes, attempt, report, proof)
+    elif report.source is not Source.NOTIFICATION:
+        _keep_asking(changes, attempt, report)
+
+
+def _after_payment(changes: Changes, attempt: Attempt, report: Report) -> None:
+    """Only refunds are news about a paid order."""
+    outcome = report.outcome
+    if report.source is Source.QUERY and outcome.result is not Result.UNKNOWN:
+        attempt.next_action_at = None
+    elif attempt.next_action_at:
+        attempt.next_action_at = changes.now + timing.HOUR
+    if outcome.result is Result.PAID:
+        note_reported_refunds(changes, attempt, outcome.refunded_total, outcome.refund_no)
+    elif outcome.result is Result.CLOSED and report.source is Source.QUERY:
+        note_reported_refunds(changes, attempt, attempt.amount)
+    elif outcome.result is Result.CLOSED:
+        attempt.plan_step(Step.QUERY, changes.now)
+
+
+def _bury(changes: Changes, attempt: Attempt, report: Report, proof: Proof) -> None:
+    closed_by_another = (
+        proof == Proof.CLOSED
+        and attempt.status != AttemptStatus.CLOSING
+        and changes.now < attempt.expires_at
+    )
+    if proof == Proof.NEVER_SENT or (closed_by_another and attempt.is_automatic):
+        attempt.failure_class = C.CLOSED if closed_by_another else C.TRANSIENT
+        attempt.error_code = attempt.error_code or report.outcome.code
+    changes.move(attempt.fail, proof, changes.now, reason=proof)
+    _watch(changes, attempt)
+    if attempt.bill.status in IN_FLIGHT:
+        free_slot(changes, attempt)
+
+
+def _watch(changes: Changes, attempt: Attempt) -> None:
+    """A channel could still take a payment after the signed expiry, so we look for a day."""
+    assert attempt.ended_at is not None
+    attempt.next_action_at = None
+    if attempt.proof == Proof.EXPIRED and changes.now < attempt.ended_at + timing.DAY:
+        attempt.next_action_at = timing.next_query(attempt.ended_at, changes.now, WATCH_AFTER_DEATH)
+
+
+def _keep_asking(changes: Changes, attempt: Attempt, report: Report) -> None:
+    now, result = changes.now, report.outcome.result
+    attempt.plan_step(Step.QUERY, _next_query(changes, attempt))
+    if report.source is Source.CHARGE:
+        _note_reply(changes, attempt, report)
+    elif report.source is Source.CLOSE:
+        # Closing fails on a paid or closed trade, and a query tells which.
+        if result is Result.UNKNOWN or now >= timing.provably_expired_from(attempt.expires_at):
+            attempt.next_action_at = now
+    elif attempt.status == AttemptStatus.CLOSING:
+        if result is Result.PENDING or (attempt.refused and now < attempt.expires_at):
+            attempt.next_step = Step.CLOSE
+    elif result is Result.PENDING and now >= attempt.expires_at:
+        changes.move(attempt.start_closing, now, reason="expired")
+    elif proofs.calls_for_resend(attempt, report) and now < attempt.expires_at:
+        attempt.plan_step(Step.RESEND, now)
+    if _is_lost(attempt, report, now):
+        _lose_track(changes, attempt)
+    if now >= attempt.created_at + timing.HOUR and now > attempt.expires_at:
+        changes.open_case(CaseKind.UNKNOWN_PAYMENT, attempt.order_no, attempt)
+
+
+def _next_query(changes: Changes, attempt: Attempt) -> datetime:
+    offsets = changes.policy(attempt.bill.plan_id).query_seconds
+    milestones = (attempt.expires_at, timing.provably_expired_from(attempt.expires_at))
+    usual = timing.next_query(attempt.created_at, changes.now, offsets)
+    return min([usual, *(moment for moment in milestones if moment > changes.now)])
+
+
+def _note_reply(changes: Changes, attempt: Attempt, report: Report) -> None:
+    outcome, bill = report.outcome, attempt.bill
+    failure_class: str = C.PENDING if outcome.result is Result.PENDING else C.UNKNOWN
+    if outcome.result is Result.DECLINED:
+        failure_class = look_up(attempt.channel, outcome.code).failure_class
+    if attempt.refused and failure_class in (C.UNKNOWN, C.PENDING):
+        return
+    attempt.failure_class = failure_class
+    attempt.error_code, attempt.error_message = outcome.code, outcome.message
+    attempt.said_paid |= failure_class == C.ALREADY_PAID
+    if bill.status in IN_FLIGHT:
+        bill.last_error_code = outcome.code
+        bill.failure_class = C.UNKNOWN if attempt.said_paid else failure_class
+    if failure_class in (C.ALREADY_PAID, C.CLOSED):
+        attempt.next_action_at = changes.now
+    elif failure_class == C.UNMAPPED:
+        facts = {"code": outcome.code, "message": outcome.message, "channel": attempt.channel}
+        changes.open_case(CaseKind.UNMAPPED_CODE, attempt.order_no, attempt, **facts)
+    elif failure_class not in ASK_FIRST:
+        _close_after_refusal(changes, attempt)
+
+
+def _close_after_refusal(changes: Changes, attempt: Attempt) -> None:
+    """A refusal can leave a trade that the customer can still pay."""
+    attempt.refused = True
+    attempt.plan_step(Step.CLOSE, changes.now)
+    if attempt.status != AttemptStatus.CLOSING:
+        changes.move(attempt.start_closing, changes.now, reason=attempt.error_code)
+    if attempt.failure_class == C.MERCHANT:
+        provider = channel_rules(attempt.channel).provider
+        start_pause(changes, PauseScope.CHANNEL, provider, PauseCause.MERCHANT, attempt.error_code)
+
+
+def _is_lost(attempt: Attempt, report: Report, now: datetime) -> bool:
+    if attempt.is_link:
+        return now >= timing.provably_expired_from(attempt.expires_at)
+    if now >= attempt.created_at + PENDING_LIMIT:
+        return True
+    is_pending = attempt.failure_class == C.PENDING or report.outcome.result is Result.PENDING
+    return not is_pending and attempt.status != AttemptStatus.CLOSING
+
+
+def _lose_track(changes: Changes, attempt: Attempt) -> None:
+    if attempt.status == AttemptStatus.PROCESSING:
+        changes.move(attempt.lose_track, reason=attempt.error_code)
+    if attempt.bill.status == BillStatus.PROCESSING:
+        changes.move(attempt.bill.lose_track, reason=attempt.error_code)
+        attempt.bill.follow_up_at = changes.now

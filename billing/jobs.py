@@ -1,0 +1,40 @@
+"""Billing's sweeps, in the order that lets one round carry a renewal furthest."""
+
+from datetime import datetime
+
+from billing.collection.agreements import do_agreement_tasks
+from billing.collection.bills import close_expired_bills
+from billing.collection.charge import charge_due, scheduled_bills
+from billing.collection.pauses import probe_paused_channels
+from billing.collection.prepare import prepare_due
+from billing.collection.refund_calls import send_due_refunds, sendable_refunds
+from billing.collection.resolve import resolve_due
+from billing.fulfilment import follow_up_due
+from billing.models import Agreement, Attempt, Bill, Pause, Subscription
+from billing.subscriptions.sweeps import renew_due, tend_due
+from config.core.sweeps import Sweep, earliest
+
+
+def next_charge() -> datetime | None:
+    return earliest(scheduled_bills(), "next_retry_at")()
+
+
+def next_refund() -> datetime | None:
+    return earliest(sendable_refunds(), "next_action_at")()
+
+
+def charge(now: datetime) -> int:
+    return prepare_due(scheduled_bills(), now) + charge_due(now)
+
+
+SWEEPS = [
+    Sweep("probes", probe_paused_channels, earliest(Pause.objects.all(), "probe_at")),
+    Sweep("agreements", do_agreement_tasks, earliest(Agreement.objects.all(), "next_action_at")),
+    Sweep("subscriptions", tend_due, earliest(Subscription.objects.all(), "next_action_at")),
+    Sweep("renewals", renew_due, earliest(Subscription.objects.all(), "renew_at")),
+    Sweep("charges", charge, next_charge),
+    Sweep("attempts", resolve_due, earliest(Attempt.objects.all(), "next_action_at")),
+    Sweep("refunds", send_due_refunds, next_refund),
+    Sweep("expiries", close_expired_bills, earliest(Bill.objects.all(), "expires_at")),
+    Sweep("fulfilment", follow_up_due, earliest(Bill.objects.all(), "follow_up_at")),
+]

@@ -1,0 +1,93 @@
+"""Acts that call a channel and then fulfil at once. The API, portal and console share them."""
+
+from datetime import datetime
+from typing import Any
+
+from billing.channels.registry import get_channel
+from billing.collection import inbound
+from billing.collection.agreements import check_agreements, do_agreement_tasks
+from billing.collection.changes import changing
+from billing.collection.charge import charge_due, scheduled_bills
+from billing.collection.links import Offer
+from billing.collection.locks import lock_bill
+from billing.collection.notices import ask_for_payment
+from billing.collection.payments import record_offline_payment, require_free_slot
+from billing.collection.prepare import prepare_due
+from billing.collection.resolve import query_bill, resolve_due
+from billing.collection.retries import schedule_retry
+from billing.fulfilment import follow_up
+from billing.models import Agreement, AgreementStatus
+from billing.subscriptions.paying import offer_payment
+from billing.subscriptions.sweeps import tend
+from config.core.ids import new_id
+
+
+def pay_bill(*, bill_id: str, actor: str, now: datetime, **options: Any) -> Offer:
+    """Takes `client`, `return_url` and `sign`."""
+    offer = offer_payment(bill_id=bill_id, actor=actor, now=now, **options)
+    follow_up([offer.bill.id], now, actor)
+    return offer
+
+
+def ask_channel(*, bill_id: str, actor: str, now: datetime) -> None:
+    query_bill(bill_id=bill_id, actor=actor, now=now)
+    follow_up([bill_id], now, actor)
+
+
+def ask_about_signing(*, subscription_id: str, actor: str, now: datetime) -> None:
+    """For a customer who returns from signing before the channel's notification has come."""
+    pending = Agreement.objects.filter(subscription=subscription_id, status=AgreementStatus.PENDING)
+    if agreements := list(pending):
+        check_agreements(agreements, now, actor)
+        tend([subscription_id], now)
+
+
+def retry_now(*, bill_id: str, actor: str, now: datetime, reason: str = "") -> None:
+    """Charges at once, or as soon as the channel's hours and any pause allow."""
+    with changing(now, actor, reason) as changes:
+        bill = lock_bill(changes, bill_id)
+        schedule_retry(changes, bill)
+    do_agreement_tasks(now, [bill.agreement_id or ""])
+    collect_now(bill_id, now, actor)
+
+
+def collect_now(bill_id: str, now: datetime, actor: str) -> None:
+    """Does for one bill whatever the sweeps would do now."""
+    follow_up([bill_id], now, actor)
+    prepare_due(scheduled_bills(), now, [bill_id])
+    if charge_due(now, [bill_id]):
+        resolve_due(now, [bill_id])
+    follow_up([bill_id], now, actor)
+
+
+def pay_offline(*, bill_id: str, reference: str, reason: str, actor: str, now: datetime) -> None:
+    record_offline_payment(
+        bill_id=bill_id, reference=reference, reason=reason, actor=actor, now=now
+    )
+    follow_up([bill_id], now, actor)
+
+
+def send_pay_link(*, bill_id: str, actor: str, now: datetime, reason: str = "") -> None:
+    with changing(now, actor, reason) as changes:
+        bill = lock_bill(changes, bill_id)
+        require_free_slot(bill)
+        changes.log(bill, "send_pay_link")
+        ask_for_payment(changes, bill, "pay_link", new_id("ask"))
+
+
+def take_notification(channel: str, body: bytes, now: datetime) -> bool:
+    """Says whether the channel may stop sending it."""
+    message = get_channel(channel).parse_notification(body)
+    if message.problem:
+        inbound.refuse_notification(channel, message, now)
+        return False
+    if message.payment:
+        stored, bill_ids = inbound.take_payment_news(channel, message, message.payment, now)
+        follow_up(bill_ids, now, channel)
+        return stored
+    if message.agreement:
+        inbound.take_agreement_news(channel, message, message.agreement, now)
+        return True
+    with changing(now, channel) as changes:
+        inbound.keep_notification(changes, channel, message, None, "ignored")
+    return True

@@ -1,0 +1,127 @@
+"""Taking over subscriptions that are already paid for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from django.db import transaction
+
+from billing.channels.registry import channel_rules
+from billing.collection.agreements import external_number
+from billing.collection.changes import Changes, changing
+from billing.models import (
+    Agreement,
+    AgreementStatus,
+    Customer,
+    Origin,
+    Plan,
+    Subscription,
+)
+from billing.subscriptions import periods
+from billing.subscriptions.quota import grants_for
+from billing.subscriptions.standing import load_standings
+from billing.subscriptions.start import already_subscribed, live_subscription, new_subscription
+from billing.subscriptions.upkeep import upkeep
+from config.core.errors import Conflict, DomainError
+from config.core.locks import lock_until_commit
+from entitlements.grants import grant_all
+
+
+class AgreementInUse(Conflict):
+    code = "agreement_in_use"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Adoption:
+    customer_id: str
+    plan: Plan
+    period_start: datetime
+    period_end: datetime
+    agreement_no: str = ""
+    origin: str = Origin.ADOPTED
+    hold: str = ""
+    # A legacy price.
+    amount: int | None = None
+    anchor: datetime | None = None
+    # How much of each meter's allowance is already used.
+    used: Mapping[str, int] = field(default_factory=dict)
+    cancel_at_period_end: bool = False
+    # Its renewal has already failed, so the customer pays it by link.
+    overdue: bool = False
+    notified_at: datetime | None = None
+
+
+@transaction.atomic
+def adopt(adoption: Adoption, *, actor: str, now: datetime) -> Subscription:
+    plan = adoption.plan
+    if channel_rules(plan.channel).charges_itself:
+        raise DomainError(f"plan: {plan.channel} subscriptions cannot be adopted.", param="plan")
+    if existing := live_subscription(Customer(id=adoption.customer_id), plan):
+        raise already_subscribed(existing)
+    if number := adoption.agreement_no:
+        lock_until_commit(f"agreement:{number}")
+        if Agreement.objects.filter(channel=plan.channel, agreement_no=number).exists():
+            message = "agreement.agreement_no: This agreement serves another subscription."
+            raise AgreementInUse(message, param="agreement.agreement_no")
+    return adopt_all([adoption], now, actor)[0]
+
+
+def adopt_all(adoptions: Sequence[Adoption], now: datetime, actor: str) -> list[Subscription]:
+    """The customers exist, and the caller has checked that nothing conflicts."""
+    with changing(now, actor) as changes:
+        subscriptions = [_add(changes, adoption) for adoption in adoptions]
+        grants = [
+            grant
+            for adoption, subscription in zip(adoptions, subscriptions, strict=True)
+            for grant in grants_for(
+                subscription,
+                "period",
+                adoption.plan.allowances,
+                (adoption.period_start, adoption.period_end),
+                source=subscription.id,
+                refill=adoption.plan.refill,
+                used=adoption.used,
+            )
+        ]
+        grant_all(grants, now)
+        upkeep(changes, load_standings(changes, subscriptions))
+    return subscriptions
+
+
+def _add(changes: Changes, adoption: Adoption) -> Subscription:
+    plan, start, end = adoption.plan, adoption.period_start, adoption.period_end
+    subscription = new_subscription(adoption.customer_id, plan, (start, end), changes.now)
+    subscription.anchor = periods.anchor_for(adoption.anchor or start, end)
+    subscription.paid_through = end
+    subscription.origin, subscription.hold = adoption.origin, adoption.hold
+    subscription.notified_at = adoption.notified_at
+    subscription.link_only_from = end if adoption.overdue else None
+    if adoption.amount is not None:
+        subscription.amount = subscription.renewal_amount = adoption.amount
+    if adoption.cancel_at_period_end:
+        subscription.cancel_at_period_end = True
+        subscription.canceled_at, subscription.ends_at = changes.now, end
+    changes.add(subscription)
+    changes.move(subscription.activate)
+    if adoption.agreement_no:
+        adopt_agreement(changes, subscription, adoption.agreement_no)
+    return subscription
+
+
+def adopt_agreement(changes: Changes, subscription: Subscription, agreement_no: str) -> Agreement:
+    plan, rules = subscription.renewal_plan, channel_rules(subscription.channel)
+    due = periods.due_date(subscription.paid_through or changes.now, plan.cycle, rules)
+    agreement = Agreement(
+        customer_id=subscription.customer_id,
+        subscription=subscription,
+        status=AgreementStatus.ACTIVE,
+        channel=subscription.channel,
+        agreement_no=agreement_no,
+        interval=plan.interval,
+        interval_count=plan.interval_count,
+        next_charge_date=due,
+        planned_date=due,
+        created_at=changes.now,
+    )
+    agreement.external_no = external_number(changes, agreement)
+    return changes.add(agreement)

@@ -1,0 +1,83 @@
+"""Cancelling a subscription, and taking that back."""
+
+from datetime import datetime
+
+from billing.collection.bills import close_bill
+from billing.collection.changes import changing
+from billing.collection.locks import lock_bill
+from billing.collection.payments import BillNotPayable
+from billing.collection.refunds import refund_bill
+from billing.models import Bill, BillKind, Refund, RefundCause, SubscriptionStatus
+from billing.models.bill import UNPAID
+from billing.subscriptions.ending import cancel
+from billing.subscriptions.notices import tell, topic_of
+from billing.subscriptions.upkeep import operating_on
+from config.core.errors import Conflict
+
+
+class NotCancelling(Conflict):
+    code = "not_cancelling"
+
+
+def cancel_subscription(
+    *, subscription_id: str, at_period_end: bool, actor: str, now: datetime, reason: str = ""
+) -> None:
+    """Cancelling again changes nothing, except that "now" overtakes "at period end"."""
+    with operating_on(subscription_id, now, actor, reason) as (changes, standing):
+        subscription = standing.subscription
+        scheduled = subscription.cancel_at_period_end and at_period_end
+        if subscription.status == SubscriptionStatus.CANCELED or scheduled:
+            return
+        cancel(changes, standing, at_period_end=at_period_end)
+        changes.withdraw(topic_of(subscription, "tier_changed"))
+        if subscription.paid_through:
+            tell(changes, subscription, "subscription_canceled", ends_at=subscription.ends_at)
+
+
+def undo_cancellation(*, subscription_id: str, actor: str, now: datetime, reason: str = "") -> None:
+    """The agreement is gone by now, so it renews by link until the customer signs again."""
+    with operating_on(subscription_id, now, actor, reason) as (changes, standing):
+        subscription = standing.subscription
+        if subscription.status == SubscriptionStatus.CANCELED:
+            raise NotCancelling("The subscription has ended. Start a new one.")
+        if subscription.cancel_at_period_end:
+            subscription.cancel_at_period_end = False
+            subscription.canceled_at = subscription.ends_at = None
+            changes.withdraw(topic_of(subscription, "subscription_canceled"))
+            changes.log(subscription, "undo_cancellation")
+            changes.emit("subscription.cancellation_undone", subscription)
+
+
+def refund_and_cancel(*, bill_id: str, reason: str, actor: str, now: datetime) -> Refund:
+    with changing(now, actor, reason) as changes:
+        bill = lock_bill(changes, bill_id)
+        refund = refund_bill(changes, bill, None, RefundCause.REQUESTED)
+        changes.flush()
+        if bill.subscription_id:
+            cancel_subscription(
+                subscription_id=bill.subscription_id,
+                at_period_end=False,
+                actor=actor,
+                now=now,
+                reason=reason,
+            )
+    return refund
+
+
+def write_off(*, bill_id: str, reason: str, actor: str, now: datetime) -> Bill:
+    """Closes an unpaid bill. Without its next period's bill, a subscription ends."""
+    with changing(now, actor, reason) as changes:
+        bill = lock_bill(changes, bill_id)
+        if bill.status not in UNPAID:
+            raise BillNotPayable(f"The bill is {bill.status}, so nothing is owed on it.")
+        if bill.kind == BillKind.PERIOD and bill.subscription_id:
+            cancel_subscription(
+                subscription_id=bill.subscription_id,
+                at_period_end=True,
+                actor=actor,
+                now=now,
+                reason=reason,
+            )
+        else:
+            close_bill(changes, bill)
+    return bill

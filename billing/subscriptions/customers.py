@@ -1,0 +1,47 @@
+"""Creating and updating customers."""
+
+from datetime import datetime
+from typing import Any
+
+from django.db import transaction
+
+from billing.collection.changes import changing
+from billing.models import Customer, Subscription, SubscriptionStatus
+from config.core.bulk import insert_all
+from config.core.errors import Conflict
+from entitlements.accounts import open_accounts, set_cohort
+from notifications.models import Recipient
+from notifications.recipients import erase_recipient, save_recipient
+
+
+class CustomerExists(Conflict):
+    code = "customer_exists"
+
+
+@transaction.atomic
+def create_customer(*, id: str, now: datetime, cohort: str = "", **contact: Any) -> Customer:
+    customer = Customer(id=id, recipient_id=id, cohort=cohort, created_at=now)
+    insert_all([Recipient(id=id, **contact)], skip_conflicts=True)
+    insert_all([customer], skip_conflicts=True)
+    if not Customer.objects.filter(id=id, sequence=customer.sequence).exists():
+        raise CustomerExists("id: A customer with this id exists already.", param="id")
+    open_accounts([id], cohort)
+    return customer
+
+
+@transaction.atomic
+def update_customer(
+    customer: Customer, *, now: datetime, cohort: str | None = None, **contact: Any
+) -> None:
+    save_recipient(customer.id, **contact)
+    if cohort is not None and cohort != customer.cohort:
+        live = Subscription.objects.exclude(status=SubscriptionStatus.CANCELED)
+        live.filter(customer=customer).update(next_action_at=now)
+        Customer.objects.filter(id=customer.id).update(cohort=cohort)
+        set_cohort(customer.id, cohort)
+
+
+def erase_customer(customer: Customer, *, actor: str, now: datetime, reason: str = "") -> None:
+    with changing(now, actor, reason) as changes:
+        erase_recipient(customer.id)
+        changes.log(customer, "erase")

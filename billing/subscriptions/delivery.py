@@ -1,0 +1,78 @@
+"""What a paid period or upgrade gives its subscription."""
+
+from billing.collection.changes import Changes
+from billing.models import Bill, BillKind, SubscriptionStatus
+from billing.subscriptions import periods
+from billing.subscriptions.differences import bill_prepaid_difference
+from billing.subscriptions.notices import tell
+from billing.subscriptions.quota import grants_for, grants_of_bill, plan_of
+from billing.subscriptions.standing import Standing
+from entitlements.grants import GrantTerms
+
+
+def deliver_paid_bills(changes: Changes, standing: Standing) -> list[GrantTerms]:
+    grants = []
+    for bill in [bill for bill in standing.bills if bill.awaits_delivery]:
+        deliver = _deliver_period if bill.kind == BillKind.PERIOD else _deliver_upgrade
+        deliver(changes, standing, bill)
+        bill.fulfilled_at = changes.now
+        changes.log(bill, "fulfil")
+        grants += grants_of_bill(bill)
+        bill_prepaid_difference(changes, standing)
+    return grants
+
+
+def _deliver_period(changes: Changes, standing: Standing, bill: Bill) -> None:
+    subscription = standing.subscription
+    start, end = bill.period
+    if subscription.paid_through and end <= subscription.paid_through:
+        return
+    subscription.anchor = periods.anchor_for(subscription.anchor, start)
+    subscription.paid_through = end
+    if subscription.status == SubscriptionStatus.PENDING:
+        subscription.current_period_start, subscription.current_period_end = start, end
+        changes.move(subscription.activate)
+    else:
+        changes.emit("subscription.renewed", subscription, bill=bill.id)
+    agreement = standing.agreement
+    if (
+        agreement
+        and agreement.id == bill.agreement_id
+        and bill.paid_automatically
+        and bill.due_date
+    ):
+        following = periods.following_due_date(bill.due_date, plan_of(bill).cycle)
+        agreement.planned_date = agreement.next_charge_date = following
+
+
+def _deliver_upgrade(changes: Changes, standing: Standing, bill: Bill) -> None:
+    subscription = standing.subscription
+    if bill.period[0] < subscription.current_period_end:
+        subscription.plan = subscription.renewal_plan = plan_of(bill)
+        subscription.amount = subscription.renewal_amount = bill.plan_amount
+        changes.emit("subscription.plan_changed", subscription)
+        tell(changes, subscription, "plan_changed", effective_at=changes.now)
+
+
+def start_trial(changes: Changes, standing: Standing) -> list[GrantTerms]:
+    subscription, plan = standing.subscription, standing.subscription.plan
+    start = changes.now.replace(microsecond=0)
+    span = start, periods.add_days(start, plan.trial_days)
+    changes.move(subscription.start_trial, *span)
+    return grants_for(
+        subscription, "trial", plan.allowances, span, source=subscription.id, refill=plan.refill
+    )
+
+
+def enter_prepaid_period(changes: Changes, standing: Standing) -> None:
+    """Once a paid period has begun, it is the current one, under the plan paid for."""
+    subscription, prepaid = standing.subscription, standing.prepaid
+    begun = [bill for bill in prepaid if bill.period[0] <= changes.now]
+    if not begun:
+        return
+    latest = max(begun, key=lambda bill: (bill.period[0], bill.id))
+    subscription.current_period_start, subscription.current_period_end = latest.period
+    subscription.amount = latest.plan_amount
+    if latest.plan_id != subscription.plan_id:
+        subscription.plan = plan_of(latest)
+        changes.emit("subscription.plan_changed", subscription)

@@ -1,0 +1,35 @@
+"""What customers are told about a subscription."""
+
+from typing import Any
+
+from billing.collection.changes import Changes
+from billing.models import Subscription
+from config.core.ids import new_id
+from notifications.outbox import Notice
+
+
+def tell(changes: Changes, subscription: Subscription, kind: str, **values: Any) -> None:
+    """It replaces any unsent notice of the same kind."""
+    topic = topic_of(subscription, kind)
+    changes.withdraw(topic)
+    notice = Notice(
+        recipient_id=subscription.customer_id,
+        kind=kind,
+        key=new_id(kind),
+        topic=topic,
+        subject_id=subscription.id,
+        values={
+            "plan": subscription.plan.name,
+            "subscription": subscription.id,
+            "amount": subscription.renewal_amount,
+            "currency": subscription.currency,
+            "period_start": subscription.current_period_start,
+            "period_end": subscription.current_period_end,
+            **values,
+        },
+    )
+    changes.notify(notice)
+
+
+def topic_of(subscription: Subscription, kind: str) -> str:
+    return f"{kind}:{subscription.id}"

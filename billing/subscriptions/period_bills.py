@@ -1,0 +1,97 @@
+"""Issuing the bill for a period, and deciding how it will be collected."""
+
+from datetime import date, datetime, timedelta
+
+from billing.collection import timing
+from billing.collection.bills import bill_number, close_bill, issue_bill
+from billing.collection.changes import Changes
+from billing.collection.notices import demand, withdraw_demands
+from billing.models import Bill, BillKind, BillStatus
+from billing.subscriptions import periods
+from billing.subscriptions.standing import Standing
+
+
+def issue_period_bill(
+    changes: Changes,
+    standing: Standing,
+    start: datetime,
+    *,
+    amount: int | None = None,
+    replaces: Bill | None = None,
+) -> Bill:
+    subscription, plan = standing.subscription, standing.subscription.renewal_plan
+    stem = bill_number(changes, subscription.id, f"{periods.local(start):%Y%m%d}")
+    revision = sum(bill.number.startswith(stem) for bill in standing.bills)
+    bill = issue_bill(
+        changes,
+        number=f"{stem}_{revision}",
+        kind=BillKind.PERIOD,
+        customer_id=subscription.customer_id,
+        subscription=subscription,
+        replaces=replaces,
+        channel=subscription.channel,
+        description=plan.name,
+        amount=next_price(standing) if amount is None else amount,
+        currency=subscription.currency,
+        period_start=start,
+        period_end=periods.period_end(subscription.anchor, start, plan.cycle),
+        allowances=plan.allowances,
+        plan=plan,
+        plan_amount=subscription.renewal_amount,
+    )
+    standing.bills.append(bill)
+    return bill
+
+
+def next_price(standing: Standing) -> int:
+    subscription = standing.subscription
+    is_first = subscription.paid_through in (None, subscription.trial_ends_at)
+    same_plan = subscription.renewal_plan_id == subscription.plan_id
+    if is_first and same_plan and subscription.intro_amount is not None:
+        return subscription.intro_amount
+    return subscription.renewal_amount
+
+
+def restart_from_today(changes: Changes, standing: Standing, bill: Bill) -> Bill:
+    """Nobody pays for days without service."""
+    close_bill(changes, bill, "Replaced by a bill that starts today.")
+    start = changes.now.replace(microsecond=0)
+    replacement = issue_period_bill(changes, standing, start, amount=bill.amount, replaces=bill)
+    if standing.subscription.paid_through:
+        replacement.failure_class = bill.failure_class
+        replacement.failures = bill.failures
+        changes.move(replacement.require_action)
+    return replacement
+
+
+def first_charge_time(standing: Standing, due: date, now: datetime) -> datetime | None:
+    """When a charge can first follow a notice given now. None if the window is over by then."""
+    subscription, policy = standing.subscription, standing.policy
+    notice = timedelta(days=policy.notice_days)
+    start, told = subscription.current_period_start, subscription.notified_at
+    not_before = (min(told, now) if told and told >= start else now) + notice
+    if standing.paid_through - start <= notice + timing.DAY:
+        # Too short for the whole notice: it is given at the start, and the charge is on the day.
+        not_before = timing.opening(due, standing.rules)
+    not_before = max(not_before, now + timing.HOUR)
+    return periods.first_charge(due, not_before, subscription.id, policy, standing.rules)
+
+
+def schedule_charge(
+    changes: Changes, standing: Standing, bill: Bill, due: date, at: datetime
+) -> None:
+    bill.agreement = standing.agreement
+    bill.due_date = due
+    bill.charge_until = timing.closing(due, standing.rules)
+    bill.next_retry_at = at
+    if bill.noticed_at is None:
+        bill.noticed_at = changes.now
+        demand(changes, bill, "renewal_upcoming", charge_at=at)
+
+
+def collect_by_link(changes: Changes, bill: Bill, notice: str) -> None:
+    bill.stop_charging()
+    withdraw_demands(changes, bill)
+    bill.notice_owed = notice
+    if bill.status in (BillStatus.INIT, BillStatus.RETRY_WAIT):
+        changes.move(bill.require_action)

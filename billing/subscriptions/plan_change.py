@@ -1,0 +1,103 @@
+"""Changing a subscription's plan or price."""
+
+from datetime import datetime, timedelta
+from fractions import Fraction
+
+from billing.collection import timing
+from billing.collection.bills import close_bill
+from billing.collection.changes import Changes
+from billing.collection.payments import PaymentUnresolved
+from billing.models import Bill, BillKind, Plan, SubscriptionStatus
+from billing.subscriptions import periods
+from billing.subscriptions.differences import bill_difference, is_upgrade
+from billing.subscriptions.notices import tell
+from billing.subscriptions.standing import Standing
+from billing.subscriptions.upkeep import operating_on
+from config.core.errors import Conflict, DomainError
+
+S = SubscriptionStatus
+SECOND = timedelta(seconds=1)
+
+
+class CannotChange(Conflict):
+    code = "cannot_change"
+
+
+def change_plan(*, subscription_id: str, plan: Plan, actor: str, now: datetime) -> Bill | None:
+    """An upgrade returns its bill, and applies once that is paid. Others wait for the renewal."""
+    with operating_on(subscription_id, now, actor) as (changes, standing):
+        subscription = standing.subscription
+        _check_change(standing, plan)
+        earlier = standing.unpaid(BillKind.UPGRADE)
+        if earlier and earlier.plan_id == plan.id:
+            return earlier
+        if standing.open_attempts:
+            raise PaymentUnresolved("A payment is still being confirmed. Try again shortly.")
+        if earlier:
+            close_bill(changes, earlier, "Another plan was chosen.")
+        stays = plan.id == subscription.plan_id
+        amount = subscription.amount if stays else plan.amount
+        pays_now = not stays and subscription.status == S.ACTIVE
+        if pays_now and is_upgrade(subscription.plan, subscription.amount, plan, amount):
+            return _bill_upgrade(changes, standing, plan)
+        if plan.id != subscription.renewal_plan_id:
+            subscription.renewal_plan, subscription.renewal_amount = plan, amount
+            changes.log(subscription, "change_plan", plan.code)
+            changes.emit("subscription.plan_change_scheduled", subscription, renewal_plan=plan.id)
+            tell(
+                changes,
+                subscription,
+                "plan_changed",
+                plan=plan.name,
+                effective_at=standing.paid_through,
+            )
+    return None
+
+
+def _check_change(standing: Standing, plan: Plan) -> None:
+    subscription = standing.subscription
+    for name in ("group", "channel", "currency"):
+        if getattr(plan, name) != getattr(subscription, name):
+            raise DomainError(f"plan: The new plan must have the same {name}.", param="plan")
+    if not plan.on_sale and plan.id != subscription.plan_id:
+        raise DomainError("plan: This plan is no longer on sale.", param="plan")
+    if subscription.status in (S.PAST_DUE, S.SUSPENDED):
+        unpaid = standing.unpaid()
+        raise CannotChange("Pay the overdue bill first.", bill=unpaid.id if unpaid else None)
+    if not subscription.renews or subscription.hold:
+        raise CannotChange("Only a subscription that is renewing can change its plan.")
+
+
+def _bill_upgrade(changes: Changes, standing: Standing, plan: Plan) -> Bill:
+    subscription = standing.subscription
+    start, end = subscription.current_period_start, subscription.current_period_end
+    since = max(changes.now.replace(microsecond=0), start)
+    return bill_difference(
+        changes,
+        standing,
+        paid=(subscription.plan.allowances, subscription.amount),
+        wanted=(plan, plan.amount),
+        span=(since, end),
+        share=Fraction(max((end - since) // SECOND, 1), max((end - start) // SECOND, 1)),
+        expires_at=min(changes.now + timing.DAY, end),
+    )
+
+
+def change_price(*, subscription_id: str, amount: int, actor: str, now: datetime) -> None:
+    """From the first period that has no bill yet."""
+    with operating_on(subscription_id, now, actor) as (changes, standing):
+        subscription, agreement = standing.subscription, standing.agreement
+        if not subscription.renews or standing.rules.charges_itself:
+            raise CannotChange("Only a subscription that we renew can change its price.")
+        old_amount, subscription.renewal_amount = subscription.renewal_amount, amount
+        if amount == old_amount:
+            return
+        changes.log(subscription, "change_price", f"{old_amount} to {amount}")
+        changes.emit("subscription.price_changed", subscription, amount=amount)
+        unpaid = standing.unpaid()
+        start = unpaid.period[1] if unpaid else standing.paid_through
+        due = periods.due_date(start, subscription.renewal_plan.cycle, standing.rules)
+        at = periods.first_charge(due, now, subscription.id, standing.policy, standing.rules)
+        outgrown = agreement is not None and not agreement.covers(amount, now)
+        values = {"old_amount": old_amount, "charge_at": at or start, "needs_signing": outgrown}
+        tell(changes, subscription, "price_change", **values)

@@ -1,0 +1,78 @@
+"""Creating plans and changing what they cost."""
+
+from datetime import datetime
+from typing import Any
+
+from django.db import transaction
+
+from billing.channels.registry import CHANNEL_NAMES, channel_rules
+from billing.models import Plan, Subscription, SubscriptionStatus
+from billing.subscriptions.plan_change import change_price
+from config.core.bulk import insert_all
+from config.core.errors import Conflict, DomainError
+
+LONGEST_PERIOD = {"day": 3650, "month": 120, "year": 10}
+
+
+class PlanExists(Conflict):
+    code = "plan_exists"
+
+
+def plan_channels() -> list[str]:
+    return [name for name in CHANNEL_NAMES if channel_rules(name).cycles]
+
+
+def create_plan(*, now: datetime, **fields: Any) -> Plan:
+    # A free plan stands beside a paid one unless it is grouped with it.
+    fields.setdefault("group", "default" if fields["amount"] else "free")
+    plan = Plan(created_at=now, **fields)
+    check_plan(plan)
+    insert_all([plan], skip_conflicts=True)
+    if not Plan.objects.filter(id=plan.id).exists():
+        raise PlanExists("code: A plan with this code exists already.", param="code")
+    return plan
+
+
+def check_plan(plan: Plan) -> None:
+    rules = channel_rules(plan.channel)
+    shortest, longest = rules.cycles.get(plan.interval, (1, 0))
+    problems = {
+        "currency": plan.currency not in rules.currencies
+        and f"{plan.channel} takes only {', '.join(sorted(rules.currencies))}.",
+        "interval_count": plan.interval_count > LONGEST_PERIOD[plan.interval]
+        and "A period is at most ten years.",
+        "interval": rules.charges_itself
+        and not shortest <= plan.interval_count <= longest
+        and f"{plan.channel} has no period of this length.",
+        "amount": rules.charges_itself
+        and not 0 < plan.amount <= (rules.charge_ceiling or plan.amount)
+        and f"{plan.channel} takes from 1 to {rules.charge_ceiling}.",
+        "intro_amount": plan.intro_amount is not None
+        and not 0 < plan.intro_amount <= plan.amount
+        and "Give a price from 1 up to the amount. For a free start, use trial_days.",
+    }
+    for param, problem in problems.items():
+        if problem:
+            raise DomainError(f"{param}: {problem}", param=param)
+
+
+@transaction.atomic
+def update_plan(plan: Plan, **fields: Any) -> None:
+    """Bills already issued, and the prices of existing subscriptions, stay as they are."""
+    for name, value in fields.items():
+        setattr(plan, name, value)
+    check_plan(plan)
+    plan.save(update_fields=list(fields))
+
+
+def apply_price_to_subscribers(plan: Plan, *, actor: str, now: datetime) -> int:
+    """Moves those on an older price to the plan's present one. Safe to repeat."""
+    on_older_price = (
+        Subscription.objects.filter(renewal_plan=plan, ends_at=None)
+        .exclude(status=SubscriptionStatus.PENDING)
+        .exclude(renewal_amount=plan.amount)
+    )
+    ids = list(on_older_price.values_list("id", flat=True))
+    for id in ids:
+        change_price(subscription_id=id, amount=plan.amount, actor=actor, now=now)
+    return len(ids)

@@ -1,0 +1,108 @@
+"""A locked subscription with the bills and agreements that still matter to it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import date, datetime
+
+from django.db.models import F, Q
+
+from billing.channels.protocol import Rules
+from billing.channels.registry import channel_rules
+from billing.collection.changes import Changes
+from billing.models import (
+    Agreement,
+    AgreementStatus,
+    Attempt,
+    Bill,
+    BillKind,
+    BillStatus,
+    CollectionPolicy,
+    Subscription,
+)
+from billing.models.attempt import OPEN
+from billing.models.bill import IN_FLIGHT, UNPAID
+from billing.subscriptions import periods
+
+KINDS = (BillKind.PERIOD, BillKind.UPGRADE)
+LIVE = (AgreementStatus.PENDING, AgreementStatus.ACTIVE)
+# Month lengths and time zones can put the channel's date this many days after ours.
+MAX_DATE_DRIFT = 4
+
+
+@dataclass
+class Standing:
+    subscription: Subscription
+    policy: CollectionPolicy
+    rules: Rules
+    # Those not yet delivered, and those of periods after the current one. Oldest first.
+    bills: list[Bill] = field(default_factory=list)
+    agreements: list[Agreement] = field(default_factory=list)
+    open_attempts: list[Attempt] = field(default_factory=list)
+    # The channel has just confirmed the agreement.
+    agreement_is_fresh: bool = False
+
+    @property
+    def paid_through(self) -> datetime:
+        assert self.subscription.paid_through is not None
+        return self.subscription.paid_through
+
+    @property
+    def agreement(self) -> Agreement | None:
+        return next((each for each in self.agreements if each.status == "active"), None)
+
+    @property
+    def renewing_agreement(self) -> Agreement | None:
+        """The active agreement, if its cycle is that of the next period."""
+        agreement, cycle = self.agreement, self.subscription.renewal_plan.cycle
+        fits = agreement and (agreement.interval, agreement.interval_count) == cycle
+        return agreement if fits else None
+
+    def unpaid(self, kind: str = BillKind.PERIOD) -> Bill | None:
+        return next((b for b in self.bills if b.kind == kind and b.status in UNPAID), None)
+
+    @property
+    def prepaid(self) -> list[Bill]:
+        """What has been paid for the period after the current one."""
+        after = self.subscription.current_period_end
+        return [b for b in self.bills if b.paid_at and not b.released_at and b.period[0] >= after]
+
+    @property
+    def expected_due_date(self) -> date:
+        return periods.due_date(self.paid_through, self.subscription.renewal_plan.cycle, self.rules)
+
+    def chargeable_due_date(self, amount: int, now: datetime) -> date | None:
+        """The next period's due date at the channel, or None if it must be paid by link."""
+        subscription, agreement = self.subscription, self.renewing_agreement
+        if (
+            agreement is None
+            or not agreement.covers(amount, now)
+            or not periods.can_charge(subscription.renewal_plan.cycle, amount, self.rules)
+            or subscription.link_only_from == self.paid_through
+        ):
+            return None
+        expected = self.expected_due_date
+        due = max(expected, agreement.next_charge_date or expected)
+        return due if (due - expected).days <= MAX_DATE_DRIFT else None
+
+
+def load_standings(changes: Changes, subscriptions: Iterable[Subscription]) -> list[Standing]:
+    changes.flush()
+    standings = {
+        each.id: Standing(each, changes.policy(each.renewal_plan_id), channel_rules(each.channel))
+        for each in subscriptions
+    }
+    current = Q(fulfilled_at=None) | Q(period_start__gte=F("subscription__current_period_end"))
+    bills = Bill.objects.filter(current, subscription__in=list(standings), kind__in=KINDS)
+    unsettled = {}
+    for bill in changes.track(bills.order_by("id")):
+        standing = standings[bill.subscription_id or ""]
+        bill.subscription = standing.subscription
+        standing.bills.append(bill)
+        if bill.attempt_count and bill.status in (*IN_FLIGHT, BillStatus.CLOSED):
+            unsettled[bill.id] = standing
+    for attempt in Attempt.objects.filter(bill__in=list(unsettled), status__in=OPEN):
+        unsettled[attempt.bill_id].open_attempts.append(attempt)
+    agreements = Agreement.objects.filter(subscription__in=list(standings), status__in=LIVE)
+    for agreement in changes.track(agreements.order_by("id")):
+        standings[agreement.subscription_id or ""].agreements.append(agreement)
+    return list(standings.values())

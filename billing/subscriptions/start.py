@@ -1,0 +1,112 @@
+"""Starting a subscription through checkout."""
+
+from datetime import datetime
+
+from django.db import transaction
+
+from billing.collection import timing
+from billing.collection.changes import changing
+from billing.collection.locks import locked
+from billing.models import Bill, BillKind, Customer, Plan, Subscription, SubscriptionStatus
+from billing.models.bill import UNPAID
+from billing.subscriptions import periods
+from billing.subscriptions.ending import end_subscription
+from billing.subscriptions.period_bills import issue_period_bill
+from billing.subscriptions.standing import load_standings
+from billing.subscriptions.upkeep import operating_on, upkeep
+from config.core.errors import Conflict, DomainError
+from config.core.portal_links import portal_url
+
+S = SubscriptionStatus
+
+
+class AlreadySubscribed(Conflict):
+    code = "already_subscribed"
+
+
+def live_subscription(customer: Customer, plan: Plan) -> Subscription | None:
+    """Locks the customer, so that two starts at once see each other."""
+    locked(Customer.objects.filter(id=customer.id)).get()
+    return customer.subscriptions.exclude(status=S.CANCELED).filter(group=plan.group).first()
+
+
+def already_subscribed(existing: Subscription) -> AlreadySubscribed:
+    unpaid = Bill.objects.filter(subscription=existing, kind=BillKind.PERIOD, status__in=UNPAID)
+    return AlreadySubscribed(
+        "The customer already has a subscription in this plan's group.",
+        param="plan",
+        subscription=existing.id,
+        bill=unpaid.values_list("id", flat=True).first(),
+    )
+
+
+def new_subscription(
+    customer_id: str, plan: Plan, span: tuple[datetime, datetime], now: datetime
+) -> Subscription:
+    return Subscription(
+        customer_id=customer_id,
+        group=plan.group,
+        channel=plan.channel,
+        currency=plan.currency,
+        plan=plan,
+        amount=plan.amount,
+        renewal_plan=plan,
+        renewal_amount=plan.amount,
+        anchor=span[0],
+        current_period_start=span[0],
+        current_period_end=span[1],
+        created_at=now,
+    )
+
+
+@transaction.atomic
+def start_subscription(
+    *,
+    customer: Customer,
+    plan: Plan,
+    actor: str,
+    now: datetime,
+    client: str = "web",
+    return_url: str = "",
+) -> tuple[Subscription, bool]:
+    """Returns the subscription and whether it is new. A second start gets the pending one."""
+    if not plan.on_sale:
+        raise DomainError("plan: This plan is no longer on sale.", param="plan")
+    if existing := live_subscription(customer, plan):
+        existing = _make_room(existing, plan, actor, now)
+        if existing.status == S.PENDING:
+            return existing, False
+    start = now.replace(microsecond=0)
+    span = start, periods.period_end(start, start, plan.cycle)
+    subscription = new_subscription(customer.id, plan, span, now)
+    subscription.client, subscription.return_url = client, return_url
+    earlier = customer.subscriptions
+    if plan.amount and plan.trial_days and not earlier.exclude(trial_ends_at=None).exists():
+        subscription.trial_ends_at = periods.add_days(start, plan.trial_days)
+    if not earlier.filter(group=plan.group, amount__gt=0).exclude(paid_through=None).exists():
+        subscription.intro_amount = plan.intro_amount
+    with changing(now, actor) as changes:
+        (standing,) = load_standings(changes, [changes.add(subscription)])
+        if not subscription.trial_ends_at and not standing.rules.charges_itself:
+            issue_period_bill(changes, standing, start)
+        upkeep(changes, [standing])
+    return subscription, True
+
+
+def _make_room(existing: Subscription, plan: Plan, actor: str, now: datetime) -> Subscription:
+    """A checkout for another plan is given up, unless it is being paid this moment."""
+    with operating_on(existing.id, now, actor) as (changes, standing):
+        existing = standing.subscription
+        untouched = not standing.open_attempts and not standing.rules.charges_itself
+        if existing.status == S.PENDING and existing.plan_id != plan.id and untouched:
+            end_subscription(changes, standing, now, "Another plan was chosen.")
+    if existing.status not in (S.PENDING, S.CANCELED):
+        raise already_subscribed(existing)
+    return existing
+
+
+def checkout_url(subscription: Subscription, now: datetime) -> str | None:
+    """Our own page, which states the terms before anything is paid or signed."""
+    if subscription.status != S.PENDING:
+        return None
+    return f"{portal_url(subscription.customer_id, now + timing.DAY)}checkout/{subscription.id}/"

@@ -1,0 +1,62 @@
+"""Working off the subscriptions that are due."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+
+from billing.channels.protocol import AgreementState
+from billing.collection import timing
+from billing.collection.agreements import Answered, apply_answer, ask_about
+from billing.collection.batches import BATCH, lease_due, together_or_alone
+from billing.collection.calls import calls_at_once
+from billing.collection.changes import changing
+from billing.collection.locks import lock_subscriptions
+from billing.models import Agreement, AgreementStatus, AgreementTask, CaseKind, Subscription
+from billing.subscriptions.standing import load_standings
+from billing.subscriptions.upkeep import upkeep
+from config.core import clock
+
+
+def tend_due(now: datetime) -> int:
+    ids = lease_due(Subscription.objects.all(), "next_action_at", now, BATCH)
+    _work_on(ids, lambda batch: tend(batch, now), "next_action_at", now)
+    return len(ids)
+
+
+def tend(ids: Sequence[str], now: datetime) -> None:
+    with changing(now) as changes:
+        upkeep(changes, load_standings(changes, lock_subscriptions(changes, ids).values()))
+
+
+def renew_due(now: datetime) -> int:
+    """Asks the channel about each agreement, then issues the next bills."""
+    if not (ids := lease_due(Subscription.objects.all(), "renew_at", now, calls_at_once())):
+        return 0
+    agreements = Agreement.objects.filter(
+        subscription__in=ids, status=AgreementStatus.ACTIVE, task__in=("", AgreementTask.QUERY)
+    )
+    answers = {pair[0].id: pair for pair in ask_about(list(agreements.order_by("id")))}
+    _work_on(ids, lambda batch: _renew(batch, answers, clock.now()), "renew_at", now)
+    return len(ids)
+
+
+def _renew(ids: Sequence[str], answers: dict[str, Answered], now: datetime) -> None:
+    with changing(now) as changes:
+        standings = load_standings(changes, lock_subscriptions(changes, ids).values())
+        for standing in standings:
+            if (agreement := standing.agreement) and agreement.id in answers:
+                agreement.subscription = standing.subscription
+                asked, outcome = answers[agreement.id]
+                apply_answer(changes, agreement, asked, outcome)
+                standing.agreement_is_fresh = outcome.state is AgreementState.ACTIVE
+        changes.message_id = ""
+        upkeep(changes, standings, may_issue=True)
+
+
+def _work_on(
+    ids: Sequence[str], work: Callable[[Sequence[str]], None], field: str, now: datetime
+) -> None:
+    for id in together_or_alone(work, ids):
+        with changing(now) as changes:
+            subscription = lock_subscriptions(changes, [id])[id]
+            setattr(subscription, field, now + 3 * timing.SLOT)
+            changes.open_case(CaseKind.WORK_FAILING, id, subscription, step=field)
