@@ -3,7 +3,7 @@
 from config.settings.environment import env
 
 WEB_PROCESSES = env.whole_number("TIDEOVER_WEB_PROCESSES", 2)
-WEB_THREADS = env.whole_number("TIDEOVER_WEB_THREADS", 8)
+WEB_THREADS = env.whole_number("TIDEOVER_WEB_THREADS", 6)
 
 # The lane of each django-q2 worker on this host.
 WORKER_POSTS = [
