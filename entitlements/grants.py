@@ -12,6 +12,8 @@ from entitlements.accounts import lock_accounts
 from entitlements.database import call
 from entitlements.models import NEVER, Grant, GrantKind
 
+# A period that grants nothing still needs a grant, to end the leftovers of the one before.
+NO_METER = "none"
 # These end when they say. Every other kind belongs to a period.
 FIXED_SPAN_KINDS = (GrantKind.PACK, GrantKind.GOODWILL)
 

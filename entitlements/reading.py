@@ -8,6 +8,7 @@ from django.utils.timezone import localtime
 from config.core.errors import NotFound
 from entitlements.accounts import lock_accounts
 from entitlements.database import fetch_all
+from entitlements.grants import NO_METER
 from entitlements.models import Account, Tier
 
 SUBSCRIPTIONS = """
@@ -39,7 +40,8 @@ METERS = """
         LATERAL (SELECT gate_is_live(g, a, %(now)s) AS live, kind = 'overage' AS overage,
             starts_at <= %(now)s AND %(now)s < usable_until AS current) state,
         LATERAL (SELECT live AND NOT overage AS prepaid) paid
-        WHERE g.account_id = %(customer)s GROUP BY meter
+        WHERE g.account_id = %(customer)s AND (meter, quantity) <> (%(no_meter)s, 0)
+        GROUP BY meter
     ) totals ORDER BY meter
 """
 BALANCE = ("quota", "used", "held", "available")
@@ -53,7 +55,7 @@ def read_entitlement(customer_id: str, now: datetime) -> dict[str, Any]:
     if account.catch_up_at and account.catch_up_at <= now:
         lock_accounts([customer_id], now)
         account.refresh_from_db()
-    parameters = {"customer": customer_id, "now": now}
+    parameters = {"customer": customer_id, "now": now, "no_meter": NO_METER}
     subscriptions = fetch_all(SUBSCRIPTIONS, parameters)
     for row in subscriptions:
         row["expires_at"] = row["expires_at"] and localtime(row["expires_at"])

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from billing.models import Bill, Plan, Subscription
-from entitlements.grants import GrantTerms
+from entitlements.grants import NO_METER, GrantTerms
 
 # A period with no allowances still grants nothing of this, which ends the last one's leftovers.
-NO_ALLOWANCES = {"none": 0}
+NO_ALLOWANCES = {NO_METER: 0}
 
 
 def grants_for(

@@ -1,4 +1,4 @@
-from entitlements.grants import GrantTerms, grant_all, withdraw_grants
+from entitlements.grants import NO_METER, GrantTerms, grant_all, withdraw_grants
 from entitlements.models import Crossing, UsageEntry
 from tests.entitlements.product import DAY, HOUR
 
@@ -76,3 +76,12 @@ def test_a_caller_whose_clock_is_behind_does_not_repeat_a_refill(product):
     product.now -= HOUR
     product.buy_pack(5)
     assert product.balance() == (105, 1, 0, 104)
+
+
+def test_a_period_that_grants_nothing_ends_the_leftovers(product):
+    product.pay(100)
+    span = (product.period_end, product.period_end + DAY)
+    grant_all([GrantTerms("next", "ann", "sub", NO_METER, 0, *span, "b", "period")], product.now)
+    product.move_to(product.period_end)
+    assert list(product.entitlement()["meters"]) == ["tokens"]
+    assert product.balance() == (0, 0, 0, 0)
