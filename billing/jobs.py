@@ -11,6 +11,7 @@ from billing.collection.refund_calls import send_due_refunds, sendable_refunds
 from billing.collection.resolve import resolve_due
 from billing.fulfilment import follow_up_due
 from billing.models import Agreement, Attempt, Bill, Pause, Subscription
+from billing.reconciliation import daily
 from billing.subscriptions.sweeps import renew_due, tend_due
 from config.core.sweeps import Sweep, earliest
 
@@ -37,4 +38,5 @@ SWEEPS = [
     Sweep("refunds", send_due_refunds, next_refund),
     Sweep("expiries", close_expired_bills, earliest(Bill.objects.all(), "expires_at")),
     Sweep("fulfilment", follow_up_due, earliest(Bill.objects.all(), "follow_up_at")),
+    daily.SWEEP,
 ]

@@ -9,6 +9,7 @@ from billing.api.history import HistoryEntries
 from billing.api.notify import alipay_notification
 from billing.api.pauses import Pauses
 from billing.api.plans import Plans
+from billing.api.reconciliation import MonthlyCloses, Reconciliations
 from billing.api.refunds import Refunds
 from billing.api.subscriptions import Subscriptions
 
@@ -22,6 +23,8 @@ router.register("attempts", Attempts)
 router.register("refunds", Refunds)
 router.register("cases", Cases)
 router.register("pauses", Pauses)
+router.register("reconciliations", Reconciliations)
+router.register("monthly_closes", MonthlyCloses)
 router.register("history", HistoryEntries)
 
 urlpatterns = [

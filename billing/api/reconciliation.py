@@ -36,7 +36,7 @@ class MonthlyCloseSerializer(serializers.ModelSerializer[MonthlyClose]):
         )
 
 
-class RunViewSet(RecordViewSet[ReconciliationRun]):
+class Reconciliations(RecordViewSet[ReconciliationRun]):
     """Daily reconciliations. A single one comes with its differences."""
 
     queryset = ReconciliationRun.objects.all()
@@ -46,7 +46,7 @@ class RunViewSet(RecordViewSet[ReconciliationRun]):
         return RunDetailSerializer if self.action == "retrieve" else RunSerializer
 
 
-class MonthlyCloseViewSet(RecordViewSet[MonthlyClose]):
+class MonthlyCloses(RecordViewSet[MonthlyClose]):
     """Monthly closes. `month` is the month's first day."""
 
     queryset = MonthlyClose.objects.all()

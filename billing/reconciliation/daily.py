@@ -87,7 +87,7 @@ def _note_failure(due: StatementDay, error: Exception, now: datetime) -> None:
 
 def _next_due() -> datetime | None:
     day = _first_unplanned_day()
-    return min(filter(None, [_next_try(), day and _end(day) + READY_AFTER]), default=None)
+    return min(filter(None, [_next_try(), _end(day) + READY_AFTER if day else None]), default=None)
 
 
 SWEEP = Sweep("reconcile", reconcile_due_day, _next_due, Lane.BACKGROUND)

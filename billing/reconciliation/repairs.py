@@ -4,10 +4,10 @@ A statement only says which questions to ask. Money is recorded on the channel's
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TypeVar
 
 from django.db.models import Sum
 
@@ -23,6 +23,7 @@ from billing.models import (
     Attempt,
     AttemptStatus,
     Bill,
+    BillStatus,
     CaseKind,
     Difference,
     ReconciliationRun,
@@ -34,8 +35,9 @@ from billing.models import (
 from billing.reconciliation.findings import Finding
 from billing.reconciliation.money import RefundBook
 from billing.reconciliation.service import ungranted, unpaid_for
+from config.core.batching import batched
+from config.core.errors import Conflict
 
-Item = TypeVar("Item")
 REASON = "Found by reconciliation."
 GRANT_KINDS = (CaseKind.PAID_NOT_GRANTED, CaseKind.GRANTED_NOT_PAID)
 CASE_FACTS = ("order_no", "trade_no", "refund_no", "stated_amount", "recorded_amount", "detail")
@@ -49,15 +51,11 @@ class RefundQuestion:
 
 def repair(findings: Sequence[Finding], now: datetime, actor: str) -> None:
     """Marks as repaired each difference that a fresh look no longer finds."""
-    for batch in _batches([finding for finding in findings if finding.repairable]):
+    for batch in batched([finding for finding in findings if finding.repairable], BATCH):
         _repair_money([finding for finding in batch if finding.attempt_id], now, actor)
         _repair_grants(
             [f.difference for f in batch if f.difference.kind in GRANT_KINDS], now, actor
         )
-
-
-def _batches(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
-    return (items[start : start + BATCH] for start in range(0, len(items), BATCH))
 
 
 def _repair_money(findings: list[Finding], now: datetime, actor: str) -> None:
@@ -68,7 +66,7 @@ def _repair_money(findings: list[Finding], now: datetime, actor: str) -> None:
     refunded = {f.attempt_id for f in findings if f.difference.kind == CaseKind.REFUND_MISMATCH}
     for attempt in Attempt.objects.filter(pk__in=refunded, status=AttemptStatus.SUCCEEDED):
         _confirm_refunds(attempt, now, actor)
-    fulfilment.follow_up(sorted({finding.difference.bill_id for finding in findings}), now)
+    fulfilment.follow_up(sorted({finding.difference.bill_id for finding in findings}), now, actor)
 
     attempts, refunds = Attempt.objects.in_bulk(ids), RefundBook(refunded)
     for finding in findings:
@@ -125,11 +123,18 @@ def _refund_order(attempt: Attempt, refund_no: str, amount: int) -> RefundOrder:
 def _repair_grants(differences: list[Difference], now: datetime, actor: str) -> None:
     if not (ids := [difference.bill_id for difference in differences]):
         return
-    bills = Bill.objects.filter(pk__in=ids).only("pk")
+    bills = Bill.objects.filter(pk__in=ids).only("fulfilled_at")
     with changing(now, actor, REASON) as changes:
         for bill in lock_bills(changes, ids).values():
-            fulfilment.redo(changes, bill)
-    fulfilment.follow_up(ids, now)
+            bill.follow_up_at = now
+            if bill.status == BillStatus.REFUNDED:
+                bill.reversed_at = None
+    fulfilment.follow_up(ids, now, actor)
+    # Left are those marked as delivered whose grants are gone.
+    for bill in ungranted(bills):
+        if bill.fulfilled_at:
+            with suppress(Conflict):
+                fulfilment.grant_again(bill_id=bill.id, reason=REASON, actor=actor, now=now)
     still_wrong = {bill.id for bill in (*ungranted(bills), *unpaid_for(bills))}
     for difference in differences:
         difference.repaired = difference.bill_id not in still_wrong
@@ -138,7 +143,7 @@ def _repair_grants(differences: list[Difference], now: datetime, actor: str) -> 
 def record_cases(run: ReconciliationRun, differences: Sequence[Difference]) -> None:
     """Opens a case for each difference that remains, and closes those of the repaired."""
     remaining = {(each.kind, each.subject) for each in differences if not each.repaired}
-    for batch in _batches(differences):
+    for batch in batched(differences, BATCH):
         bills = Bill.objects.in_bulk({difference.bill_id for difference in batch})
         with changing(run.created_at, run.actor, REASON) as changes:
             for difference in batch:

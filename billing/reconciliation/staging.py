@@ -105,7 +105,7 @@ class StagedStatement:
 
     def __init__(self, movements: Iterable[Movement], day: date) -> None:
         start, end = day_span(day)
-        self._values = {
+        self._values: dict[str, Any] = {
             "start": start,
             "end": end,
             "margin": MIDNIGHT_MARGIN,

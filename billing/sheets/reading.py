@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import IO
+from typing import IO, Any
 
 import charset_normalizer
 
@@ -156,7 +156,7 @@ def _workbook_lines(file: IO[bytes], layout: Layout) -> Iterator[Line]:
     # It takes a fifth of a second to import.
     import openpyxl
 
-    def lines(sheet: "openpyxl.worksheet._read_only.ReadOnlyWorksheet") -> Iterator[Line]:
+    def lines(sheet: Any) -> Iterator[Line]:
         # Some programs write a wrong size, which would hide rows.
         sheet.reset_dimensions()
         for number, row in enumerate(sheet.iter_rows(values_only=True), 1):

@@ -73,8 +73,9 @@ def _xlsx(tables: Sequence[Table]) -> bytes:
             sheet.column_dimensions[get_column_letter(column + 1)].width = 26
         sheet.append(table.header)
         for row in table.rows:
-            cells = [WriteOnlyCell(sheet, _printable(v) if isinstance(v, str) else v) for v in row]
+            cells = [WriteOnlyCell(sheet) for _ in row]
             for cell, value in zip(cells, row, strict=True):
+                cell.value = _printable(value) if isinstance(value, str) else value
                 if isinstance(value, str):
                     cell.data_type, cell.number_format = "s", "@"
                 elif isinstance(value, Decimal):

@@ -16,6 +16,7 @@ def issue_period_bill(
     standing: Standing,
     start: datetime,
     *,
+    end: datetime | None = None,
     amount: int | None = None,
     replaces: Bill | None = None,
 ) -> Bill:
@@ -34,7 +35,7 @@ def issue_period_bill(
         amount=next_price(standing) if amount is None else amount,
         currency=subscription.currency,
         period_start=start,
-        period_end=periods.period_end(subscription.anchor, start, plan.cycle),
+        period_end=end or periods.period_end(subscription.anchor, start, plan.cycle),
         allowances=plan.allowances,
         plan=plan,
         plan_amount=subscription.renewal_amount,

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from django.utils import timezone
 
+from billing.channels.registry import channel_rules
 from billing.models import Plan
 from billing.sheets import cells
 from billing.subscriptions.importing import values
@@ -44,10 +45,6 @@ class Row:
     @property
     def period(self) -> tuple[datetime, datetime]:
         return self.current_period_start, self.current_period_end
-
-    @property
-    def stops(self) -> bool:
-        return self.cancel_at_period_end or self.status == values.CANCELED
 
 
 class RowReader:
@@ -174,7 +171,8 @@ class RowReader:
     def _by_meter(self, prefix: str) -> dict[str, int]:
         found = {}
         for column in self.cells:
-            if column.startswith(prefix) and (quantity := self._read(column, values.quantity)):
+            quantity = self._read(column, values.quantity) if column.startswith(prefix) else None
+            if quantity is not None:
                 if meter := self.meters.get(column.removeprefix(prefix)):
                     found[meter] = quantity
                 else:
@@ -183,14 +181,17 @@ class RowReader:
 
     def _used(self, plan: Plan) -> dict[str, int]:
         used = self._by_meter(USED)
-        if quantity := self._read("used", values.quantity):
+        if (quantity := self._read("used", values.quantity)) is not None:
             if len(plan.allowances) == 1:
                 return dict.fromkeys(plan.allowances, quantity) | used
-            self._refuse("used", "Say which meter, with a column such as used_tokens.")
+            if quantity:
+                self._refuse("used", "Say which meter, with a column such as used_tokens.")
         return used
 
     def _check(self, row: Row) -> None:
         start, end = row.period
+        if channel_rules(row.plan.channel).charges_itself:
+            self._refuse("plan", f"Subscriptions on {row.plan.channel} cannot be imported.")
         if end <= start:
             self._refuse("current_period_end", "It is not after current_period_start.")
         elif end - start > MAX_PERIOD:

@@ -56,7 +56,8 @@ def test_reads_each_value(read):
     assert problems == []
     assert (first.customer, first.amount, first.used) == ("张三", 3990, {"tokens": 12000})
     assert first.current_period_end.isoformat() == "2027-02-05T00:00:00+08:00"
-    assert (first.stops, second.stops, second.agreement_no) == (False, True, "")
+    assert (first.cancel_at_period_end, second.cancel_at_period_end) == (False, True)
+    assert second.agreement_no == ""
 
 
 FORMS = {

@@ -1,0 +1,159 @@
+"""Decides what each row means for the records we already have."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from billing.models import (
+    Agreement,
+    AgreementStatus,
+    Hold,
+    ImportedRow,
+    Subscription,
+    SubscriptionStatus,
+)
+from billing.subscriptions.importing.columns import Problem
+from billing.subscriptions.importing.rows import Row
+from billing.subscriptions.importing.values import CANCELED
+
+Terms = dict[str, Any]
+START, END = "current_period_start", "current_period_end"
+# After a release, the first are refused, and the second are no longer the old system's to say.
+FIXED_BY_RELEASE = ("plan", "amount", "agreement_no")
+OURS_AFTER_RELEASE = ("used", "packs", "notified_at", "anchor")
+
+
+class Action(StrEnum):
+    CREATED = "created"
+    UPDATED = "updated"
+    UNCHANGED = "unchanged"
+    # An earlier import had a later period, or the subscription has ended here.
+    OUTDATED = "outdated"
+
+
+@dataclass(slots=True)
+class Entry:
+    row: Row
+    # What the imports have said with this row, and before it.
+    terms: Terms
+    before: Terms = field(default_factory=dict)
+    action: Action = Action.CREATED
+    subscription_id: str = ""
+    changed: list[str] = field(default_factory=list)
+
+
+def stops(terms: Terms) -> bool:
+    return bool(terms.get("cancel_at_period_end") or terms.get("status") == CANCELED)
+
+
+def _terms_of(row: Row, columns: Sequence[str]) -> Terms:
+    """Only what the file states, so a missing column undoes nothing. No personal data."""
+    contact = "\n".join([row.customer, row.email, row.phone, row.name, row.locale])
+    moments = {name: getattr(row, name) for name in (START, END, "anchor", "notified_at")}
+    terms = {
+        **{name: moment and moment.timestamp() for name, moment in moments.items()},
+        "plan": row.plan.code,
+        "agreement_no": row.agreement_no or None,
+        "amount": row.amount,
+        "used": row.used or None,
+        "packs": row.packs or None,
+        "contact": hashlib.sha256(contact.encode()).hexdigest()[:16],
+    }
+    terms |= {n: getattr(row, n) for n in ("status", "cancel_at_period_end") if n in columns}
+    return {name: value for name, value in terms.items() if value is not None}
+
+
+class Planner:
+    def __init__(self, columns: Sequence[str]) -> None:
+        self.columns = columns
+        self.problems: list[Problem] = []
+        self._first_lines: dict[tuple[str, ...], int] = {}
+
+    def plan(self, rows: Sequence[Row]) -> list[Entry]:
+        subscriptions = Subscription.objects.filter(customer__in={row.customer for row in rows})
+        # The live one comes last, else the latest.
+        known = sorted(subscriptions, key=lambda each: (_is_live(each), each.id))
+        imported = ImportedRow.objects.filter(pk__in=[each.id for each in known])
+        terms = dict(imported.values_list("pk", "terms"))
+        current = {
+            (each.customer_id, each.group): each
+            for each in known
+            if _is_live(each) or each.id in terms
+        }
+        found = Agreement.objects.filter(agreement_no__in={row.agreement_no for row in rows})
+        found = found.exclude(agreement_no="").only("agreement_no", "subscription_id", "status")
+        agreements = {agreement.agreement_no: agreement for agreement in found}
+
+        entries = [Entry(row, _terms_of(row, self.columns)) for row in rows]
+        for entry in entries:
+            row = entry.row
+            self._check_repeats(row)
+            if subscription := current.get((row.customer, row.plan.group)):
+                self._compare(entry, subscription, terms.get(subscription.id))
+            if agreement := agreements.get(row.agreement_no):
+                self._check_agreement(entry, agreement)
+        return entries
+
+    def _refuse(self, row: Row, column: str, message: str) -> None:
+        self.problems.append(Problem(row.line, column, message))
+
+    def _check_repeats(self, row: Row) -> None:
+        first = self._first_lines.setdefault((row.customer, row.plan.group), row.line)
+        if first != row.line:
+            message = f"Line {first} already gives this customer a plan of the same group."
+            self._refuse(row, "customer", message)
+        elif row.agreement_no:
+            first = self._first_lines.setdefault((row.agreement_no,), row.line)
+            if first != row.line:
+                self._refuse(row, "agreement_no", f"Line {first} has the same agreement.")
+
+    def _check_agreement(self, entry: Entry, agreement: Agreement) -> None:
+        if entry.action is not Action.CREATED and "agreement_no" not in entry.changed:
+            return
+        if agreement.status != AgreementStatus.ACTIVE:
+            self._refuse(entry.row, "agreement_no", "It has ended here. Leave the cell empty.")
+        elif agreement.subscription_id != entry.subscription_id:
+            owner = agreement.subscription_id or "other bills"
+            self._refuse(entry.row, "agreement_no", f"It already serves {owner}.")
+
+    def _compare(self, entry: Entry, subscription: Subscription, before: Terms | None) -> None:
+        if before is None:
+            entry.action = Action.OUTDATED
+            message = f"They already have {subscription.id}, which no import made."
+            self._refuse(entry.row, "customer", message)
+            return
+        stated, is_held = entry.terms, subscription.hold == Hold.IMPORT
+        if stated[END] > before[END] and not _is_live(subscription):
+            # They came back in the old system.
+            return
+        entry.subscription_id, entry.before = subscription.id, before
+        entry.terms = before | stated
+        if packs := stated.get("packs"):
+            entry.terms["packs"] = before.get("packs", {}) | packs
+        changed = [
+            name
+            for name in stated
+            if entry.terms[name] != before.get(name) and (is_held or name not in OURS_AFTER_RELEASE)
+        ]
+        is_older = stated[START] < before[START] and stated[END] < before[END]
+        if not changed:
+            entry.action = Action.UNCHANGED
+        elif is_older or not _is_live(subscription):
+            entry.action = Action.OUTDATED
+        else:
+            entry.action, entry.changed = Action.UPDATED, changed
+            self._check_change(entry, subscription)
+
+    def _check_change(self, entry: Entry, subscription: Subscription) -> None:
+        row = entry.row
+        if (row.plan.channel, row.plan.currency) != (subscription.channel, subscription.currency):
+            self._refuse(row, "plan", "Its channel or currency is not the subscription's.")
+        if subscription.hold != Hold.IMPORT:
+            for name in set(entry.changed) & set(FIXED_BY_RELEASE):
+                self._refuse(row, name, "The subscription is released. Change this in Tideover.")
+
+
+def _is_live(subscription: Subscription) -> bool:
+    return subscription.status != SubscriptionStatus.CANCELED
