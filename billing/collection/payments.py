@@ -40,7 +40,7 @@ def receive(
     changes.move(attempt.succeed, trade_no, paid_at, changes.now)
     if not attempt.is_surplus:
         bill.paid_automatically = attempt.is_automatic
-        mark_paid(changes, bill, paid_at)
+        mark_paid(changes, bill, paid_at, receipt=attempt.trigger != Trigger.ELSEWHERE)
     if slot_is_anothers:
         call_off_open_attempt(changes, bill)
     note_reported_refunds(changes, attempt, refunded)
@@ -48,12 +48,12 @@ def receive(
         _return_surplus(changes, attempt)
 
 
-def mark_paid(changes: Changes, bill: Bill, paid_at: datetime) -> None:
+def mark_paid(changes: Changes, bill: Bill, paid_at: datetime, *, receipt: bool = True) -> None:
     changes.move(bill.mark_paid, paid_at)
     bill.follow_up_at = changes.now
     changes.emit("bill.paid", bill)
     withdraw_demands(changes, bill)
-    if bill.amount:
+    if bill.amount and receipt:
         tell_about(changes, bill, "receipt", paid_at=paid_at)
     if failures_told(bill):
         tell_about(changes, bill, "payment_recovered")

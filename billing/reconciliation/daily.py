@@ -20,22 +20,27 @@ READY_AFTER = timedelta(hours=9, minutes=30)
 EARLY_WAITS = (timedelta(hours=1), timedelta(hours=2), timedelta(hours=5), timedelta(hours=16))
 ALERT_AFTER = timedelta(hours=24)
 GIVE_UP_AFTER_TRIES = 30
+DAYS_AT_ONCE = 3
 
 _next_try = earliest(StatementDay.objects.all(), "next_action_at")
 
 
-def reconcile_due_day(now: datetime) -> int:
+def reconcile_due_days(now: datetime) -> int:
     _plan_days(now)
-    due = _claim(now)
-    if due is None:
-        return 0
+    taken = 0
+    while taken < DAYS_AT_ONCE and (due := _claim(now)):
+        _try_day(due, now)
+        taken += 1
+    return taken
+
+
+def _try_day(due: StatementDay, now: datetime) -> None:
     try:
         reconcile(due.day, now, ACTOR)
         due.problem, due.next_action_at = "", None
     except (NoStatement, UnreadableFile, ImproperlyConfigured) as error:
         _note_failure(due, error, now)
     due.save()
-    return 1
 
 
 def _end(day: date) -> datetime:
@@ -90,4 +95,4 @@ def _next_due() -> datetime | None:
     return min(filter(None, [_next_try(), _end(day) + READY_AFTER if day else None]), default=None)
 
 
-SWEEP = Sweep("reconcile", reconcile_due_day, _next_due, Lane.BACKGROUND)
+SWEEP = Sweep("reconcile", reconcile_due_days, _next_due, Lane.BACKGROUND)

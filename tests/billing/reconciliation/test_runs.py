@@ -5,6 +5,7 @@ import pytest
 
 from billing.models import Attempt, Bill, Case, History, ReconciliationRun, Refund, Sighting
 from billing.sandbox import controls
+from billing.sandbox.keys import SELLER_ID
 from billing.sandbox.models import Trade
 from billing.subscriptions.quota import grants_of_bill
 from config.core import clock, sweeps
@@ -162,7 +163,8 @@ def test_a_dry_run_reports_and_changes_nothing(books):
     assert not Sighting.objects.exists()
 
 
-def test_a_bad_file_changes_nothing_even_by_its_good_rows(books):
+def test_a_bad_file_changes_nothing_even_by_its_good_rows(books, settings):
+    settings.ALIPAY_SELLER_ID = SELLER_ID
     books.sale("c2")
     content = gbk_csv([books.sale("c1", heard=False)])
     before = everything()

@@ -3,7 +3,7 @@ from datetime import date
 
 import pytest
 
-from billing.models import Agreement, Attempt, Customer, History, Subscription
+from billing.models import Agreement, Attempt, Customer, History, StatementDay, Subscription
 from billing.sandbox import controls
 from config.core import sweeps
 from notifications.models import Recipient
@@ -23,6 +23,9 @@ def row(customer="c1", **cells):
 
 @pytest.fixture
 def load(shop, tmp_path):
+    # Reconciling each day of these weeks would only slow them.
+    StatementDay.objects.create(day=date(2028, 1, 1))
+
     def load(*rows, options=(), status=0):
         path = tmp_path / "subscribers.csv"
         with path.open("w", newline="") as file:
@@ -106,6 +109,7 @@ def test_a_period_the_old_system_collected_is_granted_and_never_charged(
     if seen_at_alipay_first:
         shop.until("02-03 23:00")
     load(row(**NEXT_PERIOD, used_tokens=0))
+    sweeps.run_due()
     assert released or shop.notices() == []
     release()
     shop.until("02-20 00:00")
