@@ -16,6 +16,7 @@ from billing.models import Bill, BillKind, BillStatus, CaseKind
 from billing.subscriptions import upkeep
 from billing.subscriptions.quota import grants_of_bill
 from billing.subscriptions.standing import KINDS
+from billing.tax_invoices import follow_refunds
 from config.core.errors import Conflict
 from entitlements.grants import grant_all
 
@@ -66,6 +67,7 @@ def _follow_up(changes: Changes, bills: Sequence[Bill]) -> None:
         bill.follow_up_at, bill.follow_up_tries = None, 0
     for kind, of_kind in by_kind.items():
         HANDLERS[kind](changes, of_kind)
+    follow_refunds(changes, bills)
     for bill in bills:
         if bill.kind != BillKind.PERIOD:
             send_owed_notice(changes, bill)

@@ -12,6 +12,7 @@ from billing.api.plans import Plans
 from billing.api.reconciliation import MonthlyCloses, Reconciliations
 from billing.api.refunds import Refunds
 from billing.api.subscriptions import Subscriptions
+from billing.api.tax_invoices import TaxInvoices
 
 router = SimpleRouter(trailing_slash=False)
 router.register("customers", Customers)
@@ -21,6 +22,7 @@ router.register("agreements", Agreements)
 router.register("bills", Bills)
 router.register("attempts", Attempts)
 router.register("refunds", Refunds)
+router.register("tax_invoices", TaxInvoices)
 router.register("cases", Cases)
 router.register("pauses", Pauses)
 router.register("reconciliations", Reconciliations)

@@ -42,6 +42,7 @@ class PlanChanges(serializers.Serializer[None]):
     trial_days = WholeNumberField(max_value=365, required=False)
     intro_amount = AmountField(required=False, allow_null=True)
     on_sale = serializers.BooleanField(required=False)
+    in_portal = serializers.BooleanField(required=False)
 
 
 class NewPlan(PlanChanges):
@@ -65,7 +66,7 @@ class PlanSerializer(serializers.ModelSerializer[Plan]):
         fields = [
             *("id", "code", "name", "amount", "currency", "interval", "interval_count"),
             *("allowances", "refill", "resources", "channel", "group", "trial_days"),
-            *("intro_amount", "on_sale", "created_at"),
+            *("intro_amount", "on_sale", "in_portal", "created_at"),
         ]
 
 

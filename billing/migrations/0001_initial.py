@@ -561,6 +561,7 @@ class Migration(migrations.Migration):
                 ("trial_days", models.PositiveSmallIntegerField(default=0)),
                 ("intro_amount", models.PositiveBigIntegerField(blank=True, null=True)),
                 ("on_sale", models.BooleanField(default=True)),
+                ("in_portal", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField()),
             ],
         ),
@@ -690,6 +691,50 @@ class Migration(migrations.Migration):
                 ("problem", models.TextField(blank=True)),
                 ("next_action_at", models.DateTimeField(blank=True, null=True)),
             ],
+        ),
+        migrations.CreateModel(
+            name="TaxInvoice",
+            fields=[
+                (
+                    "id",
+                    config.core.ids.KeyField(
+                        db_collation="C",
+                        default=config.core.ids.IdFactory("tax"),
+                        editable=False,
+                        max_length=255,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                (
+                    "status",
+                    django_fsm.FSMField(
+                        choices=[
+                            ("requested", "Requested"),
+                            ("rejected", "Rejected"),
+                            ("withdrawn", "Withdrawn"),
+                            ("issued", "Issued"),
+                            ("reversal_requested", "Reversal Requested"),
+                            ("reversed", "Reversed"),
+                        ],
+                        default="requested",
+                        max_length=50,
+                        protected=True,
+                    ),
+                ),
+                ("title", models.CharField(max_length=100)),
+                ("tax_number", models.CharField(blank=True, max_length=20)),
+                ("amount", models.PositiveBigIntegerField()),
+                ("currency", models.CharField(max_length=3)),
+                ("rejection", models.CharField(blank=True, max_length=500)),
+                ("number", config.core.ids.KeyField(blank=True, db_collation="C", max_length=255)),
+                ("url", models.URLField(blank=True, max_length=2000)),
+                ("amount_to_reverse", models.PositiveBigIntegerField(default=0)),
+                ("reversals", models.JSONField(blank=True, default=dict)),
+                ("created_at", models.DateTimeField()),
+                ("issued_at", models.DateTimeField(blank=True, null=True)),
+            ],
+            bases=(django_fsm.FSMModelMixin, models.Model),
         ),
         migrations.CreateModel(
             name="Bill",
@@ -1459,6 +1504,24 @@ class Migration(migrations.Migration):
                 name="statement_due",
             ),
         ),
+        migrations.AddField(
+            model_name="taxinvoice",
+            name="bill",
+            field=models.OneToOneField(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="tax_invoice",
+                to="billing.bill",
+            ),
+        ),
+        migrations.AddField(
+            model_name="taxinvoice",
+            name="customer",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="tax_invoices",
+                to="billing.customer",
+            ),
+        ),
         migrations.AddIndex(
             model_name="attempt",
             index=models.Index(
@@ -1982,6 +2045,46 @@ class Migration(migrations.Migration):
                     operation="UPDATE",
                     pgid="pgtrigger_frozen_ab256",
                     table="billing_refund",
+                    when="BEFORE",
+                ),
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="taxinvoice",
+            index=models.Index(fields=["status", "id"], name="tax_invoice_status"),
+        ),
+        migrations.AddConstraint(
+            model_name="taxinvoice",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("amount_to_reverse__lte", models.F("amount"))),
+                name="reversal_within_invoice",
+            ),
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name="taxinvoice",
+            trigger=pgtrigger.compiler.Trigger(
+                name="never_deleted",
+                sql=pgtrigger.compiler.UpsertTriggerSql(
+                    func="RAISE EXCEPTION 'pgtrigger: Cannot delete rows from % table', TG_TABLE_NAME;",
+                    hash="aafcb53629bc494b566cb97b0b80570edae43a34",
+                    operation="DELETE",
+                    pgid="pgtrigger_never_deleted_2a487",
+                    table="billing_taxinvoice",
+                    when="BEFORE",
+                ),
+            ),
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name="taxinvoice",
+            trigger=pgtrigger.compiler.Trigger(
+                name="frozen",
+                sql=pgtrigger.compiler.UpsertTriggerSql(
+                    condition='WHEN (OLD."bill_id" IS DISTINCT FROM (NEW."bill_id") OR OLD."customer_id" IS DISTINCT FROM (NEW."customer_id") OR OLD."currency" IS DISTINCT FROM (NEW."currency"))',
+                    func="RAISE EXCEPTION 'pgtrigger: Cannot update rows from % table', TG_TABLE_NAME;",
+                    hash="bfb14f767d4088d21569ebee78d309ad6e90486f",
+                    operation="UPDATE",
+                    pgid="pgtrigger_frozen_0bda1",
+                    table="billing_taxinvoice",
                     when="BEFORE",
                 ),
             ),

@@ -21,6 +21,7 @@ from billing.models.reconciliation import (
 )
 from billing.models.refund import Refund, RefundCause, RefundStatus
 from billing.models.subscription import Hold, Origin, Subscription, SubscriptionStatus
+from billing.models.tax_invoice import TaxInvoice, TaxInvoiceStatus
 
 __all__ = [
     "Agreement",
@@ -63,5 +64,7 @@ __all__ = [
     "Step",
     "Subscription",
     "SubscriptionStatus",
+    "TaxInvoice",
+    "TaxInvoiceStatus",
     "Trigger",
 ]

@@ -32,6 +32,8 @@ class Plan(models.Model):
     trial_days = models.PositiveSmallIntegerField(default=0)
     intro_amount = models.PositiveBigIntegerField(null=True, blank=True)
     on_sale = models.BooleanField(default=True)
+    # Customers can switch to it by themselves.
+    in_portal = models.BooleanField(default=False)
     created_at = models.DateTimeField()
 
     class Meta:

@@ -1,0 +1,155 @@
+"""Tax invoices (fapiao): we take the request and follow refunds; the merchant's system issues."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+
+from billing.collection.changes import Changes, changing
+from billing.collection.locks import lock_bill
+from billing.collection.notices import tell_about
+from billing.models import AttemptStatus, Bill, BillStatus, TaxInvoice, TaxInvoiceStatus, Trigger
+from config.core.errors import Conflict, DomainError, NotFound
+from notifications.wording.variables import BREAKS
+
+S = TaxInvoiceStatus
+MAX_TITLE_LENGTH = 100
+# A unified social credit code has 18 characters. Older taxpayer numbers have the other lengths.
+TAX_NUMBER = re.compile(r"[0-9A-Z]{15}|[0-9A-Z]{17,18}|[0-9A-Z]{20}")
+# Credit is invoiced when it is bought, and another system invoices what it collected.
+INVOICED_ELSEWHERE = (Trigger.CREDIT, Trigger.ELSEWHERE)
+
+
+class NotInvoiceable(Conflict):
+    code = "not_invoiceable"
+
+
+class AlreadyRequested(Conflict):
+    code = "tax_invoice_exists"
+
+
+def invoiceable_amount(bill: Bill) -> int:
+    if bill.status != BillStatus.SUCCESS or bill.currency != "CNY":
+        return 0
+    payments = bill.attempts.filter(status=AttemptStatus.SUCCEEDED, is_surplus=False)
+    return _kept(bill) if payments.exclude(trigger__in=INVOICED_ELSEWHERE).exists() else 0
+
+
+def request_invoice(
+    *, bill_id: str, title: str, tax_number: str, actor: str, now: datetime
+) -> TaxInvoice:
+    """Repeating a request changes nothing."""
+    title, tax_number = _clean_title(title), _clean_tax_number(tax_number)
+    with changing(now, actor) as changes:
+        bill = lock_bill(changes, bill_id)
+        invoice = next(iter(changes.track(TaxInvoice.objects.filter(bill=bill))), None)
+        if invoice and invoice.status != S.REJECTED:
+            if (invoice.title, invoice.tax_number) == (title, tax_number):
+                return invoice
+            raise AlreadyRequested("bill: It has a tax invoice already.", param="bill")
+        if not (amount := invoiceable_amount(bill)):
+            raise NotInvoiceable("bill: It holds no payment in CNY to invoice.", param="bill")
+        if invoice:
+            changes.move(invoice.correct, title, tax_number, amount)
+            return invoice
+        invoice = TaxInvoice(
+            bill=bill,
+            customer_id=bill.customer_id,
+            title=title,
+            tax_number=tax_number,
+            amount=amount,
+            currency=bill.currency,
+            created_at=now,
+        )
+        return changes.add(invoice)
+
+
+def record_issue(*, invoice_id: str, number: str, actor: str, now: datetime, url: str = "") -> None:
+    with _operating_on(invoice_id, now, actor) as (changes, invoice):
+        if invoice.number == number:
+            return
+        _require(invoice, S.REQUESTED, S.WITHDRAWN)
+        changes.move(invoice.issue, number, url, now)
+        changes.emit("tax_invoice.issued", invoice)
+        if _kept(invoice.bill):
+            values = {"number": number, "amount": invoice.amount}
+            tell_about(changes, invoice.bill, "tax_invoice_issued", "", **values)
+        _follow_refund(changes, invoice)
+
+
+def reject_request(*, invoice_id: str, reason: str, actor: str, now: datetime) -> None:
+    """The customer sees the reason."""
+    with _operating_on(invoice_id, now, actor) as (changes, invoice):
+        _require(invoice, S.REQUESTED)
+        changes.move(invoice.reject, reason, reason=reason)
+
+
+def record_reversal(
+    *, invoice_id: str, number: str, amount: int, actor: str, now: datetime
+) -> None:
+    """Takes a red-letter invoice, which may cover more than was asked."""
+    with _operating_on(invoice_id, now, actor) as (changes, invoice):
+        if invoice.reversals.get(number) == amount:
+            return
+        if number in invoice.reversals:
+            raise Conflict("number: It is recorded with another amount.", param="number")
+        _require(invoice, S.REVERSAL_REQUESTED)
+        if amount > (left := invoice.amount - invoice.reversed_amount):
+            raise DomainError(f"amount: Only {left} is left to reverse.", param="amount")
+        changes.move(invoice.reverse, number, amount, reason=number)
+        changes.emit("tax_invoice.reversed", invoice)
+
+
+def follow_refunds(changes: Changes, bills: Sequence[Bill]) -> None:
+    """For locked bills. Running it again changes nothing."""
+    if refunded := {bill.id: bill for bill in bills if bill.refunded_amount}:
+        for invoice in changes.track(TaxInvoice.objects.filter(bill__in=list(refunded))):
+            invoice.bill = refunded[invoice.bill_id]
+            _follow_refund(changes, invoice)
+
+
+def _follow_refund(changes: Changes, invoice: TaxInvoice) -> None:
+    kept = _kept(invoice.bill)
+    excess = invoice.amount - invoice.reversed_amount - kept
+    if invoice.number and excess > invoice.amount_to_reverse:
+        changes.move(invoice.ask_for_reversal, excess)
+    elif invoice.status in (S.REQUESTED, S.REJECTED) and not kept:
+        changes.move(invoice.withdraw)
+
+
+def _kept(bill: Bill) -> int:
+    return bill.amount - bill.refunded_amount
+
+
+@contextmanager
+def _operating_on(id: str, now: datetime, actor: str) -> Iterator[tuple[Changes, TaxInvoice]]:
+    rows = TaxInvoice.objects.filter(id=id)
+    if (bill_id := rows.values_list("bill_id", flat=True).first()) is None:
+        raise NotFound("No such tax invoice.")
+    with changing(now, actor) as changes:
+        bill = lock_bill(changes, bill_id)
+        (invoice,) = changes.track(rows)
+        invoice.bill = bill
+        yield changes, invoice
+
+
+def _require(invoice: TaxInvoice, *statuses: str) -> None:
+    if invoice.status not in statuses:
+        raise Conflict(f"The tax invoice is {invoice.status}, which does not allow this.")
+
+
+def _clean_title(typed: str) -> str:
+    title = BREAKS.sub(" ", typed).strip()
+    if not 0 < len(title) <= MAX_TITLE_LENGTH:
+        raise DomainError(f"title: Use 1 to {MAX_TITLE_LENGTH} characters.", param="title")
+    return title
+
+
+def _clean_tax_number(typed: str) -> str:
+    """People type it in groups, in lower case, and with a Chinese keyboard's wide characters."""
+    number = re.sub(r"[\s\u200b-]", "", unicodedata.normalize("NFKC", typed)).upper()
+    if number and not TAX_NUMBER.fullmatch(number):
+        message = "tax_number: Use 18 letters and digits, or an older number's 15, 17 or 20."
+        raise DomainError(message, param="tax_number")
+    return number
