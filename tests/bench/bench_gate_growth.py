@@ -26,7 +26,7 @@ def add_history(first, last):
 
 def run(bench):
     load = GateLoad(bench)
-    smaller = bench.size(10_000, 500)
+    smaller = bench.size(5_000, 500)
     first_rates = {}
     for accounts in (smaller, smaller * 10):
         known = load.accounts
