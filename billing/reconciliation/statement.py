@@ -21,7 +21,7 @@ LAYOUT = Layout(
         "Use the 业务明细 file, not its summary (汇总) or the account statement (账务明细)."
     ),
     max_bytes=2048 * MEGABYTE,
-    encodings=["gb18030", "utf_8", "utf_16"],
+    encodings=["utf_8", "gb18030", "utf_16"],
     sample_bytes=64 * 1024,
     # Alipay does not escape quotation marks in a product's name.
     strict_quotes=False,

@@ -40,6 +40,7 @@ class Layout:
     landmark: re.Pattern[str]
     no_header: str
     max_bytes: int
+    # The first that fits wins: a few Chinese names are too little text to judge by.
     encodings: list[str]
     # How much of the file decides its encoding.
     sample_bytes: int
@@ -115,7 +116,8 @@ def _dialect(file: IO[bytes], layout: Layout) -> tuple[str, str]:
     sample = file.read(layout.sample_bytes)
     if len(sample) == layout.sample_bytes:
         sample = sample.rpartition(b"\n")[0]
-    match = charset_normalizer.from_bytes(sample, cp_isolation=layout.encodings, threshold=1).best()
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=layout.encodings, threshold=100)
+    match = min(matches, key=lambda each: layout.encodings.index(each.encoding), default=None)
     if match is None:
         raise UnreadableFile("The file is truncated, or is not text in UTF-8, UTF-16 or GBK.")
     return match.encoding, _separator(str(match), layout)

@@ -58,7 +58,7 @@ LAYOUT = Layout(
     landmark=re.compile(r"customer|period|agreement|客户|本期|协议", re.IGNORECASE),
     no_header=f"No header row was found. It must name the columns {', '.join(REQUIRED)}.",
     max_bytes=256 * MEGABYTE,
-    encodings=["utf_8", "utf_16", "gb18030", "cp1252"],
+    encodings=["utf_8", "gb18030", "cp1252", "utf_16"],
     sample_bytes=256 * MEGABYTE + 1,
     strict_quotes=True,
 )

@@ -2,6 +2,7 @@ import csv
 from datetime import date
 
 import pytest
+from django.utils.timezone import localdate
 
 from billing.models import Agreement, Attempt, Customer, History, StatementDay, Subscription
 from billing.sandbox import controls
@@ -55,7 +56,7 @@ def test_a_legacy_price_used_quota_and_packs_carry_over(shop, load):
     shop.until("02-04 00:00")
     assert (coming["method"], coming["amount"]) == ("automatic", 3990)
     assert coming["charge_on"] == "2027-02-03"
-    assert (shop.net(), shop.bill().paid_at.date()) == (3990, date(2027, 2, 3))
+    assert (shop.net(), localdate(shop.bill().paid_at)) == (3990, date(2027, 2, 3))
 
 
 def test_every_bad_row_is_reported_and_nothing_is_imported(shop, load):
@@ -92,7 +93,7 @@ def test_a_late_release_is_postponed_as_the_preview_says(shop, load):
     (coming,) = release()
     shop.until("02-14 00:00")
     assert coming["method"] == "postponed"
-    assert (shop.net(), str(shop.bill().paid_at.date())) == (5000, coming["charge_on"])
+    assert (shop.net(), str(localdate(shop.bill().paid_at))) == (5000, coming["charge_on"])
 
 
 @pytest.mark.parametrize("seen_at_alipay_first", [False, True])

@@ -89,6 +89,12 @@ def test_reads_the_same_however_it_was_saved(read, form):
     assert read(FORMS[form]) == read(CLEAN)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
+@pytest.mark.parametrize("name", ["措格刊骄", "李堃", "军洋", "José"])
+def test_a_short_name_is_not_taken_for_another_encoding(read, name, encoding):
+    assert read(CLEAN.replace("张三", name).encode(encoding))[0][0].customer == name
+
+
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
