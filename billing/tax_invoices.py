@@ -40,7 +40,7 @@ def request_invoice(
     *, bill_id: str, title: str, tax_number: str, actor: str, now: datetime
 ) -> TaxInvoice:
     """Repeating a request changes nothing."""
-    title, tax_number = _clean_title(title), _clean_tax_number(tax_number)
+    title, tax_number = _clean_title(title), clean_tax_number(tax_number)
     with changing(now, actor) as changes:
         bill = lock_bill(changes, bill_id)
         invoice = next(iter(changes.track(TaxInvoice.objects.filter(bill=bill))), None)
@@ -146,7 +146,7 @@ def _clean_title(typed: str) -> str:
     return title
 
 
-def _clean_tax_number(typed: str) -> str:
+def clean_tax_number(typed: str) -> str:
     """People type it in groups, in lower case, and with a Chinese keyboard's wide characters."""
     number = re.sub(r"[\s\u200b-]", "", unicodedata.normalize("NFKC", typed)).upper()
     if number and not TAX_NUMBER.fullmatch(number):

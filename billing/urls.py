@@ -31,5 +31,6 @@ router.register("history", HistoryEntries)
 
 urlpatterns = [
     path("api/v1/", include(router.urls)),
+    path("portal/", include("billing.portal.urls")),
     path("channels/alipay/notify", alipay_notification),
 ]

@@ -20,6 +20,7 @@ INSTALLED_APPS = [
     "notifications",
     "entitlements",
     "billing",
+    "billing.portal",
     *(["billing.sandbox"] if SANDBOX else []),
     "unfold",
     "unfold.contrib.filters",

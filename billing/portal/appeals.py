@@ -1,0 +1,33 @@
+"""A customer's message to support. While its case is open, further ones join it."""
+
+from datetime import datetime
+
+from billing.collection.changes import changing
+from billing.collection.locks import locked
+from billing.models import Bill, CaseKind, CaseNote, CaseStatus, Customer
+from config.core.errors import DomainError
+
+MAX_FURTHER_MESSAGES = 20
+
+
+class TooManyMessages(DomainError):
+    code = "too_many_messages"
+
+
+def send_appeal(
+    customer: Customer, bill: Bill | None, message: str, *, actor: str, now: datetime
+) -> None:
+    with changing(now, actor) as changes:
+        locked(Customer.objects.filter(id=customer.id)).get()
+        earlier = customer.cases.filter(kind=CaseKind.APPEAL, bill=bill)
+        case = earlier.filter(status=CaseStatus.OPEN).first()
+        if case is None:
+            subject = f"{bill.number if bill else customer.sequence}:{earlier.count() + 1}"
+            changes.open_case(CaseKind.APPEAL, subject, bill or customer, message=message)
+            changes.log(bill or customer, "appeal")
+            return
+        further = list(case.notes.filter(actor=actor).values_list("text", flat=True))
+        if len(further) >= MAX_FURTHER_MESSAGES:
+            raise TooManyMessages("The case has enough messages.")
+        if message not in (case.facts.get("message"), *further):
+            CaseNote.objects.create(case=case, actor=actor, text=message, created_at=now)

@@ -1,0 +1,50 @@
+"""A customer's own data. Fields are listed, so that nothing meant for staff slips in."""
+
+from typing import Any
+
+from billing.models import Attempt, CaseKind, Customer, Refund
+from entitlements.models import UsageEntry
+from entitlements.summaries import summarize
+from notifications.inbox import inbox
+
+CONTACT = ("name", "email", "phone", "locale", "email_consent", "sms_consent", "billing_contacts")
+USAGE = ("day", "resource", "meter", "quantity", "calls")
+
+
+def export_of(customer: Customer) -> dict[str, Any]:
+    tables: dict[str, tuple[Any, str]] = {
+        "subscriptions": (
+            customer.subscriptions,
+            "plan__name status amount currency current_period_start current_period_end ends_at",
+        ),
+        "agreements": (customer.agreements, "subscription status agreement_no signed_at ended_at"),
+        "bills": (
+            customer.bills,
+            "number subscription description status amount currency lines period_start "
+            "period_end paid_at refunded_amount",
+        ),
+        "payments": (
+            Attempt.objects.filter(bill__customer=customer),
+            "bill status order_no trade_no amount currency paid_at",
+        ),
+        "refunds": (
+            Refund.objects.filter(bill__customer=customer),
+            "bill status amount currency refunded_at",
+        ),
+        "tax_invoices": (customer.tax_invoices, "bill status title tax_number amount number"),
+        "appeals": (customer.cases.filter(kind=CaseKind.APPEAL), "bill status facts__message"),
+        "notices": (inbox(customer.id), "title body"),
+    }
+    usage = summarize(UsageEntry.objects.filter(account=customer.id), ["day", "resource"])
+    contact = {name: getattr(customer.recipient, name) for name in CONTACT}
+    return {
+        "customer": {"id": customer.id, **contact},
+        **{name: _rows(rows, fields.split()) for name, (rows, fields) in tables.items()},
+        "usage": [{name: row[name] for name in USAGE} for row in usage],
+    }
+
+
+def _rows(rows: Any, fields: list[str]) -> list[dict[str, Any]]:
+    found = rows.order_by("id").values("id", *fields, "created_at")
+    names = {"plan__name": "plan", "facts__message": "message"}
+    return [{names.get(name, name): value for name, value in row.items()} for row in found]

@@ -1,0 +1,93 @@
+"""Sending a customer to Alipay and taking them back. Coming back grants nothing by itself.
+
+Alipay gets a short return address with no token in it. A cookie remembers the page.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import segno
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+
+from billing import operations
+from billing.channels.protocol import Link
+from billing.models import AgreementStatus, Bill, Subscription
+from billing.models.bill import IN_FLIGHT
+from billing.portal.visit import TooManyActs, Visit, begin_visit, public_page, pulse_of, show
+from billing.subscriptions.signing import offer_signing
+from config.core.ids import new_id
+
+COOKIE = "portal_return"
+COOKIE_SECONDS = 3600
+
+
+def hand_off(visit: Visit, page: str, get_link: Callable[[str], Link | None]) -> HttpResponse:
+    """`get_link` is given the return address. The customer ends up on `page`."""
+    path = f"/portal/back/{new_id('trip')}"
+    link = get_link(settings.TIDEOVER_PUBLIC_URL + path)
+    if link is None:
+        return visit.go(page)
+    if link.scan or not link.url.startswith(("http://", "https://")):
+        context = {"link": link, "code": _qr_code(link), "next": visit.home + page}
+        response = visit.show("handoff", watch=True, pulse=pulse_of(visit.customer), **context)
+    else:
+        response = HttpResponseRedirect(link.url)
+    response.set_signed_cookie(
+        COOKIE,
+        visit.home + page,
+        max_age=COOKIE_SECONDS,
+        path=path,
+        secure=settings.SESSION_COOKIE_SECURE,
+        httponly=True,
+        samesite="Lax",
+    )
+    return response
+
+
+def pay(visit: Visit, bill: Bill, page: str = "", *, sign: bool = False) -> HttpResponse:
+    def get_link(return_url: str) -> Link | None:
+        options = {"client": visit.client, "return_url": return_url, "sign": sign}
+        return operations.pay_bill(bill_id=bill.id, **visit.acting, **options).link
+
+    return hand_off(visit, page, get_link)
+
+
+def sign(visit: Visit, subscription: Subscription, page: str = "") -> HttpResponse:
+    def get_link(return_url: str) -> Link:
+        options = {"client": visit.client, "return_url": return_url}
+        return offer_signing(subscription_id=subscription.id, **visit.acting, **options)[1]
+
+    return hand_off(visit, page, get_link)
+
+
+@public_page
+def come_back(request: HttpRequest, trip: str) -> HttpResponse:
+    """Alipay's own browser has no cookie, and is told to go back to the first one."""
+    page = request.get_signed_cookie(COOKIE, default=None, max_age=COOKIE_SECONDS)
+    if page is None:
+        return show(request, "returned")
+    visit = begin_visit(request, token=page.split("/")[2])
+    if isinstance(visit, Visit):
+        with suppress(TooManyActs):
+            visit.count_act()
+            _ask_alipay(visit)
+    return HttpResponseRedirect(page)
+
+
+def _ask_alipay(visit: Visit) -> None:
+    """Once, since its notification may be late. The sweeps ask from then on."""
+    customer = visit.customer
+    for id in customer.bills.filter(status__in=IN_FLIGHT).values_list("id", flat=True):
+        operations.ask_channel(bill_id=id, **visit.acting)
+    pending = customer.agreements.filter(status=AgreementStatus.PENDING).exclude(subscription=None)
+    for id in set(pending.values_list("subscription_id", flat=True)):
+        operations.ask_about_signing(subscription_id=id, **visit.acting)
+
+
+def _qr_code(link: Link) -> str:
+    """Empty for a link that is opened instead, or is too long for any code."""
+    with suppress(segno.DataOverflowError):
+        if link.scan:
+            return segno.make_qr(link.url, error="l").svg_data_uri(light="#fff")
+    return ""

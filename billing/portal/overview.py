@@ -1,0 +1,166 @@
+"""What a customer's records mean to them: what is owed, and what they can do about it."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db.models import Q, QuerySet
+from django.utils.translation import get_language
+
+from billing.channels.registry import channel_rules
+from billing.collection.failures import failures_told
+from billing.collection.links import is_usable_link
+from billing.collection.retries import earliest_retry
+from billing.models import (
+    AgreementStatus,
+    Attempt,
+    Bill,
+    BillKind,
+    BillStatus,
+    Customer,
+    Plan,
+    Subscription,
+    SubscriptionStatus,
+)
+from billing.models.attempt import OPEN
+from billing.models.bill import IN_FLIGHT, UNPAID
+from billing.portal.terms import can_renew_itself
+from billing.subscriptions.signing import renews_automatically
+from notifications.wording.catalog import failure_advice, failure_reason, tier_effect
+
+S = SubscriptionStatus
+# How long a page keeps watching for a signature, and announcing a payment.
+JUST_NOW = timedelta(minutes=15)
+
+
+@dataclass(frozen=True)
+class Unpaid:
+    bill: Bill
+    attempt: Attempt | None
+    now: datetime
+
+    @property
+    def link(self) -> Attempt | None:
+        """An order that can still be paid. Asking again leads to the same one."""
+        return self.attempt if self.attempt and is_usable_link(self.attempt, self.now) else None
+
+    @property
+    def is_confirming(self) -> bool:
+        return self.attempt is not None and self.link is None
+
+    @property
+    def is_collected_elsewhere(self) -> bool:
+        subscription = self.bill.subscription
+        held = self.bill.kind == BillKind.PERIOD and subscription and subscription.hold
+        return bool(held or channel_rules(self.bill.channel).charges_itself)
+
+    @property
+    def is_overdue(self) -> bool:
+        subscription = self.bill.subscription if self.bill.kind == BillKind.PERIOD else None
+        paid_through = subscription.paid_through if subscription else None
+        return paid_through is not None and paid_through <= self.now
+
+    @property
+    def has_failed(self) -> bool:
+        stopped = self.bill.failures and not self.bill.next_retry_at
+        return bool(failures_told(self.bill) or (stopped and not self.bill.window_missed))
+
+    @property
+    def needs_attention(self) -> bool:
+        """A charge that is merely ahead, or being tried again by us, does not."""
+        scheduled = self.bill.next_retry_at or self.bill.window_missed
+        quiet = scheduled or self.is_collected_elsewhere
+        return bool(self.attempt or self.has_failed or self.is_overdue or not quiet)
+
+    @property
+    def reason(self) -> str:
+        return failure_reason(self.bill.failure_class, get_language())
+
+    @property
+    def advice(self) -> str:
+        return failure_advice(self.bill.failure_class, get_language())
+
+    @property
+    def can_retry(self) -> bool:
+        return earliest_retry(self.bill, self.now) is not None
+
+
+@dataclass(frozen=True)
+class Subscribed:
+    subscription: Subscription
+    # The next period's bill.
+    unpaid: Unpaid | None
+    now: datetime
+
+    @property
+    def is_managed(self) -> bool:
+        return channel_rules(self.subscription.channel).charges_itself
+
+    @property
+    def renews_itself(self) -> bool:
+        if self.is_managed:
+            return self.subscription.renews
+        return renews_automatically(self.subscription, self.now)
+
+    @property
+    def should_sign(self) -> bool:
+        subscription = self.subscription
+        return can_renew_itself(subscription) and not self.renews_itself and not subscription.hold
+
+    @property
+    def is_signing(self) -> bool:
+        return any(
+            agreement.status == AgreementStatus.PENDING
+            and self.now < agreement.created_at + JUST_NOW
+            for agreement in self.subscription.agreements.all()
+        )
+
+    @property
+    def effect(self) -> str:
+        return tier_effect(self.subscription.tier, get_language())
+
+    def other_plans(self) -> list[Plan]:
+        own = self.subscription
+        if own.status not in (S.ACTIVE, S.TRIALING) or not own.renews or own.hold:
+            return []
+        plans = Plan.objects.filter(
+            Q(on_sale=True, in_portal=True) | Q(id=own.plan_id),
+            group=own.group,
+            channel=own.channel,
+            currency=own.currency,
+        )
+        return list(plans.exclude(id=own.renewal_plan_id).order_by("amount"))
+
+
+def unpaid_bills(customer: Customer, now: datetime) -> list[Unpaid]:
+    rows = customer.bills.filter(status__in=UNPAID).select_related("subscription", "agreement")
+    bills = list(rows.order_by("id"))
+    in_flight = [bill.id for bill in bills if bill.status in IN_FLIGHT]
+    attempts = {a.bill_id: a for a in Attempt.objects.filter(bill__in=in_flight, status__in=OPEN)}
+    return [Unpaid(bill, attempts.get(bill.id), now) for bill in bills]
+
+
+def subscribed(subscription: Subscription, unpaid: list[Unpaid], now: datetime) -> Subscribed:
+    wanted = (subscription.id, BillKind.PERIOD)
+    own = (each for each in unpaid if (each.bill.subscription_id, each.bill.kind) == wanted)
+    return Subscribed(subscription, next(own, None), now)
+
+
+def current_subscriptions(customer: Customer) -> list[Subscription]:
+    """The live ones, or failing those the last that ran."""
+    rows = customer.subscriptions.select_related("plan", "renewal_plan")
+    rows = rows.prefetch_related("agreements").order_by("-id")
+    return list(rows.exclude(status=S.CANCELED)) or list(rows.exclude(paid_through=None)[:1])
+
+
+def just_paid(customer: Customer, now: datetime) -> Bill | None:
+    paid = customer.bills.filter(status=BillStatus.SUCCESS, paid_at__gt=now - JUST_NOW)
+    return paid.exclude(amount=0).exclude(kind=BillKind.PURCHASE).order_by("paid_at").last()
+
+
+def is_at_checkout(bill: Bill) -> bool:
+    return bill.subscription is not None and bill.subscription.status == S.PENDING
+
+
+def listed_bills(customer: Customer) -> QuerySet[Bill]:
+    """Without those that were replaced or dropped before anyone tried to pay them."""
+    return customer.bills.exclude(status=BillStatus.CLOSED, attempt_count=0).order_by("-id")

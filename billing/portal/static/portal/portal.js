@@ -1,0 +1,38 @@
+// Every page works without this. It only saves the customer a reload.
+const { pulseUrl, pulse, next } = document.body.dataset;
+const FIRST_WAIT = 1500;
+const LONGEST_WAIT = 30000;
+let wait = FIRST_WAIT;
+let timer;
+let leaving = false;
+
+async function look() {
+  clearTimeout(timer);
+  if (document.hidden || leaving) return;
+  const reply = await fetch(pulseUrl).catch(() => null);
+  const changed = reply?.ok ? (await reply.text()) !== pulse : reply?.status === 410;
+  if (leaving) return;
+  if (changed) return location.replace(next);
+  wait = Math.min(wait * 1.2, LONGEST_WAIT);
+  timer = setTimeout(look, wait);
+}
+
+if (pulseUrl) {
+  timer = setTimeout(look, wait);
+  document.addEventListener("visibilitychange", () => {
+    wait = FIRST_WAIT;
+    look();
+  });
+}
+
+// A refresh must not cut across a form on its way to the cashier.
+document.addEventListener("submit", (event) => {
+  leaving = true;
+  event.submitter?.classList.add("busy");
+});
+window.addEventListener("pageshow", (event) => event.persisted && location.reload());
+
+for (const button of document.querySelectorAll("[data-print]")) {
+  button.hidden = false;
+  button.addEventListener("click", () => print());
+}

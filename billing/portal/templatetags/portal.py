@@ -1,0 +1,43 @@
+from datetime import datetime
+
+from django import template
+from django.utils.dateformat import format as format_date
+from django.utils.html import format_html
+from django.utils.timezone import localtime
+from django.utils.translation import gettext
+
+from billing.models.base import Record
+from billing.portal import words
+from config.core.money import format_money
+
+register = template.Library()
+register.filter("money", format_money)
+register.filter("every", words.every)
+register.filter("price", words.price)
+
+
+@register.filter
+def day(at: datetime) -> str:
+    return format_date(localtime(at), gettext("j M Y"))
+
+
+@register.filter
+def moment(at: datetime) -> str:
+    return format_date(localtime(at), gettext("j M Y, H:i"))
+
+
+@register.filter
+def grouped(number: int) -> str:
+    return f"{number:,}"
+
+
+@register.filter
+def badge(record: Record) -> str:
+    label, tone = words.STATUSES[record._meta.model_name or ""][vars(record)["status"]]
+    return format_html('<span class="badge {}">{}</span>', tone, label)
+
+
+@register.filter
+def pairs(mapping: dict[str, int]) -> list[tuple[str, int]]:
+    """A template's own `.items` would find a meter of that name."""
+    return sorted(mapping.items())

@@ -1,0 +1,107 @@
+"""What a customer is told before paying or signing, and the record of their consent."""
+
+import hashlib
+from dataclasses import dataclass
+
+from django.utils.translation import gettext as _
+
+from billing.channels.registry import channel_rules
+from billing.collection.changes import Changes, changing
+from billing.models import Subscription, SubscriptionStatus
+from billing.portal import words
+from billing.portal.visit import ACTOR, Visit
+from billing.subscriptions.periods import can_charge
+from config.core.money import format_money
+from entitlements.access import default_policy
+from entitlements.models import TierPolicy
+
+
+@dataclass(frozen=True)
+class Terms:
+    subscription: Subscription
+    # Each is a heading and its text. None holds a date, so they stay true while they are read.
+    clauses: list[tuple[str, str]]
+
+    @property
+    def text(self) -> str:
+        lines = (f"{heading}: {text}" for heading, text in self.clauses)
+        return "\n".join([self.subscription.renewal_plan.name, *lines])
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.text.encode()).hexdigest()
+
+
+def can_renew_itself(subscription: Subscription) -> bool:
+    cycle, rules = subscription.renewal_plan.cycle, channel_rules(subscription.channel)
+    return subscription.ends_at is None and can_charge(cycle, subscription.renewal_amount, rules)
+
+
+def terms_of(visit: Visit, subscription: Subscription) -> Terms:
+    cancelling = _(
+        "Cancel at any time on your billing page. You keep the current period, and one "
+        "that is paid for but has not begun is refunded."
+    )
+    return Terms(
+        subscription,
+        [
+            (_("Price"), _price(subscription)),
+            (_("Renewal"), _renewal(visit, subscription)),
+            (_("If a renewal is unpaid"), _grace(visit, subscription)),
+            (_("Cancelling"), cancelling),
+        ],
+    )
+
+
+def take_consent(visit: Visit, terms: Terms, *, signs: bool) -> str:
+    """Records it, or returns the problem that keeps the form from being one."""
+    if not visit.request.POST.get("agree"):
+        return "not_agreed"
+    if visit.request.POST.get("terms") != terms.digest:
+        return "terms_changed"
+    choice = _("Agreed, with auto-renewal.") if signs else _("Agreed, without auto-renewal.")
+    with changing(visit.now, ACTOR) as changes:
+        changes.log(terms.subscription, "consent", f"{terms.text}\n{choice}")
+    return ""
+
+
+def _price(subscription: Subscription) -> str:
+    plan, intro = subscription.renewal_plan, subscription.intro_amount
+    text = words.price(plan, subscription.renewal_amount)
+    is_first = subscription.paid_through in (None, subscription.trial_ends_at)
+    if intro is not None and is_first and plan.id == subscription.plan_id:
+        parts = {"intro": format_money(intro, plan.currency), "price": text}
+        text = _("%(intro)s for the first period, then %(price)s") % parts
+    if subscription.status == SubscriptionStatus.PENDING and subscription.trial_ends_at:
+        parts = {"days": words.days(plan.trial_days), "price": text}
+        text = _("Free for %(days)s, then %(price)s") % parts
+    return _("%(sentence)s.") % {"sentence": text}
+
+
+def _renewal(visit: Visit, subscription: Subscription) -> str:
+    rules = channel_rules(subscription.channel)
+    if rules.charges_itself:
+        return _("Alipay charges each renewal automatically until you cancel.")
+    if not can_renew_itself(subscription):
+        return _("It is never charged automatically. We remind you to pay before a period ends.")
+    policy = Changes(visit.now, ACTOR).policy(subscription.renewal_plan_id)
+    return _(
+        "With auto-renewal, Alipay is charged until you cancel, about %(lead)s before each "
+        "period ends. We tell you the date and amount beforehand. You can also turn it off in "
+        "Alipay."
+    ) % {"lead": words.days(min(policy.lead_days, rules.window_days))}
+
+
+def _grace(visit: Visit, subscription: Subscription) -> str:
+    default_policy()
+    scope = [subscription.renewal_plan.code, visit.customer.cohort]
+    policy = TierPolicy.objects.raw("SELECT * FROM gate_policy(%s, %s)", scope)[0]
+    return _(
+        "You can use leftover quota, with limits, for %(restricted)s after the period ends. "
+        "Service is then restricted, is suspended %(suspended)s after the period's end, and "
+        "ends after %(terminated)s. Paying before then restores it."
+    ) % {
+        "restricted": words.hours(policy.restricted_after_hours),
+        "suspended": words.hours(policy.suspended_after_hours),
+        "terminated": words.hours(policy.terminated_after_hours),
+    }

@@ -1,0 +1,30 @@
+from django.urls import include, path, re_path
+
+from billing.portal import handoff
+from billing.portal.views import account, bills, home, subscriptions
+from billing.portal.visit import no_such_page
+
+pages = [
+    path("", home.home),
+    path("pulse/", home.pulse),
+    path("checkout/<id>/", subscriptions.checkout),
+    path("subscriptions/<id>/agreement/", subscriptions.agreement),
+    path("subscriptions/<id>/cancel/", subscriptions.cancel),
+    path("subscriptions/<id>/resume/", subscriptions.resume),
+    path("subscriptions/<id>/plans/", subscriptions.plans),
+    path("bills/", bills.bills),
+    path("bills/<id>/", bills.bill),
+    path("bills/<id>/pay/", bills.pay),
+    path("bills/<id>/retry/", bills.retry),
+    path("bills/<id>/appeal/", account.appeal),
+    path("appeal/", account.appeal),
+    path("usage/", account.usage),
+    path("notices/", account.notices),
+    path("export/", account.export),
+]
+urlpatterns = [
+    path("back/<trip>", handoff.come_back),
+    path("<token>/", include(pages)),
+    # An address that has lost its last slash is left for Django to mend.
+    re_path(r"^(?:.*/)?$", no_such_page),
+]

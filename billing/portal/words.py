@@ -1,0 +1,98 @@
+"""The customer's words for our states, and for what an act did or why it was refused."""
+
+from django.conf import settings
+from django.utils.translation import gettext, ngettext
+from django.utils.translation import gettext_lazy as _
+
+from billing.models import Plan
+from config.core.money import format_money
+
+DONE = {
+    "cancelled": _("Your subscription is cancelled. It will not be charged again."),
+    "resumed": _("Your subscription continues."),
+    "retried": _("We asked for the payment to be tried again. Its status is shown below."),
+    "plan_changed": _("Your choice of plan is saved."),
+    "appealed": _("Support has your message."),
+    "invoice_requested": _("Your tax invoice is requested."),
+}
+PROBLEMS = {
+    "conflict": _("That is not possible any more. This page shows how things stand now."),
+    "too_many_acts": _("That was a lot of requests. Please wait a minute."),
+    "payment_unresolved": _("A payment is still being confirmed. Please try again shortly."),
+    "cannot_retry": _("This bill cannot be charged automatically now. You can pay it yourself."),
+    "too_many_messages": _("Support has your earlier messages. Please wait for an answer."),
+    "not_agreed": _("Please read the terms and tick the box to continue."),
+    "terms_changed": _("The terms have just changed. Please read them again."),
+}
+# By model and status: the label, and the tone it is shown in.
+STATUSES = {
+    "subscription": {
+        "pending": (_("Not started"), "plain"),
+        "trialing": (_("Trial"), "good"),
+        "active": (_("Active"), "good"),
+        "past_due": (_("Overdue"), "warn"),
+        "suspended": (_("Suspended"), "bad"),
+        "canceled": (_("Ended"), "plain"),
+    },
+    "bill": {
+        "init": (_("Not yet paid"), "plain"),
+        "processing": (_("In progress"), "plain"),
+        "unknown": (_("Confirming"), "plain"),
+        "retry_wait": (_("Not yet paid"), "plain"),
+        "action_required": (_("Unpaid"), "warn"),
+        "failed": (_("Unpaid"), "warn"),
+        "success": (_("Paid"), "good"),
+        "closed": (_("Void"), "plain"),
+        "refunding": (_("Being refunded"), "plain"),
+        "refunded": (_("Refunded"), "plain"),
+    },
+    "refund": {
+        **dict.fromkeys(("requested", "processing", "unknown"), (_("Being refunded"), "plain")),
+        "succeeded": (_("Refunded"), "good"),
+        "failed": (_("Not refunded"), "warn"),
+    },
+    "agreement": {
+        "active": (_("In force"), "good"),
+        "revoked": (_("Ended"), "plain"),
+        "expired": (_("Expired"), "plain"),
+    },
+    "taxinvoice": {
+        "requested": (_("Requested"), "plain"),
+        "rejected": (_("Needs correcting"), "warn"),
+        "withdrawn": (_("Withdrawn"), "plain"),
+        "issued": (_("Issued"), "good"),
+        "reversal_requested": (_("Being reversed"), "plain"),
+        "reversed": (_("Reversed"), "plain"),
+    },
+}
+
+
+def time_zone() -> str:
+    return gettext("Beijing") if settings.TIME_ZONE == "Asia/Shanghai" else settings.TIME_ZONE
+
+
+def every(interval: str, count: int) -> str:
+    if count == 1:
+        single = {"day": _("every day"), "month": _("every month"), "year": _("every year")}
+        return str(single[interval])
+    several = {
+        "day": _("every %(count)d days"),
+        "month": _("every %(count)d months"),
+        "year": _("every %(count)d years"),
+    }
+    return several[interval] % {"count": count}
+
+
+def price(plan: Plan, amount: int) -> str:
+    parts = {"amount": format_money(amount, plan.currency), "every": every(*plan.cycle)}
+    return gettext("%(amount)s %(every)s") % parts
+
+
+def days(count: int) -> str:
+    return ngettext("%(count)d day", "%(count)d days", count) % {"count": count}
+
+
+def hours(count: int) -> str:
+    if count and count % 24 == 0:
+        return days(count // 24)
+    return ngettext("%(count)d hour", "%(count)d hours", count) % {"count": count}
