@@ -13,6 +13,9 @@ from billing.collection.changes import SCHEDULER, Changes, changing
 from billing.collection.locks import lock_bill, lock_bills, lock_free_bills
 from billing.collection.notices import send_owed_notice
 from billing.models import Bill, BillKind, BillStatus, CaseKind
+from billing.purchases.funding import follow_up_purchases
+from billing.purchases.packs import follow_up_credit, follow_up_packs
+from billing.purchases.usage_bills import follow_up_usage
 from billing.subscriptions import upkeep
 from billing.subscriptions.quota import grants_of_bill
 from billing.subscriptions.standing import KINDS
@@ -27,6 +30,10 @@ CASE_AFTER_TRIES = 3
 HANDLERS: dict[str, Callable[[Changes, Sequence[Bill]], None]] = {
     BillKind.PERIOD: upkeep.follow_up_bills,
     BillKind.UPGRADE: upkeep.follow_up_bills,
+    BillKind.USAGE: follow_up_usage,
+    BillKind.PACK: follow_up_packs,
+    BillKind.CREDIT: follow_up_credit,
+    BillKind.PURCHASE: follow_up_purchases,
 }
 
 

@@ -11,6 +11,7 @@ from billing.collection.refund_calls import send_due_refunds, sendable_refunds
 from billing.collection.resolve import resolve_due
 from billing.fulfilment import follow_up_due
 from billing.models import Agreement, Attempt, Bill, Pause, Subscription
+from billing.purchases.sweeps import PURCHASE_SWEEPS
 from billing.reconciliation import daily
 from billing.subscriptions.sweeps import renew_due, tend_due
 from config.core.sweeps import Sweep, earliest
@@ -33,6 +34,7 @@ SWEEPS = [
     Sweep("agreements", do_agreement_tasks, earliest(Agreement.objects.all(), "next_action_at")),
     Sweep("subscriptions", tend_due, earliest(Subscription.objects.all(), "next_action_at")),
     Sweep("renewals", renew_due, earliest(Subscription.objects.all(), "renew_at")),
+    *PURCHASE_SWEEPS,
     Sweep("charges", charge, next_charge),
     Sweep("attempts", resolve_due, earliest(Attempt.objects.all(), "next_action_at")),
     Sweep("refunds", send_due_refunds, next_refund),

@@ -16,7 +16,7 @@ from billing.collection.prepare import prepare_due
 from billing.collection.resolve import query_bill, resolve_due
 from billing.collection.retries import schedule_retry
 from billing.fulfilment import follow_up
-from billing.models import Agreement, AgreementStatus
+from billing.models import Agreement, AgreementStatus, Purchase, PurchaseStatus
 from billing.subscriptions.paying import offer_payment
 from billing.subscriptions.sweeps import tend
 from config.core.ids import new_id
@@ -58,6 +58,12 @@ def collect_now(bill_id: str, now: datetime, actor: str) -> None:
     if charge_due(now, [bill_id]):
         resolve_due(now, [bill_id])
     follow_up([bill_id], now, actor)
+
+
+def collect_purchase(purchase: Purchase, now: datetime, actor: str) -> None:
+    """Charges a purchase under its agent's delegation now, if it waits for that."""
+    if purchase.status == PurchaseStatus.AWAITING_PAYMENT and purchase.bill_id:
+        collect_now(purchase.bill_id, now, actor)
 
 
 def pay_offline(*, bill_id: str, reference: str, reason: str, actor: str, now: datetime) -> None:

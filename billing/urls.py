@@ -1,14 +1,19 @@
 from django.urls import include, path
 from rest_framework.routers import SimpleRouter
 
+from billing.api.agents import Agents
 from billing.api.agreements import Agreements
 from billing.api.bills import Attempts, Bills
 from billing.api.cases import Cases
+from billing.api.credits import CreditBalance, CreditEntries, Credits
 from billing.api.customers import Customers
 from billing.api.history import HistoryEntries
+from billing.api.metering import Overage, UsagePrices
 from billing.api.notify import alipay_notification
+from billing.api.packs import Packs, TopUps
 from billing.api.pauses import Pauses
 from billing.api.plans import Plans
+from billing.api.purchases import Purchases
 from billing.api.reconciliation import MonthlyCloses, Reconciliations
 from billing.api.refunds import Refunds
 from billing.api.subscriptions import Subscriptions
@@ -23,6 +28,13 @@ router.register("bills", Bills)
 router.register("attempts", Attempts)
 router.register("refunds", Refunds)
 router.register("tax_invoices", TaxInvoices)
+router.register("packs", Packs)
+router.register("credits", Credits)
+router.register("credit_entries", CreditEntries)
+router.register("top_ups", TopUps)
+router.register("usage_prices", UsagePrices)
+router.register("agents", Agents)
+router.register("purchases", Purchases)
 router.register("cases", Cases)
 router.register("pauses", Pauses)
 router.register("reconciliations", Reconciliations)
@@ -30,6 +42,8 @@ router.register("monthly_closes", MonthlyCloses)
 router.register("history", HistoryEntries)
 
 urlpatterns = [
+    path("api/v1/customers/<str:pk>/credit", CreditBalance.as_view()),
+    path("api/v1/subscriptions/<str:pk>/overage", Overage.as_view()),
     path("api/v1/", include(router.urls)),
     path("portal/", include("billing.portal.urls")),
     path("channels/alipay/notify", alipay_notification),

@@ -1,7 +1,10 @@
 """Balances that billing wants to hear about, such as for an automatic top-up."""
 
+from datetime import datetime
+
 from django.db.models import QuerySet
 
+from entitlements.database import call
 from entitlements.models import BalanceWatch
 
 
@@ -17,6 +20,11 @@ def watch_balance(customer_id: str, meter: str, threshold: int) -> None:
 
 def unwatch_balance(customer_id: str, meter: str) -> None:
     BalanceWatch.objects.filter(account_id=customer_id, meter=meter).delete()
+
+
+def trip_watch(customer_id: str, meter: str, balance: int, now: datetime) -> None:
+    """Reports a balance that the gate does not keep, such as one of money."""
+    call("gate_trip_watch", customer_id, meter, balance, now)
 
 
 def tripped_watches() -> QuerySet[BalanceWatch]:

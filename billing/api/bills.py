@@ -8,7 +8,9 @@ from rest_framework.response import Response
 
 from billing import operations
 from billing.api.fields import Device
+from billing.api.pauses import Reason
 from billing.models import Attempt, Bill, BillKind, BillStatus
+from billing.purchases.usage_bills import waive_usage_bill
 from config.core import clock
 from config.core.api.views import RecordViewSet, actor_of, idempotent, parse
 
@@ -104,6 +106,15 @@ class Bills(RecordViewSet[Bill]):
         bill = self.get_object()
         operations.ask_channel(bill_id=bill.id, actor=actor_of(request), now=clock.now())
         return self.present(bill)
+
+    @extend_schema(request=Reason)
+    @action(detail=True, methods=["post"])
+    @idempotent()
+    def waive(self, request: Request, pk: str) -> Response:
+        """Closes an unpaid usage bill, which lets overage resume."""
+        data = parse(Reason, request.data)
+        waive_usage_bill(bill_id=pk, actor=actor_of(request), now=clock.now(), **data)
+        return self.present(Bill(id=pk))
 
 
 class AttemptFilter(django_filters.FilterSet):

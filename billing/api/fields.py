@@ -10,9 +10,7 @@ from billing.channels.protocol import Client
 from billing.models import Customer, Plan
 from config.core.api.fields import WholeNumberField
 from config.core.errors import DomainError
-
-# Alipay's largest payment, in fen.
-MAX_AMOUNT = 10_000_000_000
+from config.core.money import MAX_AMOUNT
 
 
 class AmountField(WholeNumberField):
@@ -37,6 +35,25 @@ class Device(serializers.Serializer[None]):
     return_url = serializers.CharField(
         max_length=256, default="", validators=[URLValidator(["http", "https"])]
     )
+
+
+class LinkToSign(serializers.Serializer[object]):
+    url = serializers.CharField()
+    scan = serializers.BooleanField()
+    sdk_order = serializers.CharField()
+
+
+class CurrencyField(serializers.CharField):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(max_length=3, **kwargs)
+
+    def to_internal_value(self, data: Any) -> str:
+        return super().to_internal_value(data).upper()
+
+
+class DaysField(WholeNumberField):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(min_value=1, max_value=3650, required=False, **kwargs)
 
 
 def customer_named(id: str) -> Customer:

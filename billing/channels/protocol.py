@@ -263,7 +263,7 @@ class Channel(Protocol):
     ) -> AgreementOutcome:
         """By the channel's number where we know it, else by ours."""
 
-    def unsign(self, agreement_no: str, now: datetime) -> AgreementOutcome:
+    def unsign(self, agreement_no: str, now: datetime, external_no: str = "") -> AgreementOutcome:
         """ABSENT once it is gone."""
 
     def move_charge_date(self, agreement_no: str, to: date, now: datetime) -> AgreementOutcome:

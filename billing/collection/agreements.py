@@ -88,7 +88,7 @@ def _query(channel: Channel, agreement: Agreement, now: datetime) -> AgreementOu
 
 def _do_task(channel: Channel, agreement: Agreement, now: datetime) -> AgreementOutcome:
     if agreement.task == AgreementTask.UNSIGN:
-        return channel.unsign(agreement.agreement_no, now)
+        return channel.unsign(agreement.agreement_no, now, agreement.external_no)
     if agreement.task != AgreementTask.MOVE or agreement.planned_date is None:
         return _query(channel, agreement, now)
     moved = channel.move_charge_date(agreement.agreement_no, agreement.planned_date, now)

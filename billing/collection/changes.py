@@ -124,6 +124,12 @@ class Changes:
         data = {**record.event_data(), **extra}
         self._events.append(Event(type=event_type, customer_id=customer_id, data=data))
 
+    def announce(self, event_type: str, row: Model, **data: Any) -> None:
+        """An event about a row that has no status of its own."""
+        owners = {name.removesuffix("_id"): id for name, id in owners_of(row).items() if id}
+        data = {"id": row.pk, **owners, **data}
+        self._events.append(Event(type=event_type, customer_id=owners["customer"], data=data))
+
     def notify(self, notice: Notice) -> None:
         self._notices.append(notice)
 

@@ -31,20 +31,23 @@ def standing_pauses() -> list[Pause]:
     return list(Pause.objects.filter(lifted_at=None))
 
 
-def channels_of(provider: str) -> list[str]:
-    return [name for name in CHANNEL_NAMES if channel_rules(name).provider == provider]
+def channels_stopped_by(pause: Pause) -> list[str]:
+    """A refusal about our contract concerns one product, and the others go on."""
+    if pause.cause == PauseCause.MERCHANT:
+        return [pause.target]
+    return [name for name in CHANNEL_NAMES if channel_rules(name).provider == pause.target]
 
 
 def paused_bills(pauses: Iterable[Pause]) -> Q:
     """Matches the bills that these pauses stop."""
     targets: dict[str, list[str]] = {scope: [] for scope in PauseScope}
     for pause in pauses:
-        targets[pause.scope].append(pause.target)
+        is_channel = pause.scope == PauseScope.CHANNEL
+        targets[pause.scope] += channels_stopped_by(pause) if is_channel else [pause.target]
     if targets[PauseScope.ALL]:
         return ~Q(pk__in=[])
-    channels = [name for each in targets[PauseScope.CHANNEL] for name in channels_of(each)]
     return (
-        Q(channel__in=channels)
+        Q(channel__in=targets[PauseScope.CHANNEL])
         | Q(plan__in=targets[PauseScope.PLAN])
         | Q(subscription__in=targets[PauseScope.SUBSCRIPTION])
     )
@@ -96,6 +99,10 @@ def start_pause(changes: Changes, scope: str, target: str, cause: str, reason: s
             changes.open_case(CaseKind.CHANNEL_PAUSED, pause.id, cause=cause, code=reason)
 
 
+def pause_refused_channel(changes: Changes, channel: str, code: str) -> None:
+    start_pause(changes, PauseScope.CHANNEL, channel, PauseCause.MERCHANT, code)
+
+
 def lift_pauses(changes: Changes, which: Q) -> None:
     for pause in changes.track(locked(Pause.objects.filter(which, lifted_at=None))):
         pause.lifted_at = changes.now
@@ -130,7 +137,7 @@ def probe_paused_channels(now: datetime) -> int:
     """Asks about an order that does not exist. A verified "no such trade" lifts the pause."""
     ids = lease_due(Pause.objects.all(), "probe_at", now)
     for pause in Pause.objects.filter(id__in=ids):
-        name = channels_of(pause.target)[0]
+        name = channels_stopped_by(pause)[0]
         outcome = call_once(name, lambda channel, at: channel.query_payment("PROBE", at))
         with changing(now, reason="The channel answered a probe.") as changes:
             changes.keep_message(outcome, name, pause, outcome.result)

@@ -14,6 +14,7 @@ from billing.collection.changes import Changes, changing
 from billing.collection.codes import look_up
 from billing.collection.failures import IN_DOUBT, apply_failure
 from billing.collection.locks import lock_bills
+from billing.collection.pauses import pause_refused_channel
 from billing.collection.timing import HOUR
 from billing.models import Bill, FailureClass
 from billing.models.bill import WAITING
@@ -66,6 +67,8 @@ def _apply(changes: Changes, bill: Bill, preparation: Preparation) -> None:
     # This call moves no money, so doubt about it is only a reason to try again.
     handling = look_up(bill.channel, preparation.code)
     doubtful = not preparation.verified or handling.failure_class in IN_DOUBT
+    if not doubtful and handling.failure_class == FailureClass.MERCHANT:
+        pause_refused_channel(changes, bill.channel, preparation.code)
     bill.last_error_code = preparation.code
     bill.follow_up_at = changes.now
     apply_failure(

@@ -1,5 +1,6 @@
 """Deciding and recording refunds. `refund_calls` carries them out."""
 
+from collections.abc import Callable
 from datetime import datetime
 
 from django.db.models import Q
@@ -22,6 +23,10 @@ from billing.models.attempt import OUTSIDE
 from billing.models.refund import UNFINISHED
 from config.core.errors import Conflict, DomainError
 
+# The kinds of bill that refund only their unused part. Each function takes what is being refunded
+# out of the customer's balance, and says how much is still unused.
+UNUSED_PARTS: dict[str, Callable[[Changes, Bill], int]] = {}
+
 
 class NothingToRefund(Conflict):
     code = "nothing_to_refund"
@@ -41,18 +46,25 @@ def request_refund(
 
 def refund_bill(changes: Changes, bill: Bill, amount: int | None, cause: str) -> Refund:
     attempt = _refundable_attempt(changes, bill)
-    if attempt is None:
+    if attempt is None or not (left := _left_to_refund(changes, attempt)):
         raise NothingToRefund("No money paid on this bill is left to refund.", param="bill")
-    left = attempt.amount - attempt.refunds_committed
     if amount is not None and amount > left:
         message = f"amount: Only {left} is left to refund, counting refunds under way."
         raise RefundExceedsPayment(message, param="amount", refundable=left)
-    return start_refund(changes, attempt, left if amount is None else amount, cause)
+    refund = start_refund(changes, attempt, left if amount is None else amount, cause)
+    if bill.paid_at and bill.kind in UNUSED_PARTS:
+        UNUSED_PARTS[bill.kind](changes, bill)
+    return refund
 
 
 def refundable_amount(changes: Changes, bill: Bill) -> int:
     attempt = _refundable_attempt(changes, bill)
-    return attempt.amount - attempt.refunds_committed if attempt else 0
+    return _left_to_refund(changes, attempt) if attempt else 0
+
+
+def _left_to_refund(changes: Changes, attempt: Attempt) -> int:
+    left, unused = attempt.amount - attempt.refunds_committed, UNUSED_PARTS.get(attempt.bill.kind)
+    return min(left, unused(changes, attempt.bill)) if unused and not attempt.is_surplus else left
 
 
 def _refundable_attempt(changes: Changes, bill: Bill) -> Attempt | None:

@@ -5,14 +5,13 @@ from dataclasses import replace
 from datetime import datetime
 
 from billing.channels.protocol import Result
-from billing.channels.registry import channel_rules
 from billing.collection import proofs, timing
 from billing.collection.batches import together_or_alone
 from billing.collection.changes import SCHEDULER, Changes, changing
 from billing.collection.codes import look_up
 from billing.collection.failures import free_slot
 from billing.collection.locks import lock_attempts
-from billing.collection.pauses import start_pause
+from billing.collection.pauses import pause_refused_channel
 from billing.collection.payments import receive
 from billing.collection.proofs import Report, Source
 from billing.collection.refunds import note_reported_refunds
@@ -22,8 +21,6 @@ from billing.models import (
     BillStatus,
     CaseKind,
     FailureClass,
-    PauseCause,
-    PauseScope,
     Proof,
     Step,
 )
@@ -191,8 +188,7 @@ def _close_after_refusal(changes: Changes, attempt: Attempt) -> None:
     if attempt.status != AttemptStatus.CLOSING:
         changes.move(attempt.start_closing, changes.now, reason=attempt.error_code)
     if attempt.failure_class == C.MERCHANT:
-        provider = channel_rules(attempt.channel).provider
-        start_pause(changes, PauseScope.CHANNEL, provider, PauseCause.MERCHANT, attempt.error_code)
+        pause_refused_channel(changes, attempt.channel, attempt.error_code)
 
 
 def _is_lost(attempt: Attempt, report: Report, now: datetime) -> bool:

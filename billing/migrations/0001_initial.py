@@ -204,6 +204,65 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="CreditEntry",
+            fields=[
+                (
+                    "id",
+                    config.core.ids.KeyField(
+                        db_collation="C",
+                        default=config.core.ids.IdFactory("cre"),
+                        editable=False,
+                        max_length=255,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("bought", "Bought"),
+                            ("spent", "Spent"),
+                            ("returned", "Returned"),
+                            ("refunded", "Refunded"),
+                            ("restored", "Restored"),
+                            ("expired", "Expired"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("amount", models.BigIntegerField()),
+                ("currency", models.CharField(max_length=3)),
+                ("actor", models.CharField(max_length=200)),
+                ("created_at", models.DateTimeField()),
+            ],
+            options={
+                "verbose_name_plural": "credit entries",
+            },
+        ),
+        migrations.CreateModel(
+            name="CreditLot",
+            fields=[
+                (
+                    "id",
+                    config.core.ids.KeyField(
+                        db_collation="C",
+                        default=config.core.ids.IdFactory("lot"),
+                        editable=False,
+                        max_length=255,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("amount", models.PositiveBigIntegerField()),
+                ("currency", models.CharField(max_length=3)),
+                ("remaining", models.PositiveBigIntegerField(default=0)),
+                ("refunded", models.PositiveBigIntegerField(default=0)),
+                ("expires_at", models.DateTimeField(blank=True, null=True)),
+                ("created_at", models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Customer",
             fields=[
                 (
@@ -447,6 +506,27 @@ class Migration(migrations.Migration):
             bases=(django_fsm.FSMModelMixin, models.Model),
         ),
         migrations.CreateModel(
+            name="MeteredPeriod",
+            fields=[
+                (
+                    "id",
+                    config.core.ids.KeyField(
+                        db_collation="C",
+                        default=config.core.ids.IdFactory("met"),
+                        editable=False,
+                        max_length=255,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("meter", config.core.ids.KeyField(db_collation="C", max_length=255)),
+                ("starts_at", models.DateTimeField()),
+                ("ends_at", models.DateTimeField()),
+                ("spending_cap", models.PositiveBigIntegerField(blank=True, null=True)),
+                ("is_void", models.BooleanField(default=False)),
+            ],
+        ),
+        migrations.CreateModel(
             name="MonthlyClose",
             fields=[
                 (
@@ -466,6 +546,30 @@ class Migration(migrations.Migration):
                 ("figures", models.JSONField()),
                 ("days_not_reconciled", models.JSONField(blank=True, default=list)),
                 ("open_differences", models.PositiveIntegerField(default=0)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Pack",
+            fields=[
+                (
+                    "id",
+                    config.core.ids.KeyField(
+                        db_collation="C",
+                        default=config.core.ids.IdFactory("pack"),
+                        editable=False,
+                        max_length=255,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("code", config.core.ids.KeyField(db_collation="C", max_length=255, unique=True)),
+                ("name", models.CharField(max_length=100)),
+                ("amount", models.PositiveBigIntegerField()),
+                ("currency", models.CharField(default="CNY", max_length=3)),
+                ("allowances", models.JSONField()),
+                ("valid_days", models.PositiveSmallIntegerField(blank=True, null=True)),
+                ("on_sale", models.BooleanField(default=True)),
+                ("created_at", models.DateTimeField()),
             ],
         ),
         migrations.CreateModel(
@@ -564,6 +668,57 @@ class Migration(migrations.Migration):
                 ("in_portal", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField()),
             ],
+        ),
+        migrations.CreateModel(
+            name="Purchase",
+            fields=[
+                (
+                    "id",
+                    config.core.ids.KeyField(
+                        db_collation="C",
+                        default=config.core.ids.IdFactory("pur"),
+                        editable=False,
+                        max_length=255,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                (
+                    "status",
+                    django_fsm.FSMField(
+                        choices=[
+                            ("reserved", "Reserved"),
+                            ("needs_approval", "Needs Approval"),
+                            ("awaiting_payment", "Awaiting Payment"),
+                            ("paid", "Paid"),
+                            ("started", "Started"),
+                            ("completed", "Completed"),
+                            ("refunding", "Refunding"),
+                            ("refunded", "Refunded"),
+                            ("declined", "Declined"),
+                            ("expired", "Expired"),
+                            ("canceled", "Canceled"),
+                        ],
+                        default="reserved",
+                        max_length=50,
+                        protected=True,
+                    ),
+                ),
+                ("key", config.core.ids.KeyField(blank=True, db_collation="C", max_length=255)),
+                ("merchant", models.CharField(max_length=100)),
+                ("purpose", models.CharField(max_length=100)),
+                ("currency", models.CharField(max_length=3)),
+                ("estimate", models.PositiveBigIntegerField()),
+                ("amount", models.PositiveBigIntegerField()),
+                ("approved_amount", models.PositiveBigIntegerField(default=0)),
+                ("price_is_final", models.BooleanField(default=True)),
+                ("day", models.DateField()),
+                ("daily_limit", models.PositiveBigIntegerField()),
+                ("expires_at", models.DateTimeField(blank=True, null=True)),
+                ("created_at", models.DateTimeField()),
+                ("started_at", models.DateTimeField(blank=True, null=True)),
+            ],
+            bases=(django_fsm.FSMModelMixin, models.Model),
         ),
         migrations.CreateModel(
             name="ReconciliationRun",
@@ -684,6 +839,24 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="SpendingCap",
+            fields=[
+                (
+                    "id",
+                    config.core.ids.KeyField(
+                        db_collation="C",
+                        default=config.core.ids.IdFactory("cap"),
+                        editable=False,
+                        max_length=255,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("meter", config.core.ids.KeyField(db_collation="C", max_length=255)),
+                ("amount", models.PositiveBigIntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="StatementDay",
             fields=[
                 ("day", models.DateField(primary_key=True, serialize=False)),
@@ -733,6 +906,122 @@ class Migration(migrations.Migration):
                 ("reversals", models.JSONField(blank=True, default=dict)),
                 ("created_at", models.DateTimeField()),
                 ("issued_at", models.DateTimeField(blank=True, null=True)),
+            ],
+            bases=(django_fsm.FSMModelMixin, models.Model),
+        ),
+        migrations.CreateModel(
+            name="TopUp",
+            fields=[
+                (
+                    "id",
+                    config.core.ids.KeyField(
+                        db_collation="C",
+                        default=config.core.ids.IdFactory("top"),
+                        editable=False,
+                        max_length=255,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("meter", config.core.ids.KeyField(blank=True, db_collation="C", max_length=255)),
+                ("threshold", models.PositiveBigIntegerField()),
+                ("amount", models.PositiveBigIntegerField()),
+                ("currency", models.CharField(max_length=3)),
+                ("monthly_limit", models.PositiveBigIntegerField()),
+                ("next_action_at", models.DateTimeField(blank=True, null=True)),
+                ("created_at", models.DateTimeField()),
+                ("ended_at", models.DateTimeField(blank=True, null=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="UsagePrice",
+            fields=[
+                (
+                    "id",
+                    config.core.ids.KeyField(
+                        db_collation="C",
+                        default=config.core.ids.IdFactory("price"),
+                        editable=False,
+                        max_length=255,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("meter", config.core.ids.KeyField(db_collation="C", max_length=255)),
+                ("tiers", models.JSONField()),
+                ("spending_cap", models.PositiveBigIntegerField(blank=True, null=True)),
+                ("bill_after_units", models.PositiveBigIntegerField(blank=True, null=True)),
+                ("created_at", models.DateTimeField()),
+                ("retired_at", models.DateTimeField(blank=True, null=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Agent",
+            fields=[
+                (
+                    "id",
+                    config.core.ids.KeyField(
+                        db_collation="C",
+                        default=config.core.ids.IdFactory("agent"),
+                        editable=False,
+                        max_length=255,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("name", models.CharField(max_length=100)),
+                (
+                    "status",
+                    django_fsm.FSMField(
+                        choices=[("active", "Active"), ("paused", "Paused")],
+                        default="active",
+                        max_length=50,
+                        protected=True,
+                    ),
+                ),
+                ("currency", models.CharField(default="CNY", max_length=3)),
+                ("max_amount", models.PositiveBigIntegerField()),
+                ("daily_limit", models.PositiveBigIntegerField()),
+                ("approval_above", models.PositiveBigIntegerField(blank=True, null=True)),
+                (
+                    "merchants",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(max_length=100), blank=True, size=None
+                    ),
+                ),
+                (
+                    "purposes",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(max_length=100), blank=True, size=None
+                    ),
+                ),
+                ("burst_limit", models.PositiveIntegerField(default=60)),
+                ("failure_limit", models.PositiveIntegerField(default=3)),
+                ("failures_in_a_row", models.PositiveIntegerField(default=0)),
+                (
+                    "pause_cause",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("requested", "Requested"),
+                            ("failures", "Failures"),
+                            ("burst", "Burst"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("created_at", models.DateTimeField()),
+                ("resumed_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "delegation",
+                    models.OneToOneField(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="agent",
+                        to="billing.agreement",
+                    ),
+                ),
             ],
             bases=(django_fsm.FSMModelMixin, models.Model),
         ),
@@ -1212,12 +1501,57 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="creditentry",
+            name="bill",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="credit_entries",
+                to="billing.bill",
+            ),
+        ),
+        migrations.AddField(
+            model_name="creditlot",
+            name="bill",
+            field=models.OneToOneField(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="credit_lot",
+                to="billing.bill",
+            ),
+        ),
+        migrations.AddField(
+            model_name="creditentry",
+            name="lot",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="entries",
+                to="billing.creditlot",
+            ),
+        ),
+        migrations.AddField(
             model_name="customer",
             name="recipient",
             field=models.OneToOneField(
                 on_delete=django.db.models.deletion.PROTECT,
                 related_name="+",
                 to="notifications.recipient",
+            ),
+        ),
+        migrations.AddField(
+            model_name="creditlot",
+            name="customer",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="credit_lots",
+                to="billing.customer",
+            ),
+        ),
+        migrations.AddField(
+            model_name="creditentry",
+            name="customer",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="credit_entries",
+                to="billing.customer",
             ),
         ),
         migrations.AddField(
@@ -1246,6 +1580,15 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(
                 on_delete=django.db.models.deletion.PROTECT,
                 related_name="agreements",
+                to="billing.customer",
+            ),
+        ),
+        migrations.AddField(
+            model_name="agent",
+            name="customer",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="agents",
                 to="billing.customer",
             ),
         ),
@@ -1338,6 +1681,16 @@ class Migration(migrations.Migration):
                 to="billing.subscription",
             ),
         ),
+        migrations.AddField(
+            model_name="meteredperiod",
+            name="subscription",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="metered_periods",
+                to="billing.subscription",
+            ),
+        ),
         pgtrigger.migrations.AddTrigger(
             model_name="monthlyclose",
             trigger=pgtrigger.compiler.Trigger(
@@ -1348,6 +1701,21 @@ class Migration(migrations.Migration):
                     operation="DELETE",
                     pgid="pgtrigger_never_deleted_0a414",
                     table="billing_monthlyclose",
+                    when="BEFORE",
+                ),
+            ),
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name="pack",
+            trigger=pgtrigger.compiler.Trigger(
+                name="frozen",
+                sql=pgtrigger.compiler.UpsertTriggerSql(
+                    condition='WHEN (OLD."code" IS DISTINCT FROM (NEW."code") OR OLD."amount" IS DISTINCT FROM (NEW."amount") OR OLD."currency" IS DISTINCT FROM (NEW."currency") OR OLD."allowances" IS DISTINCT FROM (NEW."allowances") OR OLD."valid_days" IS DISTINCT FROM (NEW."valid_days"))',
+                    func="RAISE EXCEPTION 'pgtrigger: Cannot update rows from % table', TG_TABLE_NAME;",
+                    hash="3b0c9a96ef988e3e8496cefc4ba228152766a9ea",
+                    operation="UPDATE",
+                    pgid="pgtrigger_frozen_9827e",
+                    table="billing_pack",
                     when="BEFORE",
                 ),
             ),
@@ -1446,6 +1814,36 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="purchase",
+            name="agent",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="purchases",
+                to="billing.agent",
+            ),
+        ),
+        migrations.AddField(
+            model_name="purchase",
+            name="bill",
+            field=models.OneToOneField(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="purchase",
+                to="billing.bill",
+            ),
+        ),
+        migrations.AddField(
+            model_name="purchase",
+            name="customer",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="purchases",
+                to="billing.customer",
+            ),
+        ),
+        migrations.AddField(
             model_name="difference",
             name="run",
             field=models.ForeignKey(
@@ -1496,6 +1894,16 @@ class Migration(migrations.Migration):
                 to="billing.attempt",
             ),
         ),
+        migrations.AddField(
+            model_name="spendingcap",
+            name="subscription",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="spending_caps",
+                to="billing.subscription",
+            ),
+        ),
         migrations.AddIndex(
             model_name="statementday",
             index=models.Index(
@@ -1520,6 +1928,54 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.PROTECT,
                 related_name="tax_invoices",
                 to="billing.customer",
+            ),
+        ),
+        migrations.AddField(
+            model_name="topup",
+            name="agreement",
+            field=models.OneToOneField(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="top_up",
+                to="billing.agreement",
+            ),
+        ),
+        migrations.AddField(
+            model_name="topup",
+            name="customer",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="top_ups",
+                to="billing.customer",
+            ),
+        ),
+        migrations.AddField(
+            model_name="topup",
+            name="pack",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="top_ups",
+                to="billing.pack",
+            ),
+        ),
+        migrations.AddField(
+            model_name="usageprice",
+            name="plan",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="usage_prices",
+                to="billing.plan",
+            ),
+        ),
+        migrations.AddField(
+            model_name="meteredperiod",
+            name="price",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="billing.usageprice",
             ),
         ),
         migrations.AddIndex(
@@ -1651,6 +2107,100 @@ class Migration(migrations.Migration):
                     operation="UPDATE OR DELETE",
                     pgid="pgtrigger_append_only_4f854",
                     table="billing_casenote",
+                    when="BEFORE",
+                ),
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="creditlot",
+            index=models.Index(
+                condition=models.Q(("expires_at__isnull", False), ("remaining__gt", 0)),
+                fields=["expires_at"],
+                name="lot_expiry_due",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="creditlot",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    (
+                        "remaining__lte",
+                        django.db.models.expressions.CombinedExpression(
+                            models.F("amount"), "-", models.F("refunded")
+                        ),
+                    )
+                ),
+                name="lot_within_amount",
+            ),
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name="creditlot",
+            trigger=pgtrigger.compiler.Trigger(
+                name="never_deleted",
+                sql=pgtrigger.compiler.UpsertTriggerSql(
+                    func="RAISE EXCEPTION 'pgtrigger: Cannot delete rows from % table', TG_TABLE_NAME;",
+                    hash="fb8b148d3e415a0ca88e9df48984e283f92eb060",
+                    operation="DELETE",
+                    pgid="pgtrigger_never_deleted_de788",
+                    table="billing_creditlot",
+                    when="BEFORE",
+                ),
+            ),
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name="creditlot",
+            trigger=pgtrigger.compiler.Trigger(
+                name="frozen",
+                sql=pgtrigger.compiler.UpsertTriggerSql(
+                    condition='WHEN (OLD."customer_id" IS DISTINCT FROM (NEW."customer_id") OR OLD."bill_id" IS DISTINCT FROM (NEW."bill_id") OR OLD."amount" IS DISTINCT FROM (NEW."amount") OR OLD."currency" IS DISTINCT FROM (NEW."currency"))',
+                    func="RAISE EXCEPTION 'pgtrigger: Cannot update rows from % table', TG_TABLE_NAME;",
+                    hash="592d03b9572517d129dc62ed1644317d0008a2a3",
+                    operation="UPDATE",
+                    pgid="pgtrigger_frozen_836be",
+                    table="billing_creditlot",
+                    when="BEFORE",
+                ),
+            ),
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name="creditentry",
+            trigger=pgtrigger.compiler.Trigger(
+                name="append_only",
+                sql=pgtrigger.compiler.UpsertTriggerSql(
+                    func="RAISE EXCEPTION 'pgtrigger: Cannot update or delete rows from % table', TG_TABLE_NAME;",
+                    hash="4f0d5e0266704682e47416086285aef1e1df682f",
+                    operation="UPDATE OR DELETE",
+                    pgid="pgtrigger_append_only_1482d",
+                    table="billing_creditentry",
+                    when="BEFORE",
+                ),
+            ),
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name="agent",
+            trigger=pgtrigger.compiler.Trigger(
+                name="never_deleted",
+                sql=pgtrigger.compiler.UpsertTriggerSql(
+                    func="RAISE EXCEPTION 'pgtrigger: Cannot delete rows from % table', TG_TABLE_NAME;",
+                    hash="b0f64efd2858dba4f117d81f2f4011cf67fe872c",
+                    operation="DELETE",
+                    pgid="pgtrigger_never_deleted_d3229",
+                    table="billing_agent",
+                    when="BEFORE",
+                ),
+            ),
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name="agent",
+            trigger=pgtrigger.compiler.Trigger(
+                name="frozen",
+                sql=pgtrigger.compiler.UpsertTriggerSql(
+                    condition='WHEN (OLD."customer_id" IS DISTINCT FROM (NEW."customer_id") OR OLD."currency" IS DISTINCT FROM (NEW."currency"))',
+                    func="RAISE EXCEPTION 'pgtrigger: Cannot update rows from % table', TG_TABLE_NAME;",
+                    hash="ec260b580d4916b53d6a7d67e474f59eebcaa5e0",
+                    operation="UPDATE",
+                    pgid="pgtrigger_frozen_96b1b",
+                    table="billing_agent",
                     when="BEFORE",
                 ),
             ),
@@ -1978,6 +2528,64 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddIndex(
+            model_name="purchase",
+            index=models.Index(fields=["agent", "day"], name="purchase_agent_day"),
+        ),
+        migrations.AddIndex(
+            model_name="purchase",
+            index=models.Index(
+                condition=models.Q(("expires_at__isnull", False)),
+                fields=["expires_at"],
+                name="purchase_expiry_due",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="purchase",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("key", ""), _negated=True),
+                fields=("agent", "key"),
+                name="purchase_key",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="purchase",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    ("bill", None), ("amount__lte", models.F("approved_amount")), _connector="OR"
+                ),
+                name="purchase_is_billed_as_approved",
+            ),
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name="purchase",
+            trigger=pgtrigger.compiler.Trigger(
+                name="never_deleted",
+                sql=pgtrigger.compiler.UpsertTriggerSql(
+                    func="RAISE EXCEPTION 'pgtrigger: Cannot delete rows from % table', TG_TABLE_NAME;",
+                    hash="4e8761253a1b3a49685ba73bad84a306392ce61a",
+                    operation="DELETE",
+                    pgid="pgtrigger_never_deleted_70ab2",
+                    table="billing_purchase",
+                    when="BEFORE",
+                ),
+            ),
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name="purchase",
+            trigger=pgtrigger.compiler.Trigger(
+                name="frozen",
+                sql=pgtrigger.compiler.UpsertTriggerSql(
+                    condition='WHEN (OLD."agent_id" IS DISTINCT FROM (NEW."agent_id") OR OLD."customer_id" IS DISTINCT FROM (NEW."customer_id") OR OLD."merchant" IS DISTINCT FROM (NEW."merchant") OR OLD."purpose" IS DISTINCT FROM (NEW."purpose") OR OLD."currency" IS DISTINCT FROM (NEW."currency") OR OLD."estimate" IS DISTINCT FROM (NEW."estimate") OR OLD."day" IS DISTINCT FROM (NEW."day"))',
+                    func="RAISE EXCEPTION 'pgtrigger: Cannot update rows from % table', TG_TABLE_NAME;",
+                    hash="a45fb71503e201e3f73ef03a27ee1a6d3b833449",
+                    operation="UPDATE",
+                    pgid="pgtrigger_frozen_c8020",
+                    table="billing_purchase",
+                    when="BEFORE",
+                ),
+            ),
+        ),
+        migrations.AddIndex(
             model_name="refund",
             index=models.Index(
                 condition=models.Q(("next_action_at__isnull", False)),
@@ -2049,6 +2657,12 @@ class Migration(migrations.Migration):
                 ),
             ),
         ),
+        migrations.AddConstraint(
+            model_name="spendingcap",
+            constraint=models.UniqueConstraint(
+                fields=("subscription", "meter"), name="one_cap_a_meter"
+            ),
+        ),
         migrations.AddIndex(
             model_name="taxinvoice",
             index=models.Index(fields=["status", "id"], name="tax_invoice_status"),
@@ -2085,6 +2699,108 @@ class Migration(migrations.Migration):
                     operation="UPDATE",
                     pgid="pgtrigger_frozen_0bda1",
                     table="billing_taxinvoice",
+                    when="BEFORE",
+                ),
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="topup",
+            index=models.Index(
+                condition=models.Q(("next_action_at__isnull", False)),
+                fields=["next_action_at"],
+                name="top_up_due",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="topup",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("ended_at", None)),
+                fields=("customer", "meter"),
+                name="one_top_up_a_meter",
+            ),
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name="topup",
+            trigger=pgtrigger.compiler.Trigger(
+                name="never_deleted",
+                sql=pgtrigger.compiler.UpsertTriggerSql(
+                    func="RAISE EXCEPTION 'pgtrigger: Cannot delete rows from % table', TG_TABLE_NAME;",
+                    hash="3bdef3b3c471fb43b17004d425fc59fc8bc1b7e9",
+                    operation="DELETE",
+                    pgid="pgtrigger_never_deleted_2d40a",
+                    table="billing_topup",
+                    when="BEFORE",
+                ),
+            ),
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name="topup",
+            trigger=pgtrigger.compiler.Trigger(
+                name="frozen",
+                sql=pgtrigger.compiler.UpsertTriggerSql(
+                    condition='WHEN (OLD."agreement_id" IS DISTINCT FROM (NEW."agreement_id") OR OLD."pack_id" IS DISTINCT FROM (NEW."pack_id") OR OLD."meter" IS DISTINCT FROM (NEW."meter") OR OLD."threshold" IS DISTINCT FROM (NEW."threshold") OR OLD."amount" IS DISTINCT FROM (NEW."amount") OR OLD."monthly_limit" IS DISTINCT FROM (NEW."monthly_limit"))',
+                    func="RAISE EXCEPTION 'pgtrigger: Cannot update rows from % table', TG_TABLE_NAME;",
+                    hash="922aca6359e520ccdb3373a3af4f16dff600e2c9",
+                    operation="UPDATE",
+                    pgid="pgtrigger_frozen_9c01d",
+                    table="billing_topup",
+                    when="BEFORE",
+                ),
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="usageprice",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("retired_at", None)),
+                fields=("plan", "meter"),
+                name="one_price_a_meter",
+            ),
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name="usageprice",
+            trigger=pgtrigger.compiler.Trigger(
+                name="never_deleted",
+                sql=pgtrigger.compiler.UpsertTriggerSql(
+                    func="RAISE EXCEPTION 'pgtrigger: Cannot delete rows from % table', TG_TABLE_NAME;",
+                    hash="3107b5d6ac44a382d8c3c89516dcbdf9b1d1fb63",
+                    operation="DELETE",
+                    pgid="pgtrigger_never_deleted_7abef",
+                    table="billing_usageprice",
+                    when="BEFORE",
+                ),
+            ),
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name="usageprice",
+            trigger=pgtrigger.compiler.Trigger(
+                name="frozen",
+                sql=pgtrigger.compiler.UpsertTriggerSql(
+                    condition='WHEN (OLD."plan_id" IS DISTINCT FROM (NEW."plan_id") OR OLD."meter" IS DISTINCT FROM (NEW."meter") OR OLD."tiers" IS DISTINCT FROM (NEW."tiers") OR OLD."spending_cap" IS DISTINCT FROM (NEW."spending_cap") OR OLD."bill_after_units" IS DISTINCT FROM (NEW."bill_after_units"))',
+                    func="RAISE EXCEPTION 'pgtrigger: Cannot update rows from % table', TG_TABLE_NAME;",
+                    hash="3ac0a74707b0d5888ffd1194a4fd166b874f2dc8",
+                    operation="UPDATE",
+                    pgid="pgtrigger_frozen_6d13b",
+                    table="billing_usageprice",
+                    when="BEFORE",
+                ),
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="meteredperiod",
+            constraint=models.UniqueConstraint(
+                fields=("subscription", "starts_at", "meter"), name="period_is_metered_once"
+            ),
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name="meteredperiod",
+            trigger=pgtrigger.compiler.Trigger(
+                name="never_deleted",
+                sql=pgtrigger.compiler.UpsertTriggerSql(
+                    func="RAISE EXCEPTION 'pgtrigger: Cannot delete rows from % table', TG_TABLE_NAME;",
+                    hash="e8e22ce97f404d5b85b8a8f60971b5511c989d2e",
+                    operation="DELETE",
+                    pgid="pgtrigger_never_deleted_b3db3",
+                    table="billing_meteredperiod",
                     when="BEFORE",
                 ),
             ),

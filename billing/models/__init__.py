@@ -1,16 +1,21 @@
+from billing.models.agent import Agent, AgentPause, AgentStatus
 from billing.models.agreement import Agreement, AgreementStatus, AgreementTask
 from billing.models.attempt import Attempt, AttemptStatus, Proof, Step, Trigger
 from billing.models.bill import Bill, BillKind, BillStatus
 from billing.models.case import Case, CaseKind, CaseNote, CaseStatus
 from billing.models.channel_state import ChannelState
+from billing.models.credit import CreditEntry, CreditLot, CreditMove
 from billing.models.customer import Customer
 from billing.models.error_code import ErrorCode, FailureClass
 from billing.models.history import History
 from billing.models.imported import ImportedRow
 from billing.models.message import ChannelMessage
+from billing.models.metering import MeteredPeriod, SpendingCap, UsagePrice
+from billing.models.pack import Pack, TopUp
 from billing.models.pause import Pause, PauseCause, PauseScope
 from billing.models.plan import Interval, Plan
 from billing.models.policy import CollectionPolicy
+from billing.models.purchase import Purchase, PurchaseStatus
 from billing.models.reconciliation import (
     Difference,
     MonthlyClose,
@@ -24,6 +29,9 @@ from billing.models.subscription import Hold, Origin, Subscription, Subscription
 from billing.models.tax_invoice import TaxInvoice, TaxInvoiceStatus
 
 __all__ = [
+    "Agent",
+    "AgentPause",
+    "AgentStatus",
     "Agreement",
     "AgreementStatus",
     "AgreementTask",
@@ -39,6 +47,9 @@ __all__ = [
     "ChannelMessage",
     "ChannelState",
     "CollectionPolicy",
+    "CreditEntry",
+    "CreditLot",
+    "CreditMove",
     "Customer",
     "Difference",
     "ErrorCode",
@@ -47,24 +58,31 @@ __all__ = [
     "Hold",
     "ImportedRow",
     "Interval",
+    "MeteredPeriod",
     "MonthlyClose",
     "Origin",
+    "Pack",
     "Pause",
     "PauseCause",
     "PauseScope",
     "Plan",
     "Proof",
+    "Purchase",
+    "PurchaseStatus",
     "ReconciliationRun",
     "Refund",
     "RefundCause",
     "RefundStatus",
     "RunSource",
     "Sighting",
+    "SpendingCap",
     "StatementDay",
     "Step",
     "Subscription",
     "SubscriptionStatus",
     "TaxInvoice",
     "TaxInvoiceStatus",
+    "TopUp",
     "Trigger",
+    "UsagePrice",
 ]

@@ -25,7 +25,7 @@ class Pause(models.Model):
 
     id = id_field("pause")
     scope = models.CharField(max_length=12, choices=PauseScope)
-    # A channel's provider, a plan's id or a subscription's id.
+    # A provider, the one channel that refused us, a plan's id or a subscription's id.
     target = KeyField(blank=True)
     cause = models.CharField(max_length=15, choices=PauseCause, default=PauseCause.STAFF)
     reason = models.TextField()

@@ -26,6 +26,7 @@ from billing.models import (
 from billing.models.attempt import AUTOMATIC, OPEN
 from billing.models.bill import IN_FLIGHT, PAID, UNPAID
 from billing.models.refund import UNFINISHED
+from billing.purchases.invariants import purchase_checks
 from billing.subscriptions.standing import KINDS
 from entitlements import invariants as gate
 from entitlements.models import Grant
@@ -46,6 +47,7 @@ class Breach:
 
 def find_breaches() -> list[Breach]:
     checks = [*_uniqueness(), *_payments(), *_grants(), *_charges(), *_progress(), *_history()]
+    checks += purchase_checks()
     found = [Breach(n, rule, list(map(str, ids[:EXAMPLES]))) for n, rule, ids in checks]
     found += [Breach(9, rule, ids[:EXAMPLES]) for rule, ids in gate.find_breaches().items()]
     found.append(Breach(4, "A trigger that protects records is missing or off", _lost_triggers()))

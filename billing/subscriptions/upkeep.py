@@ -12,6 +12,7 @@ from billing.collection.changes import Changes, changing
 from billing.collection.locks import lock_subscription
 from billing.collection.notices import ask_for_payment, send_owed_notice
 from billing.models import Bill, BillStatus, FailureClass, SubscriptionStatus
+from billing.purchases.metering import meter_periods
 from billing.subscriptions import access, periods
 from billing.subscriptions.delivery import deliver_paid_bills, enter_prepaid_period, start_trial
 from billing.subscriptions.ending import end_subscription
@@ -31,6 +32,7 @@ def upkeep(changes: Changes, standings: Sequence[Standing], *, may_issue: bool =
         [access.access_terms(each, changes.now) for each in started], changes.now
     )
     grant_all(grants, changes.now)
+    meter_periods(changes, started)
     for standing in started:
         _follow_deadlines(changes, standing, deadlines[standing.subscription.id])
     for standing in standings:

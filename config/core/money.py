@@ -3,6 +3,8 @@
 from decimal import Context, Decimal, Inexact
 
 EXACT = Context(traps=[Inexact])
+# Alipay's largest payment, in fen.
+MAX_AMOUNT = 10_000_000_000
 DECIMAL_PLACES = {"CNY": 2, "EUR": 2, "GBP": 2, "HKD": 2, "JPY": 0, "KRW": 0, "SGD": 2, "USD": 2}
 
 

@@ -134,7 +134,7 @@ class AlipayChannel:
     ) -> AgreementOutcome:
         return _REFUSED
 
-    def unsign(self, agreement_no: str, now: datetime) -> AgreementOutcome:
+    def unsign(self, agreement_no: str, now: datetime, external_no: str = "") -> AgreementOutcome:
         return _REFUSED
 
     def move_charge_date(self, agreement_no: str, to: date, now: datetime) -> AgreementOutcome:

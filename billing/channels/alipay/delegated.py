@@ -2,7 +2,7 @@
 
 `AgreementTerms.ceiling` is the whole budget. Its extras are `description`, `valid_until` (a date)
 and optionally `times_limit` and `conversation` (`role`, `content` and `create_time` each).
-An order's extras must name the `delegation_id`.
+An order's extras name the `delegation_id`, or our `external_delegation_id` to look it up by.
 """
 
 from dataclasses import dataclass, replace
@@ -110,13 +110,27 @@ class DelegatedChannel(AlipayChannel):
         reply = self.gateway.call("alipay.user.agreement.delegation.cancel", content, now)
         return reply.returning(True)
 
+    def unsign(self, agreement_no: str, now: datetime, external_no: str = "") -> AgreementOutcome:
+        found = self.query_agreement(agreement_no, external_no, now)
+        if found.state not in (AgreementState.ACTIVE, AgreementState.DORMANT):
+            return found
+        done = self.cancel_delegation(agreement_no, found.delegation_id, now)
+        state = AgreementState.ABSENT if done.value else AgreementState.UNKNOWN
+        return AgreementOutcome(state=state, code=done.code, exchange=done.exchange)
+
     def prepare_charge(self, order: Order, now: datetime) -> Preparation:
+        extras = dict(order.extras)
+        if external_no := extras.get("external_delegation_id"):
+            found = self.query_agreement(order.agreement_no, external_no, now)
+            if not found.delegation_id:
+                return Preparation(code=found.code, message=found.message, exchange=found.exchange)
+            extras["delegation_id"] = found.delegation_id
         content = {**order_fields(order, "QUICK_MSECURITY_PAY"), "payment_type": "agent_pay"}
         reply = self.gateway.call("alipay.trade.order.prepay", content, now, notify=True)
         prepay_id = reply.fields.text("prepay_id")
         if not (reply.accepted and prepay_id):
             return Preparation(**reply.doubt())
-        return Preparation(extras={**order.extras, "prepay_id": prepay_id}, **reply.answer())
+        return Preparation(extras={**extras, "prepay_id": prepay_id}, **reply.answer())
 
     def charge(self, order: Order, now: datetime) -> PaymentOutcome:
         content = {

@@ -81,7 +81,7 @@ class WithholdingChannel(AlipayChannel, ABC):
         found = agreement_outcome(reply.fields, reply.answer()) if reply.accepted else None
         return found or agreement_failure(reply)
 
-    def unsign(self, agreement_no: str, now: datetime) -> AgreementOutcome:
+    def unsign(self, agreement_no: str, now: datetime, external_no: str = "") -> AgreementOutcome:
         content = {"agreement_no": agreement_no}
         reply = self.gateway.call("alipay.user.agreement.unsign", content, now, notify=True)
         if reply.accepted:

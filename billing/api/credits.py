@@ -1,0 +1,83 @@
+import django_filters
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.generics import get_object_or_404
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from billing.api.bills import BillSerializer
+from billing.api.fields import AmountField, CurrencyField, DaysField, customer_named
+from billing.models import CreditEntry, CreditLot, Customer
+from billing.purchases.credit import credit_balance
+from billing.purchases.packs import buy_credit
+from config.core import clock
+from config.core.api.views import RecordViewSet, actor_of, idempotent, parse
+from config.core.models import Scope
+
+
+class CreditOrder(serializers.Serializer[None]):
+    customer = serializers.CharField(max_length=255)
+    amount = AmountField(min_value=1)
+    currency = CurrencyField(required=False)
+    valid_days = DaysField(allow_null=True)
+
+
+class CreditLotSerializer(serializers.ModelSerializer[CreditLot]):
+    class Meta:
+        model = CreditLot
+        fields = [
+            *("id", "customer", "bill", "amount", "currency", "remaining", "refunded"),
+            *("expires_at", "created_at"),
+        ]
+
+
+class CreditFilter(django_filters.FilterSet):
+    customer = django_filters.CharFilter("customer_id")
+    bill = django_filters.CharFilter("bill_id")
+
+
+class Credits(RecordViewSet[CreditLot]):
+    """Each paid credit bill, with what is left of it."""
+
+    queryset = CreditLot.objects.all()
+    serializer_class = CreditLotSerializer
+    filterset_class = CreditFilter
+
+    @extend_schema(request=CreditOrder, responses={201: BillSerializer})
+    @idempotent()
+    def create(self, request: Request) -> Response:
+        """Issues the bill. Go on to `POST /bills/{id}/pay`."""
+        data = parse(CreditOrder, request.data)
+        customer = customer_named(data.pop("customer"))
+        bill = buy_credit(customer_id=customer.id, actor=actor_of(request), now=clock.now(), **data)
+        return Response(BillSerializer(bill).data, 201)
+
+
+class CreditEntrySerializer(serializers.ModelSerializer[CreditEntry]):
+    class Meta:
+        model = CreditEntry
+        fields = [
+            *("id", "customer", "lot", "kind", "amount", "currency", "bill", "actor"),
+            "created_at",
+        ]
+
+
+class CreditEntries(RecordViewSet[CreditEntry]):
+    queryset = CreditEntry.objects.all()
+    serializer_class = CreditEntrySerializer
+    filterset_class = CreditFilter
+
+
+class SpendableCredit(serializers.Serializer[None]):
+    balance = serializers.IntegerField()
+    currency = serializers.CharField()
+
+
+class CreditBalance(APIView):
+    scopes = (Scope.BILLING,)
+
+    @extend_schema(responses=SpendableCredit)
+    def get(self, request: Request, pk: str) -> Response:
+        customer = get_object_or_404(Customer, id=pk)
+        return Response({"balance": credit_balance(customer.id, clock.now()), "currency": "CNY"})

@@ -1,0 +1,126 @@
+from decimal import Decimal
+from typing import Any
+
+import django_filters
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.generics import get_object_or_404
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from billing.api.fields import AmountField, CodeField, plan_named
+from billing.models import Subscription, UsagePrice
+from billing.purchases import metering
+from config.core import clock
+from config.core.api.fields import WholeNumberField
+from config.core.api.views import RecordViewSet, actor_of, idempotent, parse
+from config.core.models import Scope
+
+MAX_TIERS = 20
+
+
+class UnitAmountField(serializers.RegexField):
+    """Minor units for one unit, as a string, since a JSON number may not be exact."""
+
+    def __init__(self) -> None:
+        message = 'Give a string with at most 12 decimals, such as "0.0002".'
+        super().__init__(r"^[0-9]{1,9}(\.[0-9]{1,12})?\Z", error_messages={"invalid": message})
+
+    def to_internal_value(self, data: Any) -> str:
+        if isinstance(data, float | Decimal):
+            self.fail("invalid")
+        return super().to_internal_value(data)
+
+
+class PriceTier(serializers.Serializer[None]):
+    up_to = WholeNumberField(min_value=1, allow_null=True, default=None)
+    unit_amount = UnitAmountField()
+
+
+class NewUsagePrice(serializers.Serializer[None]):
+    plan = serializers.CharField(max_length=255)
+    meter = CodeField(max_length=100)
+    tiers = serializers.ListField(child=PriceTier(), min_length=1, max_length=MAX_TIERS)
+    spending_cap = AmountField(allow_null=True, help_text="For one period. Null sets no cap.")
+    bill_after_units = WholeNumberField(min_value=1, required=False, allow_null=True)
+
+
+class UsagePriceSerializer(serializers.ModelSerializer[UsagePrice]):
+    class Meta:
+        model = UsagePrice
+        fields = [
+            *("id", "plan", "meter", "tiers", "spending_cap", "bill_after_units"),
+            *("created_at", "retired_at"),
+        ]
+
+
+class UsagePriceFilter(django_filters.FilterSet):
+    plan = django_filters.CharFilter("plan__code")
+    current = django_filters.BooleanFilter("retired_at", "isnull")
+
+
+class UsagePrices(RecordViewSet[UsagePrice]):
+    queryset = UsagePrice.objects.all()
+    serializer_class = UsagePriceSerializer
+    filterset_class = UsagePriceFilter
+
+    @extend_schema(request=NewUsagePrice, responses={201: UsagePriceSerializer})
+    @idempotent()
+    def create(self, request: Request) -> Response:
+        """Replaces the plan's price for the meter, from each subscriber's next period."""
+        data = parse(NewUsagePrice, request.data)
+        plan = plan_named(data.pop("plan"))
+        return self.present(metering.set_usage_price(plan=plan, now=clock.now(), **data), 201)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    @idempotent()
+    def retire(self, request: Request, pk: str) -> Response:
+        price = self.get_object()
+        if price.retired_at is None:
+            metering.retire_usage_price(plan=price.plan, meter=price.meter, now=clock.now())
+        return self.present(price)
+
+
+class NewSpendingCap(serializers.Serializer[None]):
+    meter = CodeField(max_length=100)
+    spending_cap = AmountField(allow_null=True, help_text="Null leaves only the plan's cap.")
+
+
+class MeterOverage(serializers.Serializer[object]):
+    meter = serializers.CharField()
+    quantity = serializers.IntegerField()
+    amount = serializers.IntegerField()
+    currency = serializers.CharField()
+    spending_cap = serializers.IntegerField(allow_null=True)
+    plan_cap = serializers.IntegerField(allow_null=True)
+
+
+class PeriodOverage(serializers.Serializer[object]):
+    meters = MeterOverage(many=True)
+
+
+class Overage(APIView):
+    scopes = (Scope.BILLING,)
+
+    @extend_schema(responses=PeriodOverage)
+    def get(self, request: Request, pk: str) -> Response:
+        """This period's usage beyond the quota, and its cost so far."""
+        subscription = get_object_or_404(Subscription, id=pk)
+        return Response(PeriodOverage({"meters": metering.current_overage(subscription)}).data)
+
+    @extend_schema(request=NewSpendingCap, responses=PeriodOverage)
+    @idempotent()
+    def post(self, request: Request, pk: str) -> Response:
+        """Sets the subscriber's own cap on a meter."""
+        data = parse(NewSpendingCap, request.data)
+        metering.set_spending_cap(
+            subscription_id=get_object_or_404(Subscription, id=pk).id,
+            meter=data["meter"],
+            amount=data["spending_cap"],
+            actor=actor_of(request),
+            now=clock.now(),
+        )
+        return self.get(request, pk)

@@ -1,0 +1,146 @@
+from collections.abc import Callable
+from typing import Any
+
+import django_filters
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.exceptions import PermissionDenied
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from billing.api.fields import AmountField, CurrencyField
+from billing.models import Agent, Purchase, PurchaseStatus
+from billing.operations import collect_purchase
+from billing.purchases import buying
+from config.core import clock
+from config.core.api.idempotency import idempotency_key
+from config.core.api.views import RecordViewSet, actor_of, idempotent, parse
+from config.core.errors import DomainError
+from config.core.models import ApiKey, Scope
+
+
+class PurchaseAmount(serializers.Serializer[None]):
+    amount = AmountField(min_value=1)
+
+
+class NewPurchase(PurchaseAmount):
+    agent = serializers.CharField(
+        max_length=255, required=False, help_text="An agent's own key may leave it out."
+    )
+    merchant = serializers.CharField(max_length=100)
+    purpose = serializers.CharField(max_length=100)
+    currency = CurrencyField()
+    estimate = serializers.BooleanField(
+        default=False, help_text="Only reserve the amount, until `confirm` gives the final price."
+    )
+
+
+class CallFailure(serializers.Serializer[None]):
+    reason = serializers.CharField(max_length=1000, default="", allow_blank=True)
+
+
+class PurchaseSerializer(serializers.ModelSerializer[Purchase]):
+    class Meta:
+        model = Purchase
+        fields = [
+            *("id", "agent", "customer", "status", "merchant", "purpose", "amount", "estimate"),
+            *("approved_amount", "currency", "day", "bill", "expires_at", "started_at"),
+            "created_at",
+        ]
+
+
+class PurchaseFilter(django_filters.FilterSet):
+    agent = django_filters.CharFilter("agent_id")
+    customer = django_filters.CharFilter("customer_id")
+    status = django_filters.ChoiceFilter(choices=PurchaseStatus.choices)
+
+
+class Purchases(RecordViewSet[Purchase]):
+    """An agent's own key reaches only that agent's purchases, and cannot answer for its owner."""
+
+    queryset = Purchase.objects.all()
+    serializer_class = PurchaseSerializer
+    filterset_class = PurchaseFilter
+    scopes: tuple[str, ...] = (Scope.BILLING, Scope.AGENT)
+
+    def _own_agent(self) -> str | None:
+        key = getattr(self.request, "auth", None)
+        return key.subject if isinstance(key, ApiKey) and key.scope == Scope.AGENT else None
+
+    def get_queryset(self) -> QuerySet[Purchase]:
+        own = self._own_agent()
+        return Purchase.objects.all() if own is None else Purchase.objects.filter(agent=own)
+
+    def _act(self, operation: Callable[..., Purchase], **data: Any) -> Purchase:
+        actor, now = actor_of(self.request), clock.now()
+        return operation(purchase_id=self.get_object().id, actor=actor, now=now, **data)
+
+    def _collected(self, purchase: Purchase, status: int = 200) -> Response:
+        collect_purchase(purchase, clock.now(), actor_of(self.request))
+        return self.present(purchase, status)
+
+    @extend_schema(request=NewPurchase, responses={201: PurchaseSerializer})
+    @idempotent(calls_channel=True)
+    def create(self, request: Request) -> Response:
+        data, own = parse(NewPurchase, request.data), self._own_agent()
+        agent_id = data.pop("agent", own)
+        if own not in (None, agent_id):
+            raise PermissionDenied("This key buys only for its own agent.")
+        if not Agent.objects.filter(id=agent_id).exists():
+            raise DomainError("agent: No such agent.", param="agent")
+        key, actor = idempotency_key(request.META), actor_of(request)
+        made = buying.make_purchase(
+            agent_id=agent_id, key=key, actor=actor, now=clock.now(), **data
+        )
+        return self._collected(made, 201)
+
+    @extend_schema(request=PurchaseAmount)
+    @action(detail=True, methods=["post"])
+    @idempotent(calls_channel=True)
+    def confirm(self, request: Request, pk: str) -> Response:
+        """States the final price of a `reserved` purchase."""
+        data = parse(PurchaseAmount, request.data)
+        return self._collected(self._act(buying.confirm_purchase, **data))
+
+    @extend_schema(request=PurchaseAmount)
+    @action(detail=True, methods=["post"], scopes=(Scope.BILLING,))
+    @idempotent(calls_channel=True)
+    def approve(self, request: Request, pk: str) -> Response:
+        """Passes on the customer's consent to the amount that they were shown."""
+        data = parse(PurchaseAmount, request.data)
+        return self._collected(self._act(buying.approve_purchase, **data))
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"], scopes=(Scope.BILLING,))
+    @idempotent()
+    def decline(self, request: Request, pk: str) -> Response:
+        return self.present(self._act(buying.decline_purchase))
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    @idempotent()
+    def cancel(self, request: Request, pk: str) -> Response:
+        """Gives up a purchase whose call has not started. A paid one is refunded."""
+        return self.present(self._act(buying.cancel_purchase))
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    @idempotent()
+    def start(self, request: Request, pk: str) -> Response:
+        """Succeeds once, for a `paid` purchase. Make the outside call only then."""
+        return self.present(self._act(buying.start_purchase))
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    @idempotent()
+    def complete(self, request: Request, pk: str) -> Response:
+        return self.present(self._act(buying.complete_purchase))
+
+    @extend_schema(request=CallFailure)
+    @action(detail=True, methods=["post"])
+    @idempotent()
+    def fail(self, request: Request, pk: str) -> Response:
+        """Reports that the outside call failed, which refunds the purchase."""
+        return self.present(self._act(buying.fail_purchase, **parse(CallFailure, request.data)))

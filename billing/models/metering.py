@@ -1,0 +1,83 @@
+from django.db import models
+from django.db.models import Q
+
+from billing.models.base import frozen, never_deleted
+from billing.models.plan import Plan
+from billing.models.subscription import Subscription
+from config.core.ids import KeyField, id_field
+
+
+class UsagePrice(models.Model):
+    """What a plan charges for one meter beyond its allowance. A new price retires the last."""
+
+    id = id_field("price")
+    plan = models.ForeignKey(Plan, models.PROTECT, related_name="usage_prices")
+    meter = KeyField()
+    # Each has `up_to`, null in the last, and `unit_amount`: minor units as a decimal string.
+    tiers = models.JSONField()
+    # The most that a period's usage may cost.
+    spending_cap = models.PositiveBigIntegerField(null=True, blank=True)
+    # This many unbilled units are billed before the period ends.
+    bill_after_units = models.PositiveBigIntegerField(null=True, blank=True)
+    created_at = models.DateTimeField()
+    retired_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["plan", "meter"], condition=Q(retired_at=None), name="one_price_a_meter"
+            )
+        ]
+        triggers = [
+            never_deleted(),
+            frozen("plan", "meter", "tiers", "spending_cap", "bill_after_units"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.plan_id} {self.meter}"
+
+
+class MeteredPeriod(models.Model):
+    """The price and cap under which one period may use a meter beyond its allowance."""
+
+    id = id_field("met")
+    subscription = models.ForeignKey(
+        Subscription, models.PROTECT, related_name="metered_periods", db_index=False
+    )
+    meter = KeyField()
+    starts_at = models.DateTimeField()
+    ends_at = models.DateTimeField()
+    price = models.ForeignKey(UsagePrice, models.PROTECT, related_name="+", db_index=False)
+    spending_cap = models.PositiveBigIntegerField(null=True, blank=True)
+    # Its plan or price was given up before the period began.
+    is_void = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["subscription", "starts_at", "meter"], name="period_is_metered_once"
+            )
+        ]
+        triggers = [never_deleted()]
+
+    def __str__(self) -> str:
+        return f"{self.subscription_id} {self.meter}"
+
+
+class SpendingCap(models.Model):
+    """A subscriber's own cap on a meter. The plan's still applies."""
+
+    id = id_field("cap")
+    subscription = models.ForeignKey(
+        Subscription, models.PROTECT, related_name="spending_caps", db_index=False
+    )
+    meter = KeyField()
+    amount = models.PositiveBigIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["subscription", "meter"], name="one_cap_a_meter")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.subscription_id} {self.meter}"

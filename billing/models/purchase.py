@@ -1,0 +1,135 @@
+from datetime import datetime
+
+from django.db import models
+from django.db.models import F, Q
+from django_fsm import FSMField, transition
+
+from billing.models.agent import Agent
+from billing.models.base import Record, frozen, index_when_set, never_deleted
+from billing.models.bill import Bill
+from billing.models.customer import Customer
+from config.core.ids import KeyField, id_field
+
+
+class PurchaseStatus(models.TextChoices):
+    # Budget is held, and the final price is not known yet.
+    RESERVED = "reserved"
+    NEEDS_APPROVAL = "needs_approval"
+    AWAITING_PAYMENT = "awaiting_payment"
+    PAID = "paid"
+    # The agent has taken its one outside call.
+    STARTED = "started"
+    COMPLETED = "completed"
+    # The call failed or was given up, and the money is not back yet.
+    REFUNDING = "refunding"
+    REFUNDED = "refunded"
+    DECLINED = "declined"
+    EXPIRED = "expired"
+    CANCELED = "canceled"
+
+
+S = PurchaseStatus
+UNBILLED = (S.RESERVED, S.NEEDS_APPROVAL)
+UNPAID = (*UNBILLED, S.AWAITING_PAYMENT)
+PAID = (S.PAID, S.STARTED, S.COMPLETED, S.REFUNDING)
+HOLDING_BUDGET = UNPAID + PAID
+
+
+class Purchase(Record):
+    """One thing that an agent buys."""
+
+    EVENTS = {status: f"purchase.{status}" for status in S}
+    EVENT_FIELDS = (
+        *("id", "agent_id", "customer_id", "bill_id", "status", "merchant", "purpose"),
+        *("amount", "currency"),
+    )
+
+    id = id_field("pur")
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="purchases", db_index=False)
+    customer = models.ForeignKey(Customer, models.PROTECT, related_name="purchases")
+    status = FSMField(choices=S, default=S.RESERVED, protected=True)
+    # The caller's Idempotency-Key.
+    key = KeyField(blank=True)
+    merchant = models.CharField(max_length=100)
+    purpose = models.CharField(max_length=100)
+    currency = models.CharField(max_length=3)
+    # What was first asked for, what is held or paid now, and the most that may be paid.
+    estimate = models.PositiveBigIntegerField()
+    amount = models.PositiveBigIntegerField()
+    approved_amount = models.PositiveBigIntegerField(default=0)
+    price_is_final = models.BooleanField(default=True)
+    # The day whose budget it holds, and that budget when it last took from it.
+    day = models.DateField()
+    daily_limit = models.PositiveBigIntegerField()
+    bill = models.OneToOneField(
+        Bill, models.PROTECT, null=True, blank=True, related_name="purchase"
+    )
+    # When the wait for an answer, a final price or the call's outcome is over.
+    expires_at = models.DateTimeField(null=True, blank=True)
+    created_at = models.DateTimeField()
+    started_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["agent", "key"], condition=~Q(key=""), name="purchase_key"
+            ),
+            models.CheckConstraint(
+                condition=Q(bill=None) | Q(amount__lte=F("approved_amount")),
+                name="purchase_is_billed_as_approved",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["agent", "day"], name="purchase_agent_day"),
+            index_when_set("expires_at", "purchase_expiry_due"),
+        ]
+        triggers = [
+            never_deleted(),
+            frozen("agent", "customer", "merchant", "purpose", "currency", "estimate", "day"),
+        ]
+
+    @transition(status, source=S.RESERVED, target=S.NEEDS_APPROVAL)
+    def ask_approval(self, until: datetime) -> None:
+        self.expires_at = until
+
+    @transition(status, source=S.NEEDS_APPROVAL, target=S.RESERVED)
+    def await_price(self, until: datetime) -> None:
+        self.expires_at = until
+
+    @transition(status, source=UNBILLED, target=S.AWAITING_PAYMENT)
+    def await_payment(self, bill: Bill) -> None:
+        self.bill = bill
+        self.expires_at = None
+
+    @transition(status, source=S.AWAITING_PAYMENT, target=S.PAID)
+    def mark_paid(self) -> None:
+        self.expires_at = None
+
+    @transition(status, source=S.PAID, target=S.STARTED)
+    def start(self, now: datetime, until: datetime) -> None:
+        self.started_at = now
+        self.expires_at = until
+
+    @transition(status, source=S.STARTED, target=S.COMPLETED)
+    def complete(self) -> None:
+        self.expires_at = None
+
+    @transition(status, source=(S.PAID, S.STARTED), target=S.REFUNDING)
+    def give_up(self) -> None:
+        self.expires_at = None
+
+    @transition(status, source=PAID, target=S.REFUNDED)
+    def mark_refunded(self) -> None:
+        self.expires_at = None
+
+    @transition(status, source=UNPAID, target=S.DECLINED)
+    def decline(self) -> None:
+        self.expires_at = None
+
+    @transition(status, source=UNPAID, target=S.EXPIRED)
+    def lapse(self) -> None:
+        self.expires_at = None
+
+    @transition(status, source=UNPAID, target=S.CANCELED)
+    def cancel(self) -> None:
+        self.expires_at = None

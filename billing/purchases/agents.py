@@ -1,0 +1,101 @@
+"""Agents: their limits, keys and pauses."""
+
+from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from billing.collection.changes import Changes, changing
+from billing.models import Agent, AgentPause, AgentStatus, Purchase
+from billing.models.purchase import UNPAID
+from billing.purchases.common import check_currency, words_for
+from config.core.errors import NotFound
+from config.core.ids import new_id
+from config.core.keys import create_api_key
+from config.core.models import ApiKey, Scope
+from entitlements.accounts import lock_accounts
+from notifications.outbox import Notice
+
+
+def create_agent(*, customer_id: str, actor: str, now: datetime, **fields: Any) -> Agent:
+    agent = Agent(customer_id=customer_id, created_at=now, **fields)
+    check_currency(agent.currency)
+    with changing(now, actor) as changes:
+        return changes.add(agent)
+
+
+def owner_of_agent(agent_id: str) -> str:
+    for customer_id in Agent.objects.filter(id=agent_id).values_list("customer_id", flat=True):
+        return customer_id
+    raise NotFound("No such agent.")
+
+
+def lock_agent(changes: Changes, agent_id: str) -> Agent:
+    lock_accounts([owner_of_agent(agent_id)], changes.now)
+    return changes.track(Agent.objects.filter(id=agent_id))[0]
+
+
+def update_agent(*, agent_id: str, actor: str, now: datetime, **limits: Any) -> None:
+    """New limits apply to what is reserved from now on."""
+    with changing(now, actor) as changes:
+        agent = lock_agent(changes, agent_id)
+        for name, value in limits.items():
+            setattr(agent, name, value)
+        changes.log(agent, "update", "; ".join(f"{k}: {v}" for k, v in limits.items()))
+
+
+def pause_agent(*, agent_id: str, actor: str, now: datetime, reason: str = "") -> None:
+    with changing(now, actor, reason) as changes:
+        pause(changes, lock_agent(changes, agent_id), AgentPause.REQUESTED)
+
+
+def resume_agent(*, agent_id: str, actor: str, now: datetime, reason: str = "") -> None:
+    with changing(now, actor, reason) as changes:
+        agent = lock_agent(changes, agent_id)
+        if agent.status == AgentStatus.PAUSED:
+            changes.move(agent.resume, now)
+            changes.withdraw(agent.id)
+
+
+def pause(changes: Changes, agent: Agent, cause: str) -> None:
+    """Its unpaid purchases lapse."""
+    if agent.status == AgentStatus.PAUSED:
+        return
+    changes.move(agent.pause, cause)
+    changes.flush()
+    for purchase in changes.track(Purchase.objects.filter(agent=agent, status__in=UNPAID)):
+        purchase.expires_at = changes.now
+    if cause != AgentPause.REQUESTED:
+        notice = Notice(
+            recipient_id=agent.customer_id,
+            kind="agent_paused",
+            key=new_id("agent_paused"),
+            topic=agent.id,
+            values={"agent": agent.name, "reason": words_for(agent.customer_id, f"agent_{cause}")},
+        )
+        changes.notify(notice)
+
+
+def count_failure(changes: Changes, agent: Agent) -> None:
+    agent.failures_in_a_row += 1
+    if agent.failures_in_a_row >= agent.failure_limit:
+        pause(changes, agent, AgentPause.FAILURES)
+
+
+def live_keys(agent_id: str) -> QuerySet[ApiKey]:
+    return ApiKey.objects.filter(scope=Scope.AGENT, subject=agent_id, revoked_at=None)
+
+
+def issue_agent_key(*, agent_id: str, actor: str, now: datetime) -> str:
+    """Returns the secret, which is shown once. The agent's earlier key stops working."""
+    with changing(now, actor) as changes:
+        changes.log(lock_agent(changes, agent_id), "issue_key")
+        live_keys(agent_id).update(revoked_at=timezone.now())
+        return create_api_key(agent_id, scope=Scope.AGENT, subject=agent_id)
+
+
+def revoke_agent_key(*, agent_id: str, actor: str, now: datetime) -> None:
+    with changing(now, actor) as changes:
+        changes.log(lock_agent(changes, agent_id), "revoke_key")
+        live_keys(agent_id).update(revoked_at=timezone.now())

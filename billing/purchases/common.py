@@ -1,0 +1,86 @@
+"""What the kinds of purchase share."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.core.exceptions import ImproperlyConfigured
+from django.db.models import QuerySet
+
+from billing.channels.protocol import Client, Link
+from billing.channels.registry import channel_rules, get_channel
+from billing.collection.agreements import terms_of
+from billing.collection.batches import BATCH, LEASE, due_by, together_or_alone
+from billing.collection.bills import issue_bill
+from billing.collection.changes import Changes, changing
+from billing.collection.locks import locked
+from billing.models import Agreement, Bill, CaseKind, Customer
+from config.core.errors import Conflict, DomainError
+from notifications.models import Recipient
+from notifications.wording.catalog import phrase
+
+LINK_CHANNEL = "alipay"
+# How long an order waits to be paid.
+PAY_WITHIN = timedelta(days=1)
+
+
+class NotOffered(Conflict):
+    code = "not_offered"
+
+
+def check_currency(currency: str) -> None:
+    if currency not in (taken := channel_rules(LINK_CHANNEL).currencies):
+        raise DomainError(f"currency: Use {', '.join(sorted(taken))}.", param="currency")
+
+
+def words_for(customer_id: str, key: str, **parts: object) -> str:
+    locale = Recipient.objects.values_list("locale", flat=True).get(id=customer_id)
+    return phrase(key, locale, **parts)
+
+
+def issue_order(changes: Changes, **fields: Any) -> Bill:
+    """A bill that is no debt: unpaid, it lapses."""
+    return issue_bill(changes, channel=LINK_CHANNEL, expires_at=changes.now + PAY_WITHIN, **fields)
+
+
+def mark_followed(changes: Changes, bill: Bill) -> None:
+    if bill.awaits_delivery:
+        bill.fulfilled_at = changes.now
+        changes.log(bill, "fulfil")
+    if bill.awaits_reversal:
+        bill.reversed_at = changes.now
+        changes.log(bill, "reverse")
+
+
+def take_turn_to_sign(customer_id: str) -> None:
+    """Comes before all other locks, so that two proposals cannot both replace one agreement."""
+    locked(Customer.objects.filter(id=customer_id)).get()
+
+
+def link_to_sign(agreement: Agreement, client: str, return_url: str, now: datetime) -> Link:
+    try:
+        return get_channel(agreement.channel).signing_link(
+            terms_of(agreement), now, client=Client(client), return_url=return_url
+        )
+    except ImproperlyConfigured as error:
+        raise NotOffered(f"{agreement.channel} is not set up. {error}") from None
+
+
+def work_off(
+    rows: QuerySet[Any], field: str, work: Callable[[Changes, Sequence[Any]], None], now: datetime
+) -> int:
+    """`work` gets the keys of due rows, and must lock them and look again.
+
+    A row that fails is put off, with a case.
+    """
+
+    def work_on(ids: Sequence[str]) -> None:
+        with changing(now) as changes:
+            work(changes, ids)
+
+    ids = list(due_by(rows, field, now).values_list("pk", flat=True)[:BATCH])
+    for id in together_or_alone(work_on, ids):
+        with changing(now) as changes:
+            due_by(rows, field, now).filter(pk=id).update(**{field: now + LEASE})
+            changes.open_case(CaseKind.WORK_FAILING, f"{rows.model._meta.model_name}:{id}")
+    return len(ids)

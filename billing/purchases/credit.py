@@ -1,0 +1,155 @@
+"""Prepaid money: its ledger, paying bills from it, and refunding what is unused."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+
+from django.db.models import F, Q, QuerySet, Sum
+
+from billing.collection.batches import BATCH, due_by
+from billing.collection.changes import Changes, changing
+from billing.collection.locks import attempts_of
+from billing.collection.payments import pay_outside
+from billing.models import (
+    AttemptStatus,
+    Bill,
+    CaseKind,
+    CreditEntry,
+    CreditLot,
+    CreditMove,
+    TopUp,
+    Trigger,
+)
+from billing.models.bill import WAITING
+from billing.models.credit import EXPIRING
+from billing.subscriptions.periods import add_days
+from entitlements.accounts import lock_accounts
+from entitlements.watches import trip_watch
+
+# The meter under which a top-up watches the credit balance.
+CREDIT_METER = ""
+
+
+def live_lots(now: datetime) -> QuerySet[CreditLot]:
+    """In the order they are spent: soonest to expire first."""
+    lots = CreditLot.objects.filter(Q(expires_at=None) | Q(expires_at__gt=now), remaining__gt=0)
+    return lots.order_by(F("expires_at").asc(nulls_last=True), "id")
+
+
+def credit_balance(customer_id: str, now: datetime, currency: str = "CNY") -> int:
+    lots = live_lots(now).filter(customer=customer_id, currency=currency)
+    return int(lots.aggregate(total=Sum("remaining", default=0))["total"])
+
+
+def expiry_of(bill: Bill) -> datetime | None:
+    """When the pack or credit that a paid bill bought runs out."""
+    assert bill.paid_at is not None
+    days = bill.lines[0]["valid_days"]
+    return add_days(bill.paid_at, days) if days else None
+
+
+def _enter(changes: Changes, lot: CreditLot, kind: str, amount: int, bill_id: str) -> None:
+    lot.remaining += amount
+    entry = CreditEntry(
+        customer_id=lot.customer_id,
+        lot=lot,
+        kind=kind,
+        amount=amount,
+        currency=lot.currency,
+        bill_id=bill_id,
+        actor=changes.actor,
+        created_at=changes.now,
+    )
+    changes.announce(f"credit.{kind}", changes.add(entry), amount=amount, currency=lot.currency)
+
+
+def pay_from_credit(changes: Changes, bills: Sequence[Bill]) -> None:
+    """Pays each of the locked bills that is waiting, if its customer's credit covers all of it."""
+    if not (bills := [bill for bill in bills if bill.status in WAITING]):
+        return
+    customer_ids = {bill.customer_id for bill in bills}
+    lock_accounts(customer_ids, changes.now)
+    changes.flush()
+    purses = defaultdict(list)
+    for lot in changes.track(live_lots(changes.now).filter(customer__in=customer_ids)):
+        purses[lot.customer_id, lot.currency].append(lot)
+    for bill in bills:
+        _spend(changes, purses[bill.customer_id, bill.currency], bill)
+    watching = TopUp.objects.filter(customer__in=customer_ids, meter=CREDIT_METER, ended_at=None)
+    for customer_id, currency in watching.values_list("customer_id", "currency"):
+        balance = sum(lot.remaining for lot in purses[customer_id, currency])
+        trip_watch(customer_id, CREDIT_METER, balance, changes.now)
+
+
+def _spend(changes: Changes, lots: Sequence[CreditLot], bill: Bill) -> None:
+    if sum(lot.remaining for lot in lots) < bill.amount:
+        return
+    missing = bill.amount
+    for lot in lots:
+        if taken := min(missing, lot.remaining):
+            _enter(changes, lot, CreditMove.SPENT, -taken, bill.id)
+            missing -= taken
+    pay_outside(changes, bill, Trigger.CREDIT)
+
+
+def return_refunded_credit(changes: Changes, bills: Sequence[Bill]) -> None:
+    """What is refunded of a bill that credit paid goes back to its lots, last spent first."""
+    for bill in (bill for bill in bills if bill.refunded_amount):
+        lock_accounts([bill.customer_id], changes.now)
+        changes.flush()
+        entries = CreditEntry.objects.filter(bill=bill)
+        spent = dict(entries.values_list("lot").annotate(net=-Sum("amount")))
+        owed = sum(spent.values()) - (bill.amount - bill.refunded_amount)
+        lots = CreditLot.objects.filter(id__in=spent)
+        for lot in changes.track(lots.order_by(F("expires_at").desc(nulls_first=True), "-id")):
+            if (returned := min(owed, spent[lot.id])) > 0:
+                _enter(changes, lot, CreditMove.RETURNED, returned, bill.id)
+                owed -= returned
+
+
+def unused_credit(changes: Changes, bill: Bill) -> int:
+    """Brings a paid credit bill's lot in line with its refunds, and says what is left of it."""
+    lock_accounts([bill.customer_id], changes.now)
+    attempts = attempts_of(changes, bill)
+    payment = next(a for a in attempts if a.status == AttemptStatus.SUCCEEDED and not a.is_surplus)
+    lot = _lot_of(changes, bill)
+    owed = payment.refunds_committed - lot.refunded
+    if taken := min(owed, lot.remaining):
+        lot.refunded += taken
+        kind = CreditMove.REFUNDED if taken > 0 else CreditMove.RESTORED
+        _enter(changes, lot, kind, -taken, bill.id)
+    if taken < owed:
+        # Only a refund made at the channel can return credit that is gone.
+        changes.open_case(CaseKind.REFUND_MISMATCH, lot.id, bill, amount=owed - taken)
+    return lot.remaining if lot.expires_at is None or changes.now < lot.expires_at else 0
+
+
+def _lot_of(changes: Changes, bill: Bill) -> CreditLot:
+    for lot in changes.track(CreditLot.objects.filter(bill=bill)):
+        return lot
+    lot = CreditLot(
+        customer_id=bill.customer_id,
+        bill=bill,
+        amount=bill.amount,
+        currency=bill.currency,
+        expires_at=expiry_of(bill),
+        created_at=changes.now,
+    )
+    _enter(changes, changes.add(lot), CreditMove.BOUGHT, bill.amount, bill.id)
+    return lot
+
+
+def expiring_lots() -> QuerySet[CreditLot]:
+    return CreditLot.objects.filter(EXPIRING)
+
+
+def expire_credit(now: datetime) -> int:
+    """Only the ledger waits for this: expired credit is never spent."""
+    due = due_by(expiring_lots(), "expires_at", now)
+    if not (owners := dict(due.values_list("id", "customer_id")[:BATCH])):
+        return 0
+    with changing(now) as changes:
+        lock_accounts(owners.values(), now)
+        for lot in changes.track(due.filter(id__in=owners)):
+            _enter(changes, lot, CreditMove.EXPIRED, -lot.remaining, lot.bill_id)
+    return len(owners)

@@ -1,0 +1,81 @@
+"""A budget that the customer signs at the channel, for one agent to be paid from."""
+
+from datetime import datetime
+
+from django.db.models import Sum
+
+from billing.channels.protocol import Link
+from billing.channels.registry import channel_rules
+from billing.collection import timing
+from billing.collection.agreements import end_agreement, propose_agreement
+from billing.collection.bills import charge_at_once
+from billing.collection.changes import Changes, changing
+from billing.collection.locks import lock_agreements, locked
+from billing.models import Agent, Agreement, AgreementStatus, Bill, BillStatus
+from billing.purchases.agents import lock_agent, owner_of_agent
+from billing.purchases.common import link_to_sign, take_turn_to_sign
+
+CHANNEL = "alipay_delegated"
+
+
+def delegate(
+    *,
+    agent_id: str,
+    amount: int,
+    valid_days: int = 30,
+    client: str = "web",
+    return_url: str = "",
+    actor: str,
+    now: datetime,
+) -> tuple[Agreement, Link]:
+    """Asks the customer to sign for `amount` in all. It ends the agent's earlier delegation."""
+    with changing(now, actor) as changes:
+        agent = _end_present(changes, agent_id)
+        until = timing.channel_date(now, channel_rules(CHANNEL)) + valid_days * timing.DAY
+        agent.delegation = agreement = propose_agreement(
+            changes,
+            customer_id=agent.customer_id,
+            channel=CHANNEL,
+            ceiling=amount,
+            extras={"description": agent.name, "valid_until": str(until)},
+        )
+        return agreement, link_to_sign(agreement, client, return_url, now)
+
+
+def end_delegation(*, agent_id: str, actor: str, now: datetime) -> None:
+    with changing(now, actor) as changes:
+        _end_present(changes, agent_id)
+
+
+def _end_present(changes: Changes, agent_id: str) -> Agent:
+    take_turn_to_sign(owner_of_agent(agent_id))
+    ids = Agreement.objects.filter(agent=agent_id).values_list("id", flat=True)
+    for agreement in lock_agreements(changes, ids).values():
+        end_agreement(changes, agreement)
+    return lock_agent(changes, agent_id)
+
+
+def delegated_budget_left(agreement: Agreement) -> int:
+    """Payments under way count, and refunds give nothing back."""
+    bills = Bill.objects.filter(customer=agreement.customer_id, agreement=agreement)
+    taken = bills.exclude(status=BillStatus.CLOSED).aggregate(total=Sum("amount", default=0))
+    return max((agreement.ceiling or 0) - int(taken["total"]), 0)
+
+
+def charge_under_delegation(changes: Changes, agent: Agent, bill: Bill) -> bool:
+    """Says whether the agent has a delegation that covers the bill."""
+    agreement = agent.delegation
+    if not (agreement and agreement.covers(bill.amount, changes.now)):
+        return False
+    if delegated_budget_left(agreement) < bill.amount:
+        return False
+    bill.extras = {"external_delegation_id": agreement.external_no}
+    charge_at_once(changes, bill, agreement)
+    return True
+
+
+def doubt_delegation(changes: Changes, bill: Bill) -> None:
+    """After a refusal: no message says when a customer withdraws one."""
+    signed = Agreement.objects.filter(id=bill.agreement_id, status=AgreementStatus.ACTIVE)
+    for agreement in changes.track(locked(signed, skip=True)):
+        agreement.ask_about(changes.now)

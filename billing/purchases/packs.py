@@ -1,0 +1,174 @@
+"""Selling packs of quota and credit, and delivering them once paid."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from billing.collection.batches import BATCH
+from billing.collection.bills import bill_number
+from billing.collection.changes import Changes, changing
+from billing.collection.locks import lock_free_bills
+from billing.models import Bill, BillKind, BillStatus, Pack, TopUp
+from billing.models.bill import WAITING
+from billing.purchases.common import check_currency, issue_order, mark_followed, words_for
+from billing.purchases.credit import (
+    expiry_of,
+    pay_from_credit,
+    return_refunded_credit,
+    unused_credit,
+)
+from config.core.bulk import insert_all
+from config.core.errors import Conflict
+from config.core.ids import new_id
+from entitlements.accounts import lock_accounts
+from entitlements.grants import GrantTerms, grant_all, withdraw_grants
+from entitlements.models import GrantKind
+
+
+class PackExists(Conflict):
+    code = "pack_exists"
+
+
+class NotOnSale(Conflict):
+    code = "not_on_sale"
+
+
+class NotEnoughCredit(Conflict):
+    code = "not_enough_credit"
+
+
+def create_pack(*, now: datetime, **fields: Any) -> Pack:
+    pack = Pack(created_at=now, **fields)
+    check_currency(pack.currency)
+    insert_all([pack], skip_conflicts=True)
+    if not Pack.objects.filter(id=pack.id).exists():
+        raise PackExists("code: A pack with this code exists already.", param="code")
+    return pack
+
+
+def require_on_sale(pack: Pack) -> None:
+    if not pack.on_sale:
+        raise NotOnSale("pack: It is no longer on sale.", param="pack")
+
+
+def buy_pack(
+    *, customer_id: str, pack: Pack, use_credit: bool = False, actor: str, now: datetime
+) -> Bill:
+    """The bill is to be paid by link, unless credit pays it at once."""
+    require_on_sale(pack)
+    with changing(now, actor) as changes:
+        bill = order_pack(changes, customer_id, pack, _new_number(changes), pack.id)
+        if use_credit:
+            pay_from_credit(changes, [bill])
+            if bill.paid_at is None:
+                raise NotEnoughCredit("The credit balance is below the price.", param="use_credit")
+            follow_up_packs(changes, [bill])
+    return bill
+
+
+def buy_credit(
+    *,
+    customer_id: str,
+    amount: int,
+    currency: str = "CNY",
+    valid_days: int | None = None,
+    actor: str,
+    now: datetime,
+) -> Bill:
+    """The bill is to be paid by link."""
+    check_currency(currency)
+    with changing(now, actor) as changes:
+        number = _new_number(changes)
+        return order_credit(changes, customer_id, amount, currency, number, valid_days=valid_days)
+
+
+def _new_number(changes: Changes) -> str:
+    return bill_number(changes, new_id("order"))
+
+
+def order_pack(changes: Changes, customer_id: str, pack: Pack, number: str, reference: str) -> Bill:
+    return _order(
+        changes,
+        pack.name,
+        pack.amount,
+        pack.valid_days,
+        kind=BillKind.PACK,
+        customer_id=customer_id,
+        currency=pack.currency,
+        allowances=pack.allowances,
+        number=number,
+        reference=reference,
+    )
+
+
+def order_credit(
+    changes: Changes,
+    customer_id: str,
+    amount: int,
+    currency: str,
+    number: str,
+    reference: str = "",
+    valid_days: int | None = None,
+) -> Bill:
+    return _order(
+        changes,
+        words_for(customer_id, "credit"),
+        amount,
+        valid_days,
+        kind=BillKind.CREDIT,
+        customer_id=customer_id,
+        currency=currency,
+        number=number,
+        reference=reference,
+    )
+
+
+def _order(changes: Changes, name: str, amount: int, days: int | None, **fields: Any) -> Bill:
+    lines = [{"description": name, "amount": amount, "valid_days": days}]
+    return issue_order(changes, description=name, amount=amount, lines=lines, **fields)
+
+
+def follow_up_packs(changes: Changes, bills: Sequence[Bill]) -> None:
+    lock_accounts((bill.customer_id for bill in bills), changes.now)
+    paid = [bill for bill in bills if bill.awaits_delivery]
+    grant_all([grant for bill in paid for grant in _grants_of(bill, changes.now)], changes.now)
+    for bill in paid:
+        changes.emit("pack.granted", bill, allowances=bill.allowances, expires_at=expiry_of(bill))
+    withdraw_grants([bill.id for bill in bills if bill.awaits_reversal], changes.now)
+    return_refunded_credit(changes, bills)
+    _finish(changes, bills)
+
+
+def _grants_of(bill: Bill, now: datetime) -> list[GrantTerms]:
+    return [
+        GrantTerms(
+            key=f"{bill.id}:pack:{meter}",
+            customer_id=bill.customer_id,
+            subscription_id=None,
+            meter=meter,
+            quantity=quantity,
+            starts_at=min(now, bill.paid_at or now),
+            ends_at=expiry_of(bill),
+            source=bill.id,
+            kind=GrantKind.PACK,
+        )
+        for meter, quantity in bill.allowances.items()
+    ]
+
+
+def follow_up_credit(changes: Changes, bills: Sequence[Bill]) -> None:
+    lock_accounts((bill.customer_id for bill in bills), changes.now)
+    in_funds = [bill.customer_id for bill in bills if bill.paid_at and unused_credit(changes, bill)]
+    _finish(changes, bills)
+    kinds = (BillKind.USAGE, BillKind.PURCHASE)
+    owed = Bill.objects.filter(customer__in=in_funds, kind__in=kinds, status__in=WAITING)
+    # Their own follow-up pays them from the new credit.
+    for bill in lock_free_bills(changes, owed, BATCH):
+        bill.follow_up_at = changes.now
+
+
+def _finish(changes: Changes, bills: Sequence[Bill]) -> None:
+    ended = [bill.reference for bill in bills if bill.paid_at or bill.status == BillStatus.CLOSED]
+    TopUp.objects.filter(id__in=ended, ended_at=None).update(next_action_at=changes.now)
+    for bill in bills:
+        mark_followed(changes, bill)

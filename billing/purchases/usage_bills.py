@@ -1,0 +1,132 @@
+"""Billing usage beyond the quota, and freezing it while such a bill is unpaid."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from django.db.models import Count
+
+from billing.collection.bills import bill_number, close_bill, issue_bill
+from billing.collection.changes import Changes, changing
+from billing.collection.locks import lock_bill, lock_subscriptions
+from billing.collection.notices import demand
+from billing.collection.payments import require_free_slot
+from billing.models import Bill, BillKind, BillStatus, MeteredPeriod, Subscription
+from billing.models.bill import UNPAID
+from billing.purchases.common import LINK_CHANNEL, mark_followed, words_for, work_off
+from billing.purchases.credit import pay_from_credit, return_refunded_credit
+from billing.purchases.prices import Tier, rounded_total, slices
+from config.core.errors import Conflict
+from config.core.ids import new_id
+from entitlements.accounts import lock_accounts
+from entitlements.models import Access, UsageClaim
+from entitlements.overage import claim_usage, freeze_overage, unbilled_overage
+
+TiersByPeriod = Mapping[tuple[str, str, datetime], Sequence[Tier]]
+
+
+def bill_due_usage(now: datetime) -> int:
+    return work_off(unbilled_overage(), "bill_due_at", _bill_usage, now)
+
+
+def _bill_usage(changes: Changes, grant_ids: Sequence[str]) -> None:
+    due = unbilled_overage().filter(id__in=grant_ids, bill_due_at__lte=changes.now)
+    subscriptions = lock_subscriptions(changes, due.values_list("subscription_id", flat=True))
+    still_due = due.filter(subscription_id__in=subscriptions)
+    bill_ids = {id: new_id("bill") for id in still_due.values_list("subscription_id", flat=True)}
+    claims = defaultdict(list)
+    for claim in claim_usage(bill_ids, changes.now):
+        claims[claim.grant.subscription_id].append(claim)
+    starts = {claim.grant.starts_at for each in claims.values() for claim in each}
+    periods = MeteredPeriod.objects.filter(subscription__in=claims, starts_at__in=starts)
+    tiers = {
+        (row.subscription_id, row.meter, row.starts_at): row.price.tiers
+        for row in periods.select_related("price")
+    }
+    earlier = Bill.objects.filter(subscription__in=claims, kind=BillKind.USAGE)
+    counts = dict(earlier.values_list("subscription").annotate(Count("id")))
+    bills = [
+        _issue(changes, subscriptions[id], counts.get(id, 0) + 1, claimed, tiers)
+        for id, claimed in claims.items()
+    ]
+    follow_up_usage(changes, bills)
+
+
+def _issue(
+    changes: Changes,
+    subscription: Subscription,
+    number: int,
+    claims: Sequence[UsageClaim],
+    tiers: TiersByPeriod,
+) -> Bill:
+    parts = [
+        (claim.grant, part)
+        for claim in claims
+        for part in slices(
+            tiers[subscription.id, claim.grant.meter, claim.grant.starts_at],
+            claim.billed_before,
+            claim.quantity,
+        )
+    ]
+    lines = [
+        {
+            "meter": grant.meter,
+            "period_start": grant.starts_at.isoformat(),
+            "quantity": part.quantity,
+            "unit_amount": part.unit_amount,
+            "exact_amount": f"{part.cost:f}",
+        }
+        for grant, part in parts
+    ]
+    return issue_bill(
+        changes,
+        id=claims[0].bill_id,
+        number=bill_number(changes, subscription.id, f"U{number}"),
+        kind=BillKind.USAGE,
+        customer_id=subscription.customer_id,
+        subscription=subscription,
+        description=words_for(subscription.customer_id, "usage", plan=subscription.plan.name),
+        amount=rounded_total(part for _, part in parts),
+        currency=subscription.currency,
+        period_start=claims[0].grant.starts_at,
+        period_end=changes.now,
+        lines=lines,
+        channel=LINK_CHANNEL,
+    )
+
+
+def follow_up_usage(changes: Changes, bills: Sequence[Bill]) -> None:
+    lock_accounts((bill.customer_id for bill in bills), changes.now)
+    pay_from_credit(changes, bills)
+    return_refunded_credit(changes, bills)
+    for bill in bills:
+        mark_followed(changes, bill)
+        if bill.status == BillStatus.INIT:
+            changes.move(bill.require_action, reason="Credit does not cover it.")
+            demand(changes, bill, "overage_frozen")
+    _freeze_debtors(changes, {b.subscription.id: b.subscription for b in bills if b.subscription})
+
+
+def _freeze_debtors(changes: Changes, subscriptions: Mapping[str, Subscription]) -> None:
+    changes.flush()
+    debts = Bill.objects.filter(
+        subscription__in=subscriptions, kind=BillKind.USAGE, status__in=UNPAID
+    )
+    owing = set(debts.values_list("subscription_id", flat=True))
+    accesses = Access.objects.filter(subscription_id__in=subscriptions, overage_frozen=True)
+    frozen = set(accesses.values_list("subscription_id", flat=True))
+    for ids, freeze in ((owing - frozen, True), (frozen - owing, False)):
+        freeze_overage(list(ids), freeze, changes.now)
+        for id in ids:
+            changes.emit("overage.frozen" if freeze else "overage.resumed", subscriptions[id])
+
+
+def waive_usage_bill(*, bill_id: str, reason: str, actor: str, now: datetime) -> None:
+    """Its usage is never billed again, and overage resumes."""
+    with changing(now, actor, reason) as changes:
+        bill = lock_bill(changes, bill_id)
+        if bill.kind != BillKind.USAGE:
+            raise Conflict("Only a usage bill can be waived.")
+        require_free_slot(bill)
+        close_bill(changes, bill)
+        follow_up_usage(changes, [bill])
