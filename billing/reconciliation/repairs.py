@@ -154,7 +154,8 @@ def record_cases(run: ReconciliationRun, differences: Sequence[Difference]) -> N
                     facts = {name: getattr(difference, name) for name in CASE_FACTS}
                     amount = difference.stated_amount or difference.recorded_amount
                     case = changes.open_case(*cause, bill, amount=amount, day=str(run.day), **facts)
-                    case.customer_id = difference.customer_id or None
+                    if difference.customer_id:
+                        case.customer_id = difference.customer_id
                 # A double payment's case stays open until its refund has arrived.
                 elif cause not in remaining and difference.kind != CaseKind.DUPLICATE_PAYMENT:
                     changes.solve_case(*cause)

@@ -35,11 +35,11 @@ class Command(ReportingCommand):
             raise CommandError("--date: Give a year from 2000 to 2999.", returncode=REFUSED)
         with self.refusing(options["json"]), path.open("rb") if path else nullcontext() as file:
             report = reconcile(day, clock.now(), self.actor, file=file, dry_run=options["dry_run"])
+            write_export(options["export"], partial(export_run, report.run))
         if options["json"]:
             self.print_json(_as_json(report, options["dry_run"]))
         else:
             self._describe(report)
-        write_export(options["export"], partial(export_run, report.run))
         if report.run.unresolved:
             where = "Nothing was changed." if options["dry_run"] else "Each has a case."
             raise CommandError(f"Differences remain: {report.run.unresolved}. {where}")

@@ -156,4 +156,4 @@ class Planner:
 
 
 def _is_live(subscription: Subscription) -> bool:
-    return subscription.status != SubscriptionStatus.CANCELED
+    return bool(subscription.status != SubscriptionStatus.CANCELED)
