@@ -13,6 +13,7 @@ from billing.collection.changes import SCHEDULER, Changes, changing
 from billing.collection.locks import lock_bill, lock_bills, lock_free_bills
 from billing.collection.notices import send_owed_notice
 from billing.models import Bill, BillKind, BillStatus, CaseKind
+from billing.paid_requests import payments as paid_requests
 from billing.purchases.funding import follow_up_purchases
 from billing.purchases.packs import follow_up_credit, follow_up_packs
 from billing.purchases.usage_bills import follow_up_usage
@@ -34,6 +35,7 @@ HANDLERS: dict[str, Callable[[Changes, Sequence[Bill]], None]] = {
     BillKind.PACK: follow_up_packs,
     BillKind.CREDIT: follow_up_credit,
     BillKind.PURCHASE: follow_up_purchases,
+    BillKind.REQUEST: paid_requests.follow_up_bills,
 }
 
 

@@ -10,9 +10,11 @@ from billing.collection.prepare import prepare_due
 from billing.collection.refund_calls import send_due_refunds, sendable_refunds
 from billing.collection.resolve import resolve_due
 from billing.fulfilment import follow_up_due
-from billing.models import Agreement, Attempt, Bill, Pause, Subscription
+from billing.models import Agreement, Attempt, Bill, Mandate, PaidRequest, Pause, Subscription
+from billing.paid_requests.tending import tend_due_requests
 from billing.purchases.sweeps import PURCHASE_SWEEPS
 from billing.reconciliation import daily
+from billing.subscriptions.managed.syncing import sync_due
 from billing.subscriptions.sweeps import renew_due, tend_due
 from config.core.sweeps import Sweep, earliest
 
@@ -32,12 +34,14 @@ def charge(now: datetime) -> int:
 SWEEPS = [
     Sweep("probes", probe_paused_channels, earliest(Pause.objects.all(), "probe_at")),
     Sweep("agreements", do_agreement_tasks, earliest(Agreement.objects.all(), "next_action_at")),
+    Sweep("mandates", sync_due, earliest(Mandate.objects.all(), "next_action_at")),
     Sweep("subscriptions", tend_due, earliest(Subscription.objects.all(), "next_action_at")),
     Sweep("renewals", renew_due, earliest(Subscription.objects.all(), "renew_at")),
     *PURCHASE_SWEEPS,
     Sweep("charges", charge, next_charge),
     Sweep("attempts", resolve_due, earliest(Attempt.objects.all(), "next_action_at")),
     Sweep("refunds", send_due_refunds, next_refund),
+    Sweep("requests", tend_due_requests, earliest(PaidRequest.objects.all(), "next_action_at")),
     Sweep("expiries", close_expired_bills, earliest(Bill.objects.all(), "expires_at")),
     Sweep("fulfilment", follow_up_due, earliest(Bill.objects.all(), "follow_up_at")),
     daily.SWEEP,

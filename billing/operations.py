@@ -17,6 +17,8 @@ from billing.collection.resolve import query_bill, resolve_due
 from billing.collection.retries import schedule_retry
 from billing.fulfilment import follow_up
 from billing.models import Agreement, AgreementStatus, Purchase, PurchaseStatus
+from billing.subscriptions.managed.messages import take_message
+from billing.subscriptions.managed.syncing import refresh
 from billing.subscriptions.paying import offer_payment
 from billing.subscriptions.sweeps import tend
 from config.core.ids import new_id
@@ -40,6 +42,7 @@ def ask_about_signing(*, subscription_id: str, actor: str, now: datetime) -> Non
     if agreements := list(pending):
         check_agreements(agreements, now, actor)
         tend([subscription_id], now)
+    refresh(subscription_id, now, actor)
 
 
 def retry_now(*, bill_id: str, actor: str, now: datetime, reason: str = "") -> None:
@@ -93,6 +96,9 @@ def take_notification(channel: str, body: bytes, now: datetime) -> bool:
         return stored
     if message.agreement:
         inbound.take_agreement_news(channel, message, message.agreement, now)
+        return True
+    if (paid := take_message(message, now)) is not None:
+        follow_up(paid, now, channel)
         return True
     with changing(now, channel) as changes:
         inbound.keep_notification(changes, channel, message, None, "ignored")

@@ -11,6 +11,7 @@ from billing.api.history import HistoryEntries
 from billing.api.metering import Overage, UsagePrices
 from billing.api.notify import alipay_notification
 from billing.api.packs import Packs, TopUps
+from billing.api.paid_requests import PaidRequests
 from billing.api.pauses import Pauses
 from billing.api.plans import Plans
 from billing.api.purchases import Purchases
@@ -35,6 +36,7 @@ router.register("top_ups", TopUps)
 router.register("usage_prices", UsagePrices)
 router.register("agents", Agents)
 router.register("purchases", Purchases)
+router.register("paid_requests", PaidRequests)
 router.register("cases", Cases)
 router.register("pauses", Pauses)
 router.register("reconciliations", Reconciliations)

@@ -9,11 +9,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from billing.api.fields import AmountField, Device, customer_named, plan_named
+from billing.channels.protocol import Link
+from billing.channels.registry import channel_rules
 from billing.models import Customer, Plan, Subscription, SubscriptionStatus
 from billing.subscriptions.adopt import Adoption, adopt
 from billing.subscriptions.cancellation import cancel_subscription, undo_cancellation
+from billing.subscriptions.managed import offers
 from billing.subscriptions.plan_change import change_plan, change_price
-from billing.subscriptions.signing import offer_signing, renews_automatically
+from billing.subscriptions.signing import CannotSign, offer_signing, renews_automatically
 from billing.subscriptions.start import checkout_url, start_subscription
 from config.core import clock
 from config.core.api.fields import MomentField
@@ -54,7 +57,7 @@ class Cancellation(serializers.Serializer[None]):
     reason = serializers.CharField(max_length=1000, default="", allow_blank=True)
 
 
-class PlanChange(serializers.Serializer[None]):
+class PlanChange(Device):
     plan = serializers.CharField(max_length=255)
 
 
@@ -63,7 +66,7 @@ class PriceChange(serializers.Serializer[None]):
 
 
 class SigningOffer(serializers.Serializer[None]):
-    agreement = serializers.CharField()
+    agreement = serializers.CharField(allow_null=True)
     url = serializers.CharField()
     scan = serializers.BooleanField(help_text="Show the address as a QR code.")
 
@@ -90,11 +93,21 @@ class SubscriptionSerializer(serializers.ModelSerializer[Subscription]):
         return renews_automatically(subscription, self.context["now"])
 
 
-class ChangedSubscription(SubscriptionSerializer):
-    bill = serializers.CharField(allow_null=True, help_text="An upgrade applies once it is paid.")
+class SubscriptionToConfirm(SubscriptionSerializer):
+    url = serializers.CharField(
+        allow_null=True, help_text="On a managed plan, nothing changes until confirmed here."
+    )
+    scan = serializers.BooleanField(help_text="Show the address as a QR code.")
 
     class Meta(SubscriptionSerializer.Meta):
-        fields = [*SubscriptionSerializer.Meta.fields, "bill"]
+        fields = [*SubscriptionSerializer.Meta.fields, "url", "scan"]
+
+
+class ChangedSubscription(SubscriptionToConfirm):
+    bill = serializers.CharField(allow_null=True, help_text="An upgrade applies once it is paid.")
+
+    class Meta(SubscriptionToConfirm.Meta):
+        fields = [*SubscriptionToConfirm.Meta.fields, "bill"]
 
 
 class SubscriptionFilter(django_filters.FilterSet):
@@ -117,6 +130,9 @@ class Subscriptions(RecordViewSet[Subscription]):
     def _operation(self) -> dict[str, Any]:
         id = self.get_object().id
         return {"subscription_id": id, "actor": actor_of(self.request), "now": clock.now()}
+
+    def _is_managed(self) -> bool:
+        return channel_rules(self.get_object().channel).charges_itself
 
     def _present_again(self) -> Response:
         return self.present(Subscription(id=self.kwargs["pk"]))
@@ -149,20 +165,29 @@ class Subscriptions(RecordViewSet[Subscription]):
         cancel_subscription(**self._operation(), **parse(Cancellation, request.data))
         return self._present_again()
 
-    @extend_schema(request=None)
+    @extend_schema(request=Device, responses=SubscriptionToConfirm)
     @action(detail=True, methods=["post"])
-    @idempotent()
+    @idempotent(calls_channel=True)
     def undo_cancel(self, request: Request, pk: str) -> Response:
-        undo_cancellation(**self._operation())
-        return self._present_again()
+        client, link = parse(Device, request.data)["client"], None
+        if self._is_managed():
+            link = offers.undo_cancellation_link(**self._operation(), client=client)
+        else:
+            undo_cancellation(**self._operation())
+        return Response({**self._present_again().data, **_address(link)})
 
     @extend_schema(request=PlanChange, responses=ChangedSubscription)
     @action(detail=True, methods=["post"])
-    @idempotent()
+    @idempotent(calls_channel=True)
     def change_plan(self, request: Request, pk: str) -> Response:
-        plan = plan_named(parse(PlanChange, request.data)["plan"])
-        bill = change_plan(**self._operation(), plan=plan)
-        return Response({**self._present_again().data, "bill": bill.id if bill else None})
+        data = parse(PlanChange, request.data)
+        plan, bill, link = plan_named(data["plan"]), None, None
+        if self._is_managed():
+            link = offers.plan_change_link(**self._operation(), plan=plan, client=data["client"])
+        else:
+            bill = change_plan(**self._operation(), plan=plan)
+        changed = {**self._present_again().data, **_address(link)}
+        return Response({**changed, "bill": bill.id if bill else None})
 
     @extend_schema(request=PriceChange)
     @action(detail=True, methods=["post"])
@@ -173,11 +198,20 @@ class Subscriptions(RecordViewSet[Subscription]):
 
     @extend_schema(request=Device, responses=SigningOffer)
     @action(detail=True, methods=["post"])
-    @idempotent()
+    @idempotent(calls_channel=True)
     def sign(self, request: Request, pk: str) -> Response:
-        """The page on which the customer signs a new agreement."""
-        agreement, link = offer_signing(**self._operation(), **parse(Device, request.data))
-        return Response({"agreement": agreement.id, "url": link.url, "scan": link.scan})
+        """The page on which the customer signs a new agreement, or starts a managed plan."""
+        device = parse(Device, request.data)
+        if not self._is_managed():
+            agreement, link = offer_signing(**self._operation(), **device)
+            return Response({"agreement": agreement.id, **_address(link)})
+        if checkout := offers.checkout_link(**self._operation(), client=device["client"]):
+            return Response({"agreement": None, **_address(checkout)})
+        raise CannotSign("The customer has signed already.")
+
+
+def _address(link: Link | None) -> dict[str, Any]:
+    return {"url": link.url if link else None, "scan": bool(link and link.scan)}
 
 
 def _adoption(customer: Customer, plan: Plan, data: dict[str, Any]) -> Adoption:

@@ -130,6 +130,8 @@ class RefundOrder:
     currency: str
     # The paid order's extras.
     extras: Mapping[str, Any] = field(default_factory=dict)
+    # False for a number that we only read in a statement. Asking about it must never send it.
+    is_ours: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)

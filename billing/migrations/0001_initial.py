@@ -309,6 +309,7 @@ class Migration(migrations.Migration):
                             ("refund_failed", "Refund Failed"),
                             ("refund_stuck", "Refund Stuck"),
                             ("work_failing", "Work Failing"),
+                            ("paid_not_fulfilled", "Paid Not Fulfilled"),
                             ("appeal", "Appeal"),
                             ("complaint", "Complaint"),
                             ("paid_not_recorded", "Paid Not Recorded"),
@@ -506,6 +507,59 @@ class Migration(migrations.Migration):
             bases=(django_fsm.FSMModelMixin, models.Model),
         ),
         migrations.CreateModel(
+            name="ManagedPrice",
+            fields=[
+                (
+                    "price_no",
+                    config.core.ids.KeyField(
+                        db_collation="C", max_length=255, primary_key=True, serialize=False
+                    ),
+                ),
+                ("product_no", config.core.ids.KeyField(db_collation="C", max_length=255)),
+                ("amount", models.PositiveBigIntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Mandate",
+            fields=[
+                (
+                    "id",
+                    config.core.ids.KeyField(
+                        db_collation="C",
+                        default=config.core.ids.IdFactory("man"),
+                        editable=False,
+                        max_length=255,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                ("serves", models.BooleanField(default=False)),
+                (
+                    "channel_no",
+                    config.core.ids.KeyField(blank=True, db_collation="C", max_length=255),
+                ),
+                ("status", models.CharField(blank=True, max_length=30)),
+                ("period_end", models.DateTimeField(blank=True, null=True)),
+                ("grace_ends_at", models.DateTimeField(blank=True, null=True)),
+                ("cancel_at_period_end", models.BooleanField(default=False)),
+                ("item_no", config.core.ids.KeyField(blank=True, db_collation="C", max_length=255)),
+                (
+                    "renewal_price_no",
+                    config.core.ids.KeyField(blank=True, db_collation="C", max_length=255),
+                ),
+                ("link_purpose", models.CharField(blank=True, max_length=100)),
+                ("links", models.JSONField(blank=True, default=dict)),
+                ("link_offered_at", models.DateTimeField(blank=True, null=True)),
+                ("link_expires_at", models.DateTimeField(blank=True, null=True)),
+                ("listed_until", models.DateTimeField()),
+                ("version", models.PositiveIntegerField(default=0)),
+                ("tries", models.PositiveIntegerField(default=0)),
+                ("agreed_at", models.DateTimeField()),
+                ("next_action_at", models.DateTimeField(blank=True, null=True)),
+                ("created_at", models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="MeteredPeriod",
             fields=[
                 (
@@ -571,6 +625,58 @@ class Migration(migrations.Migration):
                 ("on_sale", models.BooleanField(default=True)),
                 ("created_at", models.DateTimeField()),
             ],
+        ),
+        migrations.CreateModel(
+            name="PaidRequest",
+            fields=[
+                (
+                    "id",
+                    config.core.ids.KeyField(
+                        db_collation="C",
+                        default=config.core.ids.IdFactory("preq"),
+                        editable=False,
+                        max_length=255,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                (
+                    "status",
+                    django_fsm.FSMField(
+                        choices=[
+                            ("challenged", "Challenged"),
+                            ("expired", "Expired"),
+                            ("paid", "Paid"),
+                            ("redeemed", "Redeemed"),
+                            ("fulfilled", "Fulfilled"),
+                            ("confirmed", "Confirmed"),
+                            ("refunded", "Refunded"),
+                        ],
+                        default="challenged",
+                        max_length=50,
+                        protected=True,
+                    ),
+                ),
+                ("channel", models.CharField(max_length=30)),
+                (
+                    "order_no",
+                    config.core.ids.KeyField(db_collation="C", max_length=255, unique=True),
+                ),
+                ("resource", models.CharField(max_length=255)),
+                ("description", models.CharField(max_length=200)),
+                ("amount", models.PositiveBigIntegerField()),
+                ("currency", models.CharField(max_length=3)),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "trade_no",
+                    config.core.ids.KeyField(blank=True, db_collation="C", max_length=255),
+                ),
+                ("fulfilled_at", models.DateTimeField(blank=True, null=True)),
+                ("tries", models.PositiveIntegerField(default=0)),
+                ("next_action_at", models.DateTimeField(blank=True, null=True)),
+                ("created_at", models.DateTimeField()),
+            ],
+            bases=(django_fsm.FSMModelMixin, models.Model),
         ),
         migrations.CreateModel(
             name="Pause",
@@ -1352,6 +1458,7 @@ class Migration(migrations.Migration):
                             ("refund_failed", "Refund Failed"),
                             ("refund_stuck", "Refund Stuck"),
                             ("work_failing", "Work Failing"),
+                            ("paid_not_fulfilled", "Paid Not Fulfilled"),
                             ("appeal", "Appeal"),
                             ("complaint", "Complaint"),
                             ("paid_not_recorded", "Paid Not Recorded"),
@@ -1527,6 +1634,22 @@ class Migration(migrations.Migration):
                 to="billing.creditlot",
             ),
         ),
+        migrations.CreateModel(
+            name="ManagedPayer",
+            fields=[
+                (
+                    "customer",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="billing.customer",
+                    ),
+                ),
+                ("payer_no", config.core.ids.KeyField(db_collation="C", max_length=255)),
+            ],
+        ),
         migrations.AddField(
             model_name="customer",
             name="recipient",
@@ -1682,6 +1805,25 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="mandate",
+            name="customer",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="billing.customer",
+            ),
+        ),
+        migrations.AddField(
+            model_name="mandate",
+            name="subscription",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="mandates",
+                to="billing.subscription",
+            ),
+        ),
+        migrations.AddField(
             model_name="meteredperiod",
             name="subscription",
             field=models.ForeignKey(
@@ -1718,6 +1860,24 @@ class Migration(migrations.Migration):
                     table="billing_pack",
                     when="BEFORE",
                 ),
+            ),
+        ),
+        migrations.AddField(
+            model_name="paidrequest",
+            name="bill",
+            field=models.OneToOneField(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="paid_request",
+                to="billing.bill",
+            ),
+        ),
+        migrations.AddField(
+            model_name="paidrequest",
+            name="customer",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="+", to="billing.customer"
             ),
         ),
         migrations.AddIndex(
@@ -1773,6 +1933,16 @@ class Migration(migrations.Migration):
             model_name="plan",
             constraint=models.CheckConstraint(
                 condition=models.Q(("interval_count__gt", 0)), name="plan_has_length"
+            ),
+        ),
+        migrations.AddField(
+            model_name="managedprice",
+            name="plan",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="billing.plan",
             ),
         ),
         migrations.AddField(
@@ -2292,6 +2462,81 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddIndex(
+            model_name="mandate",
+            index=models.Index(
+                condition=models.Q(("next_action_at__isnull", False)),
+                fields=["next_action_at"],
+                name="mandate_due",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="mandate",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("serves", True)),
+                fields=("subscription",),
+                name="one_serving_mandate",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="mandate",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("channel_no", ""), _negated=True),
+                fields=("channel_no",),
+                name="mandate_counts_once",
+            ),
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name="mandate",
+            trigger=pgtrigger.compiler.Trigger(
+                name="never_deleted",
+                sql=pgtrigger.compiler.UpsertTriggerSql(
+                    func="RAISE EXCEPTION 'pgtrigger: Cannot delete rows from % table', TG_TABLE_NAME;",
+                    hash="dc6485389068fdc3692c1cb84a09020f014c859d",
+                    operation="DELETE",
+                    pgid="pgtrigger_never_deleted_9c72a",
+                    table="billing_mandate",
+                    when="BEFORE",
+                ),
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="paidrequest",
+            index=models.Index(
+                condition=models.Q(("next_action_at__isnull", False)),
+                fields=["next_action_at"],
+                name="paid_request_due",
+            ),
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name="paidrequest",
+            trigger=pgtrigger.compiler.Trigger(
+                name="never_deleted",
+                sql=pgtrigger.compiler.UpsertTriggerSql(
+                    func="RAISE EXCEPTION 'pgtrigger: Cannot delete rows from % table', TG_TABLE_NAME;",
+                    hash="b39c95d828ee2f642e62085fc9e19c57bbf41b32",
+                    operation="DELETE",
+                    pgid="pgtrigger_never_deleted_d1583",
+                    table="billing_paidrequest",
+                    when="BEFORE",
+                ),
+            ),
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name="paidrequest",
+            trigger=pgtrigger.compiler.Trigger(
+                name="frozen",
+                sql=pgtrigger.compiler.UpsertTriggerSql(
+                    condition='WHEN (OLD."order_no" IS DISTINCT FROM (NEW."order_no") OR OLD."resource" IS DISTINCT FROM (NEW."resource") OR OLD."amount" IS DISTINCT FROM (NEW."amount") OR OLD."currency" IS DISTINCT FROM (NEW."currency"))',
+                    func="RAISE EXCEPTION 'pgtrigger: Cannot update rows from % table', TG_TABLE_NAME;",
+                    hash="a38ce88f3fcdd293be324682919d8f3a01643038",
+                    operation="UPDATE",
+                    pgid="pgtrigger_frozen_730b0",
+                    table="billing_paidrequest",
+                    when="BEFORE",
+                ),
+            ),
+        ),
+        migrations.AddIndex(
             model_name="subscription",
             index=models.Index(
                 condition=models.Q(("renew_at__isnull", False)),
@@ -2336,6 +2581,10 @@ class Migration(migrations.Migration):
                     when="BEFORE",
                 ),
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="managedprice",
+            constraint=models.UniqueConstraint(fields=("plan", "amount"), name="one_managed_price"),
         ),
         migrations.AddConstraint(
             model_name="collectionpolicy",

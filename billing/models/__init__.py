@@ -9,9 +9,11 @@ from billing.models.customer import Customer
 from billing.models.error_code import ErrorCode, FailureClass
 from billing.models.history import History
 from billing.models.imported import ImportedRow
+from billing.models.mandate import ManagedPayer, ManagedPrice, Mandate
 from billing.models.message import ChannelMessage
 from billing.models.metering import MeteredPeriod, SpendingCap, UsagePrice
 from billing.models.pack import Pack, TopUp
+from billing.models.paid_request import PaidRequest, PaidRequestStatus
 from billing.models.pause import Pause, PauseCause, PauseScope
 from billing.models.plan import Interval, Plan
 from billing.models.policy import CollectionPolicy
@@ -58,10 +60,15 @@ __all__ = [
     "Hold",
     "ImportedRow",
     "Interval",
+    "ManagedPayer",
+    "ManagedPrice",
+    "Mandate",
     "MeteredPeriod",
     "MonthlyClose",
     "Origin",
     "Pack",
+    "PaidRequest",
+    "PaidRequestStatus",
     "Pause",
     "PauseCause",
     "PauseScope",

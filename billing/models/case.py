@@ -21,6 +21,7 @@ class CaseKind(models.TextChoices):
     REFUND_FAILED = "refund_failed"
     REFUND_STUCK = "refund_stuck"
     WORK_FAILING = "work_failing"
+    PAID_NOT_FULFILLED = "paid_not_fulfilled"
     APPEAL = "appeal"
     COMPLAINT = "complaint"
     # The differences that reconciliation finds. Collection finds some of them first.

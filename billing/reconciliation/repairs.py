@@ -117,6 +117,9 @@ def _refund_order(attempt: Attempt, refund_no: str, amount: int) -> RefundOrder:
         amount=amount,
         currency=attempt.currency,
         extras=attempt.extras,
+        is_ours=attempt.refunds.exclude(cause=RefundCause.CHANNEL)
+        .filter(refund_no=refund_no)
+        .exists(),
     )
 
 

@@ -3,13 +3,14 @@
 from datetime import datetime
 
 from billing.collection.bills import close_bill
-from billing.collection.changes import changing
+from billing.collection.changes import Changes, changing
 from billing.collection.locks import lock_bill
 from billing.collection.payments import BillNotPayable
 from billing.collection.refunds import refund_bill
-from billing.models import Bill, BillKind, Refund, RefundCause, SubscriptionStatus
+from billing.models import Bill, BillKind, Refund, RefundCause, Subscription, SubscriptionStatus
 from billing.models.bill import UNPAID
 from billing.subscriptions.ending import cancel
+from billing.subscriptions.managed.mandates import pass_on_cancellation
 from billing.subscriptions.notices import tell, topic_of
 from billing.subscriptions.upkeep import operating_on
 from config.core.errors import Conflict
@@ -26,6 +27,9 @@ def cancel_subscription(
     with operating_on(subscription_id, now, actor, reason) as (changes, standing):
         subscription = standing.subscription
         scheduled = subscription.cancel_at_period_end and at_period_end
+        if scheduled and standing.rules.charges_itself:
+            # It overtakes an undoing that the customer has confirmed and we have yet to hear of.
+            pass_on_cancellation(changes, subscription)
         if subscription.status == SubscriptionStatus.CANCELED or scheduled:
             return
         cancel(changes, standing, at_period_end=at_period_end)
@@ -40,12 +44,18 @@ def undo_cancellation(*, subscription_id: str, actor: str, now: datetime, reason
         subscription = standing.subscription
         if subscription.status == SubscriptionStatus.CANCELED:
             raise NotCancelling("The subscription has ended. Start a new one.")
-        if subscription.cancel_at_period_end:
-            subscription.cancel_at_period_end = False
-            subscription.canceled_at = subscription.ends_at = None
-            changes.withdraw(topic_of(subscription, "subscription_canceled"))
-            changes.log(subscription, "undo_cancellation")
-            changes.emit("subscription.cancellation_undone", subscription)
+        if standing.rules.charges_itself:
+            raise Conflict("The customer must confirm this at the channel, from the portal.")
+        resume_renewing(changes, subscription)
+
+
+def resume_renewing(changes: Changes, subscription: Subscription) -> None:
+    if subscription.cancel_at_period_end:
+        subscription.cancel_at_period_end = False
+        subscription.canceled_at = subscription.ends_at = None
+        changes.withdraw(topic_of(subscription, "subscription_canceled"))
+        changes.log(subscription, "undo_cancellation")
+        changes.emit("subscription.cancellation_undone", subscription)
 
 
 def refund_and_cancel(*, bill_id: str, reason: str, actor: str, now: datetime) -> Refund:

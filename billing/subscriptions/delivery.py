@@ -1,5 +1,7 @@
 """What a paid period or upgrade gives its subscription."""
 
+from datetime import datetime
+
 from billing.collection.changes import Changes
 from billing.models import Bill, BillKind, SubscriptionStatus
 from billing.subscriptions import periods
@@ -54,10 +56,12 @@ def _deliver_upgrade(changes: Changes, standing: Standing, bill: Bill) -> None:
         tell(changes, subscription, "plan_changed", effective_at=changes.now)
 
 
-def start_trial(changes: Changes, standing: Standing) -> list[GrantTerms]:
+def start_trial(
+    changes: Changes, standing: Standing, span: tuple[datetime, datetime] | None = None
+) -> list[GrantTerms]:
     subscription, plan = standing.subscription, standing.subscription.plan
     start = changes.now.replace(microsecond=0)
-    span = start, periods.add_days(start, plan.trial_days)
+    span = span or (start, periods.add_days(start, plan.trial_days))
     changes.move(subscription.start_trial, *span)
     return grants_for(
         subscription, "trial", plan.allowances, span, source=subscription.id, refill=plan.refill

@@ -1,7 +1,7 @@
 """Billing what a change of plan adds to a period that is already paid for."""
 
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from fractions import Fraction
 from math import ceil
 
@@ -11,10 +11,33 @@ from billing.models import Bill, BillKind, Plan
 from billing.subscriptions.quota import plan_of
 from billing.subscriptions.standing import Standing
 
+SECOND = timedelta(seconds=1)
+Span = tuple[datetime, datetime]
+
 
 def is_upgrade(old: Plan, old_amount: int, new: Plan, new_amount: int) -> bool:
     """Only then can the rest of a period be had for the difference."""
     return new_amount > old_amount and (new.cycle, new.refill) == (old.cycle, old.refill)
+
+
+def rest_of_period(period: Span, now: datetime) -> tuple[Span, Fraction]:
+    """What is left of it, and that as a share of the whole."""
+    start, end = period
+    since = max(now.replace(microsecond=0), start)
+    return (since, end), Fraction(max((end - since) // SECOND, 1), max((end - start) // SECOND, 1))
+
+
+def added_price(old_amount: int, amount: int, share: Fraction) -> int:
+    return ceil((amount - old_amount) * share)
+
+
+def added_allowances(old: Mapping[str, int], plan: Plan, share: Fraction) -> dict[str, int]:
+    # An allowance that refills is prorated by time alone.
+    quota_share = 1 if plan.refill else share
+    return {
+        meter: int(max(quantity - old.get(meter, 0), 0) * quota_share)
+        for meter, quantity in plan.allowances.items()
+    }
 
 
 def bill_difference(
@@ -23,15 +46,13 @@ def bill_difference(
     *,
     paid: tuple[Mapping[str, int], int],
     wanted: tuple[Plan, int],
-    span: tuple[datetime, datetime],
+    span: Span,
     share: Fraction,
     expires_at: datetime,
 ) -> Bill:
     """Price and quota are prorated by the same share."""
     subscription = standing.subscription
     (old_allowances, old_amount), (plan, amount) = paid, wanted
-    # An allowance that refills is prorated by time alone.
-    quota_share = 1 if plan.refill else share
     changes.flush()
     count = subscription.bills.filter(kind=BillKind.UPGRADE).count()
     bill = issue_bill(
@@ -42,14 +63,11 @@ def bill_difference(
         subscription=subscription,
         channel=subscription.channel,
         description=plan.name,
-        amount=ceil((amount - old_amount) * share),
+        amount=added_price(old_amount, amount, share),
         currency=subscription.currency,
         period_start=span[0],
         period_end=span[1],
-        allowances={
-            meter: int(max(quantity - old_allowances.get(meter, 0), 0) * quota_share)
-            for meter, quantity in plan.allowances.items()
-        },
+        allowances=added_allowances(old_allowances, plan, share),
         plan=plan,
         plan_amount=amount,
         expires_at=expires_at,

@@ -9,6 +9,7 @@ from billing.collection.refunds import refund_bill, refundable_amount
 from billing.models import Bill, Hold, RefundCause
 from billing.models.bill import UNPAID
 from billing.subscriptions.dates import release_date_hold
+from billing.subscriptions.managed.mandates import pass_on_cancellation
 from billing.subscriptions.standing import Standing
 from entitlements.grants import withdraw_grants
 
@@ -23,6 +24,8 @@ def stop_renewing(changes: Changes, standing: Standing, reason: str) -> None:
         release_date_hold(changes, standing)
     for agreement in standing.agreements:
         end_agreement(changes, agreement)
+    if standing.rules.charges_itself:
+        pass_on_cancellation(changes, subscription)
 
 
 def give_back_prepaid_period(changes: Changes, standing: Standing, cause: str) -> list[Bill]:
@@ -48,16 +51,22 @@ def end_subscription(changes: Changes, standing: Standing, at: datetime, reason:
     changes.move(subscription.end, at, reason=reason)
 
 
+def schedule_end(changes: Changes, standing: Standing, at: datetime, reason: str) -> None:
+    subscription = standing.subscription
+    subscription.cancel_at_period_end, subscription.ends_at = True, at
+    stop_renewing(changes, standing, reason)
+    changes.log(subscription, "cancel_at_period_end", changes.reason or reason)
+    changes.emit("subscription.cancellation_scheduled", subscription)
+
+
 def cancel(changes: Changes, standing: Standing, *, at_period_end: bool) -> None:
     subscription = standing.subscription
     give_back_prepaid_period(changes, standing, RefundCause.CANCELLATION)
     subscription.canceled_at = changes.now
     has_time_left = subscription.paid_through and changes.now < subscription.current_period_end
-    subscription.cancel_at_period_end = bool(at_period_end and has_time_left)
-    if subscription.cancel_at_period_end:
-        subscription.ends_at = subscription.current_period_end
-        stop_renewing(changes, standing, "The subscription was cancelled.")
-        changes.log(subscription, "cancel_at_period_end")
-        changes.emit("subscription.cancellation_scheduled", subscription)
+    if at_period_end and has_time_left:
+        end = subscription.current_period_end
+        schedule_end(changes, standing, end, "The subscription was cancelled.")
     else:
+        subscription.cancel_at_period_end = False
         end_subscription(changes, standing, changes.now, "The subscription was cancelled.")

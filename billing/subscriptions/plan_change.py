@@ -1,7 +1,6 @@
 """Changing a subscription's plan or price."""
 
-from datetime import datetime, timedelta
-from fractions import Fraction
+from datetime import datetime
 
 from billing.collection import timing
 from billing.collection.bills import close_bill
@@ -9,14 +8,13 @@ from billing.collection.changes import Changes
 from billing.collection.payments import PaymentUnresolved
 from billing.models import Bill, BillKind, Plan, SubscriptionStatus
 from billing.subscriptions import periods
-from billing.subscriptions.differences import bill_difference, is_upgrade
+from billing.subscriptions.differences import bill_difference, is_upgrade, rest_of_period
 from billing.subscriptions.notices import tell
 from billing.subscriptions.standing import Standing
 from billing.subscriptions.upkeep import operating_on
 from config.core.errors import Conflict, DomainError
 
 S = SubscriptionStatus
-SECOND = timedelta(seconds=1)
 
 
 class CannotChange(Conflict):
@@ -27,7 +25,9 @@ def change_plan(*, subscription_id: str, plan: Plan, actor: str, now: datetime) 
     """An upgrade returns its bill, and applies once that is paid. Others wait for the renewal."""
     with operating_on(subscription_id, now, actor) as (changes, standing):
         subscription = standing.subscription
-        _check_change(standing, plan)
+        check_change(standing, plan)
+        if standing.rules.charges_itself:
+            raise CannotChange("The customer must confirm this at the channel, from the portal.")
         earlier = standing.unpaid(BillKind.UPGRADE)
         if earlier and earlier.plan_id == plan.id:
             return earlier
@@ -40,21 +40,21 @@ def change_plan(*, subscription_id: str, plan: Plan, actor: str, now: datetime) 
         pays_now = not stays and subscription.status == S.ACTIVE
         if pays_now and is_upgrade(subscription.plan, subscription.amount, plan, amount):
             return _bill_upgrade(changes, standing, plan)
-        if plan.id != subscription.renewal_plan_id:
-            subscription.renewal_plan, subscription.renewal_amount = plan, amount
-            changes.log(subscription, "change_plan", plan.code)
-            changes.emit("subscription.plan_change_scheduled", subscription, renewal_plan=plan.id)
-            tell(
-                changes,
-                subscription,
-                "plan_changed",
-                plan=plan.name,
-                effective_at=standing.paid_through,
-            )
+        schedule_plan(changes, standing, plan, amount)
     return None
 
 
-def _check_change(standing: Standing, plan: Plan) -> None:
+def schedule_plan(changes: Changes, standing: Standing, plan: Plan, amount: int) -> None:
+    subscription = standing.subscription
+    if plan.id != subscription.renewal_plan_id:
+        subscription.renewal_plan, subscription.renewal_amount = plan, amount
+        changes.log(subscription, "change_plan", plan.code)
+        changes.emit("subscription.plan_change_scheduled", subscription, renewal_plan=plan.id)
+        starts_at = standing.paid_through
+        tell(changes, subscription, "plan_changed", plan=plan.name, effective_at=starts_at)
+
+
+def check_change(standing: Standing, plan: Plan) -> None:
     subscription = standing.subscription
     for name in ("group", "channel", "currency"):
         if getattr(plan, name) != getattr(subscription, name):
@@ -70,16 +70,16 @@ def _check_change(standing: Standing, plan: Plan) -> None:
 
 def _bill_upgrade(changes: Changes, standing: Standing, plan: Plan) -> Bill:
     subscription = standing.subscription
-    start, end = subscription.current_period_start, subscription.current_period_end
-    since = max(changes.now.replace(microsecond=0), start)
+    period = subscription.current_period_start, subscription.current_period_end
+    span, share = rest_of_period(period, changes.now)
     return bill_difference(
         changes,
         standing,
         paid=(subscription.plan.allowances, subscription.amount),
         wanted=(plan, plan.amount),
-        span=(since, end),
-        share=Fraction(max((end - since) // SECOND, 1), max((end - start) // SECOND, 1)),
-        expires_at=min(changes.now + timing.DAY, end),
+        span=span,
+        share=share,
+        expires_at=min(changes.now + timing.DAY, span[1]),
     )
 
 

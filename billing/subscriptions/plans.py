@@ -7,6 +7,7 @@ from django.db import transaction
 
 from billing.channels.registry import CHANNEL_NAMES, channel_rules
 from billing.models import Plan, Subscription, SubscriptionStatus
+from billing.subscriptions.managed.mandates import check_terms
 from billing.subscriptions.plan_change import change_price
 from config.core.bulk import insert_all
 from config.core.errors import Conflict, DomainError
@@ -54,6 +55,8 @@ def check_plan(plan: Plan) -> None:
     for param, problem in problems.items():
         if problem:
             raise DomainError(f"{param}: {problem}", param=param)
+    if rules.charges_itself:
+        check_terms(plan)
 
 
 @transaction.atomic

@@ -3,7 +3,7 @@
 from datetime import date, datetime
 
 from billing.channels.protocol import Client, Link
-from billing.channels.registry import get_channel
+from billing.channels.registry import channel_rules, get_channel
 from billing.collection import timing
 from billing.collection.agreements import await_signature, propose_agreement, terms_of
 from billing.collection.changes import Changes
@@ -27,6 +27,8 @@ def can_sign(standing: Standing) -> bool:
 
 def renews_automatically(subscription: Subscription, now: datetime) -> bool:
     """Whether an active agreement fits the next bill. If not, the customer should sign anew."""
+    if channel_rules(subscription.channel).charges_itself:
+        return subscription.renews
     cycle, amount = subscription.renewal_plan.cycle, subscription.renewal_amount
     return subscription.ends_at is None and any(
         agreement.covers(amount, now) and (agreement.interval, agreement.interval_count) == cycle

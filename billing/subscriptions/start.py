@@ -4,6 +4,7 @@ from datetime import datetime
 
 from django.db import transaction
 
+from billing.channels.registry import channel_rules
 from billing.collection import timing
 from billing.collection.changes import changing
 from billing.collection.locks import locked
@@ -11,6 +12,7 @@ from billing.models import Bill, BillKind, Customer, Plan, Subscription, Subscri
 from billing.models.bill import UNPAID
 from billing.subscriptions import periods
 from billing.subscriptions.ending import end_subscription
+from billing.subscriptions.managed.mandates import require_contact
 from billing.subscriptions.period_bills import issue_period_bill
 from billing.subscriptions.standing import load_standings
 from billing.subscriptions.upkeep import operating_on, upkeep
@@ -72,6 +74,8 @@ def start_subscription(
     """Returns the subscription and whether it is new. A second start gets the pending one."""
     if not plan.on_sale:
         raise DomainError("plan: This plan is no longer on sale.", param="plan")
+    if channel_rules(plan.channel).charges_itself:
+        require_contact(customer.id)
     if existing := live_subscription(customer, plan):
         existing = _make_room(existing, plan, actor, now)
         if existing.status == S.PENDING:
@@ -97,7 +101,7 @@ def _make_room(existing: Subscription, plan: Plan, actor: str, now: datetime) ->
     """A checkout for another plan is given up, unless it is being paid this moment."""
     with operating_on(existing.id, now, actor) as (changes, standing):
         existing = standing.subscription
-        untouched = not standing.open_attempts and not standing.rules.charges_itself
+        untouched = not standing.open_attempts
         if existing.status == S.PENDING and existing.plan_id != plan.id and untouched:
             end_subscription(changes, standing, now, "Another plan was chosen.")
     if existing.status not in (S.PENDING, S.CANCELED):

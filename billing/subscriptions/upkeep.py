@@ -16,6 +16,7 @@ from billing.purchases.metering import meter_periods
 from billing.subscriptions import access, periods
 from billing.subscriptions.delivery import deliver_paid_bills, enter_prepaid_period, start_trial
 from billing.subscriptions.ending import end_subscription
+from billing.subscriptions.managed.mandates import may_be_checking_out
 from billing.subscriptions.next_bill import tend_next_bill
 from billing.subscriptions.standing import Standing, load_standings
 from entitlements.access import Deadlines, set_access
@@ -83,8 +84,9 @@ def _advance(changes: Changes, standing: Standing, may_issue: bool) -> list[Gran
 def _tend_checkout(changes: Changes, standing: Standing) -> list[GrantTerms]:
     subscription, rules = standing.subscription, standing.rules
     if rules.charges_itself:
-        return []
-    if subscription.trial_ends_at:
+        if may_be_checking_out(subscription):
+            return []
+    elif subscription.trial_ends_at:
         can_sign = periods.can_charge(subscription.plan.cycle, subscription.amount, rules)
         if standing.agreement or not can_sign:
             return start_trial(changes, standing)

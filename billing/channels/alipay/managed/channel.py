@@ -133,6 +133,8 @@ class ManagedChannel(AlipayChannel):
         return refunds.refund(self.gateway, order, now)
 
     def query_refund(self, order: RefundOrder, now: datetime) -> RefundOutcome:
+        if not order.is_ours:
+            return super().query_refund(order, now)
         return refunds.query_refund(self.gateway, order, now)
 
     def query_refund_batch(self, request_no: str, now: datetime) -> Returned[RefundBatch]:

@@ -1,0 +1,95 @@
+import django_filters
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from billing.api.fields import AmountField, customer_named
+from billing.channels.alipay.per_request import MAX_PROOF_LENGTH
+from billing.models import PaidRequest, PaidRequestStatus
+from billing.paid_requests.challenges import issue_challenge
+from billing.paid_requests.proofs import redeem_proof
+from billing.paid_requests.tending import report_fulfilment
+from config.core import clock
+from config.core.api.fields import WholeNumberField
+from config.core.api.views import RecordViewSet, actor_of, idempotent, parse
+
+
+class Goods(serializers.Serializer[None]):
+    resource = serializers.CharField(max_length=255, help_text="Your name for it, such as a path.")
+    amount = AmountField(min_value=1)
+
+
+class NewChallenge(Goods):
+    description = serializers.CharField(max_length=200, required=False)
+    currency = serializers.ChoiceField(["CNY"], default="CNY")
+    customer = serializers.CharField(max_length=255, required=False)
+    ttl_seconds = WholeNumberField(min_value=30, max_value=7200, default=600)
+    service_id = serializers.CharField(max_length=100, required=False)
+
+
+class Redemption(Goods):
+    payment_proof = serializers.CharField(max_length=MAX_PROOF_LENGTH)
+
+
+class PaidRequestSerializer(serializers.ModelSerializer[PaidRequest]):
+    class Meta:
+        model = PaidRequest
+        fields = [
+            *("id", "status", "customer", "resource", "description", "amount", "currency"),
+            *("order_no", "trade_no", "bill", "expires_at", "fulfilled_at", "created_at"),
+        ]
+
+
+class Challenge(PaidRequestSerializer):
+    payment_needed = serializers.CharField(help_text="The Payment-Needed header of your 402.")
+
+    class Meta(PaidRequestSerializer.Meta):
+        fields = [*PaidRequestSerializer.Meta.fields, "payment_needed"]
+
+
+class Redeemed(PaidRequestSerializer):
+    payment_validation = serializers.CharField(help_text="Your reply's Payment-Validation header.")
+
+    class Meta(PaidRequestSerializer.Meta):
+        fields = [*PaidRequestSerializer.Meta.fields, "payment_validation"]
+
+
+class PaidRequestFilter(django_filters.FilterSet):
+    customer = django_filters.CharFilter("customer_id")
+    status = django_filters.ChoiceFilter(choices=PaidRequestStatus.choices)
+
+
+class PaidRequests(RecordViewSet[PaidRequest]):
+    queryset = PaidRequest.objects.all()
+    serializer_class = PaidRequestSerializer
+    filterset_class = PaidRequestFilter
+
+    @extend_schema(request=NewChallenge, responses={201: Challenge})
+    @idempotent()
+    def create(self, request: Request) -> Response:
+        """A signed challenge for one request."""
+        data = parse(NewChallenge, request.data)
+        data.setdefault("description", data["resource"][:200])
+        if "customer" in data:
+            data["customer"] = customer_named(data["customer"])
+        record, header = issue_challenge(**data, actor=actor_of(request), now=clock.now())
+        return Response({**self.get_serializer(record).data, "payment_needed": header}, 201)
+
+    @extend_schema(request=Redemption, responses=Redeemed)
+    @action(detail=False, methods=["post"])
+    @idempotent(calls_channel=True)
+    def redeem(self, request: Request) -> Response:
+        """Honours the buyer's Payment-Proof header, once."""
+        data = parse(Redemption, request.data)
+        record, header = redeem_proof(**data, actor=actor_of(request), now=clock.now())
+        return Response({**self.get_serializer(record).data, "payment_validation": header})
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    @idempotent(calls_channel=True)
+    def fulfil(self, request: Request, pk: str) -> Response:
+        """Reports that the work is done and its result stored."""
+        report_fulfilment(request_id=pk, actor=actor_of(request), now=clock.now())
+        return self.present(PaidRequest(id=pk))

@@ -1,0 +1,44 @@
+"""Payments that we did not start, and learn of only once the money has moved."""
+
+from collections.abc import Mapping
+
+from billing.channels.protocol import PaymentOutcome
+from billing.collection.attempts import open_attempt
+from billing.collection.bills import close_bill
+from billing.collection.changes import Changes
+from billing.collection.payments import receive
+from billing.models import Bill, CaseKind, Trigger
+from config.core.errors import Conflict, DomainError
+
+
+class ChannelRefused(Conflict):
+    code = "channel_refused"
+
+
+class ChannelSilent(DomainError):
+    code = "channel_unavailable"
+    status = 503
+
+    def __init__(self) -> None:
+        super().__init__("The channel gave no verified answer. Repeat the same request shortly.")
+
+
+def record_followed_payment(
+    changes: Changes,
+    bill: Bill,
+    payment: PaymentOutcome,
+    *,
+    extras: Mapping[str, str] | None = None,
+    unwanted_because: str = "",
+) -> None:
+    """Pays a bill just issued for it. An unwanted payment closes the bill and goes back."""
+    order_no = payment.order_no or payment.trade_no
+    attempt = open_attempt(
+        changes, bill, Trigger.CHANNEL, order_no=order_no, extras=dict(extras or {})
+    )
+    if unwanted_because:
+        close_bill(changes, bill, unwanted_because)
+    paid_at = payment.paid_at or changes.now
+    receive(changes, attempt, payment.trade_no, paid_at, payment.refunded_total)
+    # The trade's plain notification may have come first.
+    changes.solve_case(CaseKind.UNKNOWN_ORDER, order_no)

@@ -1,0 +1,95 @@
+"""Subscriptions that the channel runs itself, and the catalogue it needs for them."""
+
+from datetime import datetime
+
+from django.db import models
+from django.db.models import Q
+
+from billing.models.base import index_when_set, never_deleted
+from billing.models.customer import Customer
+from billing.models.plan import Plan
+from billing.models.subscription import Subscription
+from config.core.ids import KeyField, id_field
+
+
+class ManagedPrice(models.Model):
+    """The channel's prices never change, so each amount of a plan has its own."""
+
+    price_no = KeyField(primary_key=True)
+    product_no = KeyField()
+    plan = models.ForeignKey(Plan, models.PROTECT, related_name="+", db_index=False)
+    amount = models.PositiveBigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["plan", "amount"], name="one_managed_price")]
+
+    def __str__(self) -> str:
+        return self.price_no
+
+
+class ManagedPayer(models.Model):
+    customer = models.OneToOneField(Customer, models.PROTECT, primary_key=True, related_name="+")
+    payer_no = KeyField()
+
+    def __str__(self) -> str:
+        return self.payer_no
+
+
+class Mandate(models.Model):
+    """One subscription at the channel. Each checkout link has one, and at most one serves.
+
+    Its subscription's lock guards it.
+    """
+
+    id = id_field("man")
+    subscription = models.ForeignKey(Subscription, models.PROTECT, related_name="mandates")
+    customer = models.ForeignKey(Customer, models.PROTECT, related_name="+", db_index=False)
+    serves = models.BooleanField(default=False)
+
+    # The channel's last word. All is empty until we know that it created one.
+    channel_no = KeyField(blank=True)
+    status = models.CharField(max_length=30, blank=True)
+    period_end = models.DateTimeField(null=True, blank=True)
+    grace_ends_at = models.DateTimeField(null=True, blank=True)
+    cancel_at_period_end = models.BooleanField(default=False)
+    item_no = KeyField(blank=True)
+    renewal_price_no = KeyField(blank=True)
+
+    # The latest link that the customer was asked to confirm: what for, and its form by device.
+    link_purpose = models.CharField(max_length=100, blank=True)
+    links = models.JSONField(default=dict, blank=True)
+    link_offered_at = models.DateTimeField(null=True, blank=True)
+    link_expires_at = models.DateTimeField(null=True, blank=True)
+
+    # Payments and refunds before this time are all in our books.
+    listed_until = models.DateTimeField()
+    # Rises with every piece of news, so that an answer obtained before it is not applied.
+    version = models.PositiveIntegerField(default=0)
+    # Rounds since the two sides were last seen to agree, and when that was.
+    tries = models.PositiveIntegerField(default=0)
+    agreed_at = models.DateTimeField()
+    next_action_at = models.DateTimeField(null=True, blank=True)
+    created_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["subscription"], condition=Q(serves=True), name="one_serving_mandate"
+            ),
+            models.UniqueConstraint(
+                fields=["channel_no"], condition=~Q(channel_no=""), name="mandate_counts_once"
+            ),
+        ]
+        indexes = [index_when_set("next_action_at", "mandate_due")]
+        triggers = [never_deleted()]
+
+    def __str__(self) -> str:
+        return self.channel_no or self.id
+
+    def ask_about(self, now: datetime) -> None:
+        self.version += 1
+        self.next_action_at = now
+
+    def forget_link(self) -> None:
+        self.link_purpose, self.links = "", {}
+        self.link_offered_at = self.link_expires_at = None

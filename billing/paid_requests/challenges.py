@@ -1,0 +1,65 @@
+"""Asking an agent to pay for one request."""
+
+from datetime import datetime, timedelta
+
+from billing.channels.protocol import Order
+from billing.channels.registry import per_request_channel
+from billing.collection import timing
+from billing.collection.attempts import expiry
+from billing.collection.bills import bill_number
+from billing.collection.changes import changing
+from billing.models import Customer, PaidRequest
+from config.core.bulk import insert_all
+from entitlements.accounts import open_accounts
+from notifications.models import Recipient
+
+# The customer that stands for every buyer whom the product does not know.
+ANONYMOUS = "anonymous-agents"
+
+
+def issue_challenge(
+    *,
+    resource: str,
+    description: str,
+    amount: int,
+    currency: str,
+    ttl_seconds: int,
+    actor: str,
+    now: datetime,
+    customer: Customer | None = None,
+    service_id: str = "",
+) -> tuple[PaidRequest, str]:
+    """Returns the request and its `Payment-Needed` header. It makes no call."""
+    channel = per_request_channel()
+    expires_at = expiry(now, timedelta(seconds=ttl_seconds))
+    with changing(now, actor) as changes:
+        request = PaidRequest(
+            customer=customer or _anonymous(now),
+            channel=channel.name,
+            resource=resource,
+            description=description,
+            amount=amount,
+            currency=currency,
+            expires_at=expires_at,
+            next_action_at=timing.provably_expired_from(expires_at),
+            created_at=now,
+        )
+        request.order_no = bill_number(changes, request.id)
+        changes.add(request)
+        order = Order(
+            order_no=request.order_no,
+            amount=amount,
+            currency=currency,
+            subject=description,
+            expires_at=expires_at,
+        )
+        return request, channel.challenge_header(order, resource_id=resource, service_id=service_id)
+
+
+def _anonymous(now: datetime) -> Customer:
+    customer = Customer(id=ANONYMOUS, recipient_id=ANONYMOUS, created_at=now)
+    if not Customer.objects.filter(id=ANONYMOUS).exists():
+        insert_all([Recipient(id=ANONYMOUS)], skip_conflicts=True)
+        insert_all([customer], skip_conflicts=True)
+        open_accounts([ANONYMOUS], "")
+    return customer

@@ -1,0 +1,60 @@
+"""A paid request's money: its bill, and what a refund of it undoes."""
+
+from collections.abc import Sequence
+
+from billing.channels.protocol import PaymentOutcome
+from billing.collection import timing
+from billing.collection.bills import issue_bill
+from billing.collection.changes import Changes
+from billing.collection.followed import record_followed_payment
+from billing.collection.locks import locked
+from billing.models import Bill, BillKind, CaseKind, PaidRequest, PaidRequestStatus
+from config.core.errors import NotFound
+
+# How long the product has to report fulfilment before it becomes a case.
+TIME_TO_FULFIL = timing.HOUR
+
+
+def lock_request(changes: Changes, id: str) -> PaidRequest:
+    """After its bill, where both are locked."""
+    for request in changes.track(locked(PaidRequest.objects.filter(id=id))):
+        return request
+    raise NotFound("No such paid request.")
+
+
+def record_payment(changes: Changes, request: PaidRequest, payment: PaymentOutcome) -> None:
+    """Another amount than we signed for is a case, and pays for nothing."""
+    if (payment.order_no, payment.amount) != (request.order_no, request.amount):
+        said = {"reported_amount": payment.amount, "trade_no": payment.trade_no}
+        changes.open_case(CaseKind.AMOUNT_MISMATCH, request.order_no, request, **said)
+        return
+    bill = issue_bill(
+        changes,
+        number=request.order_no,
+        kind=BillKind.REQUEST,
+        customer_id=request.customer_id,
+        reference=request.id,
+        channel=request.channel,
+        description=request.description,
+        amount=request.amount,
+        currency=request.currency,
+    )
+    record_followed_payment(changes, bill, payment)
+    changes.flush()
+    changes.move(request.mark_paid, bill, payment.trade_no)
+    changes.solve_case(CaseKind.UNKNOWN_PAYMENT, request.order_no)
+    request.next_action_at = changes.now + TIME_TO_FULFIL
+
+
+def follow_up_bills(changes: Changes, bills: Sequence[Bill]) -> None:
+    """The product does the work, so the request, not its bill, waits for the report."""
+    for bill in bills:
+        if bill.awaits_delivery:
+            bill.fulfilled_at = changes.now
+        if bill.awaits_reversal:
+            bill.reversed_at = changes.now
+            request = lock_request(changes, bill.reference)
+            if request.status != PaidRequestStatus.REFUNDED:
+                changes.move(request.mark_refunded)
+            changes.solve_case(CaseKind.PAID_NOT_FULFILLED, request.id)
+            changes.solve_case(CaseKind.WORK_FAILING, request.id)

@@ -1,0 +1,90 @@
+"""Honouring a proof of payment: once, and only for its own resource and amount."""
+
+from datetime import datetime
+
+from billing.channels.alipay.per_request import ProvenPayment, parse_proof, validation_header
+from billing.channels.protocol import PaymentOutcome, Result
+from billing.channels.registry import per_request_channel
+from billing.collection import timing
+from billing.collection.calls import call_once
+from billing.collection.changes import changing
+from billing.collection.followed import ChannelSilent
+from billing.models import BillStatus, PaidRequest, PaidRequestStatus
+from billing.models.paid_request import UNPAID
+from billing.paid_requests.payments import TIME_TO_FULFIL, lock_request, record_payment
+from config.core.errors import DomainError
+
+REFUSALS = {
+    "proof_invalid": "It proves no payment to us.",
+    "proof_used": "It has been used, or its payment was refunded.",
+    "proof_mismatch": "It is for another resource or amount.",
+    "proof_expired": "Its challenge has expired.",
+}
+
+
+class ProofRefused(DomainError):
+    status = 402
+
+    def __init__(self, code: str) -> None:
+        super().__init__(f"payment_proof: {REFUSALS[code]}", param="payment_proof")
+        self.code = code
+
+
+def redeem_proof(
+    *, payment_proof: str, resource: str, amount: int, actor: str, now: datetime
+) -> tuple[PaidRequest, str]:
+    """Returns the request and its `Payment-Validation` header. It calls the channel."""
+    if (proof := parse_proof(payment_proof)) is None:
+        raise ProofRefused("proof_invalid")
+    channel = per_request_channel()
+    reply = call_once(channel.name, lambda _, at: channel.verify_proof(proof, at))
+    if reply.value is None and not reply.refused:
+        # The buyer may well have paid, so this must not look like a new demand.
+        raise ChannelSilent
+    proven = reply.value
+    ours = PaidRequest.objects.filter(order_no=proven.order_no).first() if proven else None
+    if proven is None or ours is None or proven.trade_no != proof.trade_no:
+        raise ProofRefused("proof_invalid")
+    # Money is recorded even when the proof is refused.
+    with changing(now, actor) as changes:
+        request = lock_request(changes, ours.id)
+        if request.status in (*UNPAID, PaidRequestStatus.PAID):
+            changes.keep_message(
+                reply, channel.name, request, "paid" if proven.active else "inactive"
+            )
+        if proven.active and request.status in UNPAID:
+            record_payment(changes, request, _payment(proven, min(now, request.expires_at)))
+        refusal = _refusal(request, proven, (resource, amount), now)
+        if not refusal:
+            changes.move(request.redeem)
+            request.next_action_at = now + TIME_TO_FULFIL
+    if refusal:
+        raise ProofRefused(refusal)
+    return request, validation_header(
+        order_no=request.order_no, trade_no=request.trade_no, resource_id=request.resource
+    )
+
+
+def _payment(proven: ProvenPayment, paid_by: datetime) -> PaymentOutcome:
+    return PaymentOutcome(
+        result=Result.PAID,
+        order_no=proven.order_no,
+        trade_no=proven.trade_no,
+        amount=proven.amount,
+        paid_at=paid_by,
+    )
+
+
+def _refusal(
+    request: PaidRequest, proven: ProvenPayment, wanted: tuple[str, int], now: datetime
+) -> str:
+    if request.bill is None or request.trade_no != proven.trade_no:
+        return "proof_invalid"
+    if request.status != PaidRequestStatus.PAID or request.bill.status != BillStatus.SUCCESS:
+        return "proof_used"
+    if not proven.active:
+        return "proof_invalid"
+    if not (request.resource, request.amount) == (proven.resource_id, proven.amount) == wanted:
+        return "proof_mismatch"
+    # One paid at the last moment still has time to arrive.
+    return "proof_expired" if now >= timing.provably_expired_from(request.expires_at) else ""

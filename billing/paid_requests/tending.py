@@ -1,0 +1,109 @@
+"""What follows a challenge: its expiry, its fulfilment, and telling the channel of that."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from billing.channels.alipay.replies import Returned
+from billing.channels.protocol import Answer, Channel, PaymentOutcome, Result
+from billing.channels.registry import per_request_channel
+from billing.collection import timing
+from billing.collection.batches import LEASE, lease_due, together_or_alone
+from billing.collection.calls import call_each, calls_at_once
+from billing.collection.changes import SCHEDULER, Changes, changing
+from billing.collection.locks import locked
+from billing.models import CaseKind, PaidRequest, PaidRequestStatus
+from billing.models.paid_request import OWED
+from billing.paid_requests.payments import lock_request, record_payment
+from config.core.errors import Conflict
+
+S = PaidRequestStatus
+CASE_AFTER_TRIES = 6
+
+
+class NothingToFulfil(Conflict):
+    code = "nothing_to_fulfil"
+
+
+def report_fulfilment(*, request_id: str, actor: str, now: datetime) -> None:
+    """Stores the report, then tells the channel. Only that last step is ever repeated."""
+    with changing(now, actor) as changes:
+        request = lock_request(changes, request_id)
+        if request.fulfilled_at:
+            return
+        if request.status not in OWED:
+            raise NothingToFulfil(f"The request is {request.status}, so nothing is owed on it.")
+        changes.move(request.fulfil, now)
+        changes.solve_case(CaseKind.PAID_NOT_FULFILLED, request.id)
+        request.next_action_at = now + LEASE
+    _tend([request], now, actor)
+
+
+def tend_due_requests(now: datetime) -> int:
+    ids = lease_due(PaidRequest.objects.all(), "next_action_at", now, calls_at_once())
+    requests = list(PaidRequest.objects.filter(id__in=ids).order_by("id")) if ids else []
+    _tend([each for each in requests if each.status not in OWED], now, SCHEDULER)
+    if owed := [each.id for each in requests if each.status in OWED]:
+        _open_cases(owed, now)
+    return len(ids)
+
+
+def _open_cases(ids: Sequence[str], now: datetime) -> None:
+    with changing(now) as changes:
+        rows = PaidRequest.objects.filter(id__in=ids, status__in=OWED).order_by("id")
+        for request in changes.track(locked(rows)):
+            request.next_action_at = None
+            facts = {"resource": request.resource, "order_no": request.order_no}
+            changes.open_case(CaseKind.PAID_NOT_FULFILLED, request.id, request, **facts)
+
+
+def _tend(requests: Sequence[PaidRequest], now: datetime, actor: str) -> None:
+    def apply(batch: Sequence[tuple[PaidRequest, Answer]]) -> None:
+        with changing(now, actor) as changes:
+            for asked, answer in batch:
+                request = lock_request(changes, asked.id)
+                if isinstance(answer, PaymentOutcome) and request.status == S.CHALLENGED:
+                    _after_expiry(changes, request, answer)
+                elif isinstance(answer, Returned) and request.status == S.FULFILLED:
+                    _after_confirming(changes, request, answer)
+
+    together_or_alone(apply, list(zip(requests, call_each(requests, _call), strict=True)))
+
+
+def _call(channel: Channel, request: PaidRequest, at: datetime) -> Answer:
+    if request.status == S.FULFILLED:
+        return per_request_channel().confirm_fulfilment(request.trade_no, at)
+    return channel.query_payment(request.order_no, at)
+
+
+def _after_expiry(changes: Changes, request: PaidRequest, outcome: PaymentOutcome) -> None:
+    """No notification reports a payment, so one whose proof never came is found by asking."""
+    if outcome.result is Result.UNKNOWN:
+        _try_again(changes, request, CaseKind.UNKNOWN_PAYMENT, request.order_no, outcome)
+        return
+    changes.solve_case(CaseKind.UNKNOWN_PAYMENT, request.order_no)
+    if outcome.result is Result.PAID:
+        changes.keep_message(outcome, request.channel, request, outcome.result)
+        record_payment(changes, request, outcome)
+    if request.status == S.CHALLENGED:
+        changes.move(request.expire)
+    else:
+        request.next_action_at = changes.now
+    changes.message_id = ""
+
+
+def _after_confirming(changes: Changes, request: PaidRequest, reply: Returned[bool]) -> None:
+    changes.keep_message(reply, request.channel, request, "accepted" if reply.value else "unknown")
+    if reply.value:
+        changes.move(request.confirm)
+        changes.solve_case(CaseKind.WORK_FAILING, request.id)
+    else:
+        _try_again(changes, request, CaseKind.WORK_FAILING, request.id, reply)
+
+
+def _try_again(
+    changes: Changes, request: PaidRequest, kind: str, subject: str, answer: Answer
+) -> None:
+    request.next_action_at = changes.now + timing.growing_wait(request.tries)
+    request.tries += 1
+    if request.tries >= CASE_AFTER_TRIES:
+        changes.open_case(kind, subject, request, code=answer.code, order_no=request.order_no)

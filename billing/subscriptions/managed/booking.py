@@ -1,0 +1,135 @@
+"""Entering what the channel collected or refunded. A trade number counts once."""
+
+from datetime import datetime
+
+from django.db.models import QuerySet, Sum
+
+from billing.channels.alipay.managed.records import TradeRefund
+from billing.channels.protocol import PaymentOutcome
+from billing.collection.bills import bill_number, issue_bill
+from billing.collection.changes import Changes
+from billing.collection.followed import record_followed_payment
+from billing.collection.locks import lock_attempts
+from billing.collection.refunds import note_reported_refunds, start_refund
+from billing.models import (
+    Attempt,
+    Bill,
+    BillKind,
+    CaseKind,
+    Mandate,
+    RefundCause,
+    Subscription,
+    SubscriptionStatus,
+)
+from billing.subscriptions.differences import Span, added_allowances, rest_of_period
+from billing.subscriptions.managed.catalog import Price
+
+PAID_TWICE = "The period was already paid for."
+
+
+def is_booked(trade_no: str) -> bool:
+    return Attempt.objects.filter(trade_no=trade_no).exclude(trade_no="").exists()
+
+
+def paid_periods(subscription: Subscription) -> QuerySet[Bill]:
+    return subscription.bills.filter(kind=BillKind.PERIOD, closed_at=None, released_at=None)
+
+
+def book_period(
+    changes: Changes, mandate: Mandate, payment: PaymentOutcome, price: Price, period: Span
+) -> None:
+    subscription = mandate.subscription
+    free = _free_part(subscription, period)
+    unwanted = _why_unwanted(mandate, period[0]) or ("" if free else PAID_TWICE)
+    bill = _issue(changes, subscription, payment, price, free or period, price[0].allowances)
+    if unwanted == PAID_TWICE:
+        changes.open_case(CaseKind.DUPLICATE_PAYMENT, payment.order_no, bill)
+    _pay(changes, mandate, bill, payment, unwanted)
+
+
+def book_upgrade(changes: Changes, mandate: Mandate, payment: PaymentOutcome, price: Price) -> None:
+    subscription, paid_at = mandate.subscription, payment.paid_at or changes.now
+    begun = paid_periods(subscription).filter(period_start__lte=paid_at).order_by("period_start")
+    current = subscription.current_period_start, subscription.current_period_end
+    span, share = rest_of_period(latest.period if (latest := begun.last()) else current, paid_at)
+    allowances = added_allowances(subscription.plan.allowances, price[0], share)
+    unwanted = _why_unwanted(mandate, paid_at)
+    if span[1] <= paid_at:
+        unwanted = "The period that it was for had ended."
+    bill = _issue(changes, subscription, payment, price, span, allowances, BillKind.UPGRADE)
+    _pay(changes, mandate, bill, payment, unwanted)
+
+
+def _why_unwanted(mandate: Mandate, start: datetime) -> str:
+    subscription = mandate.subscription
+    has_ended = subscription.status == SubscriptionStatus.CANCELED
+    if has_ended or (subscription.ends_at and start >= subscription.ends_at):
+        return "The subscription was cancelled."
+    return "" if mandate.serves else "Another checkout had started the subscription."
+
+
+def _free_part(subscription: Subscription, period: Span) -> Span | None:
+    """A period that we worked out can be days off the channel's. None if most of it is paid."""
+    start, end = period
+    for other in paid_periods(subscription).filter(period_start__lt=end, period_end__gt=start):
+        if other.period[0] <= period[0]:
+            start = max(start, other.period[1])
+        else:
+            end = min(end, other.period[0])
+    return (start, end) if (end - start) * 2 > period[1] - period[0] else None
+
+
+def _issue(
+    changes: Changes,
+    subscription: Subscription,
+    payment: PaymentOutcome,
+    price: Price,
+    span: Span,
+    allowances: dict[str, int],
+    kind: str = BillKind.PERIOD,
+) -> Bill:
+    return issue_bill(
+        changes,
+        number=bill_number(changes, subscription.id, payment.trade_no),
+        kind=kind,
+        customer_id=subscription.customer_id,
+        subscription=subscription,
+        channel=subscription.channel,
+        description=price[0].name,
+        amount=payment.amount,
+        currency=subscription.currency,
+        period_start=span[0],
+        period_end=span[1],
+        allowances=allowances,
+        plan=price[0],
+        plan_amount=price[1],
+    )
+
+
+def _pay(
+    changes: Changes, mandate: Mandate, bill: Bill, payment: PaymentOutcome, unwanted: str
+) -> None:
+    extras = {"subscription_id": mandate.channel_no}
+    record_followed_payment(changes, bill, payment, extras=extras, unwanted_because=unwanted)
+    changes.flush()
+
+
+def book_refund(changes: Changes, refund: TradeRefund, request_no: str) -> None:
+    """Completes a refund of ours, or records one that the channel made by itself."""
+    found = Attempt.objects.filter(trade_no=refund.trade_no).exclude(trade_no="")
+    for attempt in lock_attempts(changes, found).values():
+        numbers = {request_no, refund.refund_no} - {""}
+        if ours := attempt.refunds.filter(refund_no__in=numbers).first():
+            note_reported_refunds(changes, attempt, 0, ours.refund_no)
+        elif not attempt.refunds.filter(channel_refund_no__in=numbers).exists():
+            _book_foreign_refund(changes, attempt, refund.amount or 0, min(numbers, default=""))
+        changes.flush()
+
+
+def _book_foreign_refund(changes: Changes, attempt: Attempt, amount: int, number: str) -> None:
+    # A query of the trade may have shown it already, without its number.
+    unnumbered = attempt.refunds.filter(cause=RefundCause.CHANNEL, channel_refund_no="")
+    known = unnumbered.aggregate(sum=Sum("amount", default=0))["sum"]
+    if (news := min(amount - known, attempt.amount - attempt.refunds_committed)) > 0:
+        reason = "Refunded at the channel."
+        start_refund(changes, attempt, news, RefundCause.CHANNEL, reason).channel_refund_no = number

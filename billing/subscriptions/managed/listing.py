@@ -1,0 +1,108 @@
+"""Finding in the channel's list of payments what no message has told us."""
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from billing.channels.alipay.managed.records import ManagedSubscription, PaymentRow
+from billing.channels.protocol import PaymentOutcome, RefundResult, Result
+from billing.collection import timing
+from billing.collection.changes import Changes
+from billing.models import Mandate, Subscription
+from billing.subscriptions import periods
+from billing.subscriptions.differences import Span
+from billing.subscriptions.managed import booking
+from billing.subscriptions.managed.calls import CHANNEL, ask
+from billing.subscriptions.managed.catalog import Price, price_of
+
+UPGRADE = "subscription_upgrade"
+# A row may be listed this long after its time.
+LATE_ROWS = timing.DAY
+# Month ends can put an end that we worked out this far before the channel's.
+DRIFT = 3 * timing.DAY
+
+
+@dataclass
+class Listing:
+    # Oldest first.
+    rows: list[PaymentRow]
+    # The payments that our books lack, each confirmed by a query of its trade.
+    payments: dict[str, PaymentOutcome] = field(default_factory=dict)
+    # The times of rows whose outcome is still open.
+    unfinished: list[datetime | None] = field(default_factory=list)
+
+
+def list_payments(mandate: Mandate, channel_no: str, now: datetime) -> Listing | None:
+    """None unless the channel answered every question."""
+    start = max(mandate.listed_until - LATE_ROWS, mandate.created_at - timing.HOUR)
+    reply = ask(lambda channel, at: channel.query_payments(channel_no, start, at + timing.HOUR, at))
+    if reply.value is None:
+        return None
+    listing = Listing(sorted(reply.value, key=lambda row: row.occurred_at or now))
+    for row in listing.rows:
+        if any(refund.result is RefundResult.UNKNOWN for refund in row.refunds):
+            listing.unfinished.append(row.occurred_at)
+        if not row.trade_no or booking.is_booked(row.trade_no):
+            continue
+        trade = _confirm(row, listing.rows)
+        if trade.result is Result.UNKNOWN:
+            return None
+        if trade.result is Result.PAID:
+            listing.payments[row.trade_no] = trade
+        elif trade.result is Result.PENDING:
+            listing.unfinished.append(row.occurred_at)
+    return listing
+
+
+def _confirm(row: PaymentRow, rows: list[PaymentRow]) -> PaymentOutcome:
+    trade = ask(lambda channel, at: channel.query_trade(row.trade_no, at))
+    was_refunded = any(refund.trade_no == row.trade_no for each in rows for refund in each.refunds)
+    if trade.result is Result.CLOSED and was_refunded and trade.amount:
+        trade = replace(trade, result=Result.PAID, refunded_total=trade.amount)
+    return replace(trade, paid_at=trade.paid_at or row.occurred_at)
+
+
+def book_listing(
+    changes: Changes, mandate: Mandate, state: ManagedSubscription, listing: Listing
+) -> None:
+    subscription = mandate.subscription
+    paid_periods = [row for row in listing.rows if row.trade_no and row.pay_type != UPGRADE]
+    for row in listing.rows:
+        payment = listing.payments.get(row.trade_no)
+        if payment is None or booking.is_booked(row.trade_no):
+            continue
+        changes.keep_message(payment, CHANNEL, mandate, payment.result)
+        if row.pay_type == UPGRADE:
+            price = price_of(state.item) or (subscription.plan, subscription.amount)
+            booking.book_upgrade(changes, mandate, payment, price)
+        else:
+            price = _price_paid(subscription, state, payment)
+            stated = state if row is paid_periods[-1] else None
+            period = _period_paid(subscription, payment.paid_at or changes.now, price, stated)
+            booking.book_period(changes, mandate, payment, price, period)
+    changes.message_id = ""
+    for row in listing.rows:
+        for refund in row.refunds:
+            if refund.result is RefundResult.SUCCEEDED:
+                booking.book_refund(changes, refund, row.request_no)
+    mandate.listed_until = min([changes.now, *filter(None, listing.unfinished)])
+
+
+def _price_paid(
+    subscription: Subscription, state: ManagedSubscription, payment: PaymentOutcome
+) -> Price:
+    """The plan may have changed since, so the amount decides."""
+    renewal = subscription.renewal_plan, subscription.renewal_amount
+    candidates = filter(None, [price_of(state.item), renewal])
+    return next((price for price in candidates if price[1] == payment.amount), renewal)
+
+
+def _period_paid(
+    subscription: Subscription, paid_at: datetime, price: Price, state: ManagedSubscription | None
+) -> Span:
+    """Rows name no period. The latest pays for the one in `state`; others follow one another."""
+    earlier = booking.paid_periods(subscription).filter(paid_at__lte=paid_at)
+    previous = earlier.order_by("period_end").last()
+    start = previous.period[1] if previous else subscription.trial_ends_at or paid_at
+    if state and state.period_start and state.period_end and state.period_end > start + DRIFT:
+        return state.period_start, state.period_end
+    return start, periods.period_end(subscription.anchor, start, price[0].cycle)

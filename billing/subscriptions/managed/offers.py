@@ -1,0 +1,180 @@
+"""The links on which a customer starts, changes or resumes a subscription at its channel.
+
+These call the channel, so open no transaction around them. Nothing changes on our side until the
+customer has confirmed. A link is offered again for as long as it lasts.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from datetime import datetime
+
+from billing.channels.alipay.managed.channel import ManagedChannel
+from billing.channels.alipay.managed.records import Receipt
+from billing.channels.alipay.replies import Returned
+from billing.channels.protocol import Client, Link
+from billing.collection import timing
+from billing.collection.changes import changing
+from billing.collection.followed import ChannelSilent
+from billing.models import Mandate, Plan, Subscription, SubscriptionStatus
+from billing.subscriptions.cancellation import NotCancelling
+from billing.subscriptions.differences import added_price, is_upgrade, rest_of_period
+from billing.subscriptions.managed.calls import obtain
+from billing.subscriptions.managed.catalog import payer_no_for, price_no_for
+from billing.subscriptions.managed.following import LIVE, UNDO
+from billing.subscriptions.managed.mandates import serving_mandate
+from billing.subscriptions.managed.syncing import holding, refresh
+from billing.subscriptions.plan_change import CannotChange, check_change
+from billing.subscriptions.signing import CannotSign
+from billing.subscriptions.standing import Standing
+from billing.subscriptions.upkeep import operating_on
+from config.core.locks import advisory_lock
+from entitlements.access import default_policy
+from entitlements.models import TierPolicy
+
+S = SubscriptionStatus
+CHECKOUT = "checkout"
+MOST_GRACE_DAYS = 5
+# For a link whose expiry the channel does not state.
+LINK_LIFE = 2 * timing.SLOT
+
+
+def checkout_link(
+    *, subscription_id: str, client: str = "web", actor: str, now: datetime
+) -> Link | None:
+    """None if it turns out to have been paid for."""
+    with _up_to_date(subscription_id, actor, now) as standing:
+        subscription = standing.subscription
+        if subscription.status == S.CANCELED:
+            raise CannotSign("This subscription has ended. Start a new one.")
+        if serving_mandate(subscription.id):
+            return None
+        latest = subscription.mandates.order_by("id").last()
+        if latest and (link := _open_link(latest, CHECKOUT, client, now)):
+            return link
+        return _create(subscription, client, actor, now)
+
+
+def plan_change_link(
+    *, subscription_id: str, plan: Plan, client: str = "web", actor: str, now: datetime
+) -> Link | None:
+    """An upgrade applies once paid, any other change at the renewal. None if nothing changes."""
+    with _up_to_date(subscription_id, actor, now) as standing:
+        subscription, mandate = standing.subscription, serving_mandate(subscription_id)
+        check_change(standing, plan)
+        if plan.id == subscription.renewal_plan_id or mandate is None:
+            return None
+        if standing.prepaid:
+            raise CannotChange("The next period is paid for. Change the plan once it has begun.")
+        if plan.id == subscription.plan_id:
+            raise CannotChange("The channel cannot take back a change that is confirmed.")
+        price_no = price_no_for(plan, plan.amount, subscription, now)
+        item = {"item_id": mandate.item_no, "price_id": price_no}
+        dearer = is_upgrade(subscription.plan, subscription.amount, plan, plan.amount)
+
+        def call(channel: ManagedChannel, at: datetime) -> Returned[Receipt]:
+            if not dearer or subscription.status != S.ACTIVE:
+                return channel.downgrade(mandate.channel_no, at, **item)
+            period = subscription.current_period_start, subscription.current_period_end
+            amount = added_price(subscription.amount, plan.amount, rest_of_period(period, at)[1])
+            return channel.upgrade(
+                mandate.channel_no, at, **item, keep_period=True, pay_amount=amount
+            )
+
+        return _offer(
+            mandate, f"change:{mandate.item_no}:{price_no}"[:100], call, client, actor, now
+        )
+
+
+def undo_cancellation_link(
+    *, subscription_id: str, client: str = "web", actor: str, now: datetime
+) -> Link | None:
+    """None if it is renewing already."""
+    with _up_to_date(subscription_id, actor, now) as standing:
+        subscription, mandate = standing.subscription, serving_mandate(subscription_id)
+        if subscription.ends_at is None:
+            return None
+        if mandate and mandate.tries:
+            # It has only just been told of the cancellation.
+            refresh(subscription_id, now, actor)
+            mandate.refresh_from_db()
+        if subscription.status == S.CANCELED or mandate is None or mandate.status not in LIVE:
+            raise NotCancelling("It has ended at the channel. Start a new one once it runs out.")
+        if not mandate.cancel_at_period_end:
+            raise ChannelSilent
+        number = mandate.channel_no
+        return _offer(
+            mandate, UNDO, lambda channel, at: channel.revert_cancel(number, at), client, actor, now
+        )
+
+
+@contextmanager
+def _up_to_date(subscription_id: str, actor: str, now: datetime) -> Iterator[Standing]:
+    """Two clicks take turns, and the second gets the first one's link."""
+    with advisory_lock(f"managed:{subscription_id}"):
+        if not refresh(subscription_id, now, actor):
+            raise ChannelSilent
+        with operating_on(subscription_id, now, actor) as (_, standing):
+            pass
+        yield standing
+
+
+def _create(subscription: Subscription, client: str, actor: str, now: datetime) -> Link:
+    plan = subscription.plan
+    price_no = price_no_for(plan, subscription.amount, subscription, now)
+    payer_no, grace_days = payer_no_for(subscription, now), _grace_days(plan)
+    # Stored first, so that what a lost reply created can be found.
+    mandate = Mandate(subscription=subscription, customer_id=subscription.customer_id)
+    mandate.created_at = mandate.listed_until = mandate.agreed_at = now
+    mandate.next_action_at = now + timing.MINUTE
+    with changing(now, actor) as changes:
+        changes.add(mandate)
+
+    def call(channel: ManagedChannel, at: datetime) -> Returned[Receipt]:
+        return channel.create_subscription(
+            at,
+            customer_id=payer_no,
+            price_id=price_no,
+            title=plan.name,
+            metadata={"subscription": subscription.id, "mandate": mandate.id},
+            grace_days=grace_days,
+            trial_days=plan.trial_days if subscription.trial_ends_at else 0,
+            first_amount=None if subscription.trial_ends_at else subscription.intro_amount,
+        )
+
+    return _offer(mandate, CHECKOUT, call, client, actor, now)
+
+
+def _grace_days(plan: Plan) -> int:
+    """The channel collects for as long as we still give some service."""
+    policy = TierPolicy.objects.filter(plan_code=plan.code, cohort="").first() or default_policy()
+    return min(policy.suspended_after_hours // 24, MOST_GRACE_DAYS)
+
+
+def _open_link(mandate: Mandate, purpose: str, client: str, now: datetime) -> Link | None:
+    lasts = mandate.link_expires_at and now + timing.MINUTE < mandate.link_expires_at
+    return Link(**mandate.links[client]) if lasts and mandate.link_purpose == purpose else None
+
+
+def _offer(
+    asked: Mandate,
+    purpose: str,
+    call: Callable[[ManagedChannel, datetime], Returned[Receipt]],
+    client: str,
+    actor: str,
+    now: datetime,
+) -> Link:
+    if link := _open_link(asked, purpose, client, now):
+        return link
+    receipt = obtain(call, asked, now)
+    if not receipt.link(Client(client)).url:
+        raise ChannelSilent
+    with holding(asked, now, actor) as (changes, mandate):
+        mandate.channel_no = mandate.channel_no or receipt.subscription_id
+        mandate.link_purpose = purpose
+        mandate.links = {str(each): asdict(receipt.link(each)) for each in Client}
+        mandate.link_offered_at = now
+        mandate.link_expires_at = receipt.link_expires_at or now + LINK_LIFE
+        mandate.ask_about(timing.next_query(now, now, changes.policy(None).query_seconds))
+        changes.log(mandate, "offer_link", purpose)
+    return receipt.link(Client(client))

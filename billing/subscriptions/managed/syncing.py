@@ -1,0 +1,184 @@
+"""Asking the channel about each mandate, and telling it of cancellations.
+
+Each round compares the two sides afresh, so a lost, late or repeated message does no harm.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+from billing.channels.alipay.managed.channel import ManagedChannel
+from billing.channels.alipay.managed.records import ManagedSubscription, Receipt, Status
+from billing.channels.alipay.replies import Returned
+from billing.collection import timing
+from billing.collection.batches import lease_due, together_or_alone
+from billing.collection.changes import SCHEDULER, Changes, changing
+from billing.collection.locks import lock_subscription
+from billing.models import CaseKind, ManagedPayer, Mandate, SubscriptionStatus
+from billing.subscriptions.managed import following
+from billing.subscriptions.managed.calls import CHANNEL, ask, result_of
+from billing.subscriptions.managed.following import LIVE
+from billing.subscriptions.managed.listing import DRIFT, Listing, book_listing, list_payments
+from billing.subscriptions.standing import load_standings
+from billing.subscriptions.upkeep import upkeep
+from config.core import clock
+
+# Each takes a few calls in a row, and all must fit in one lease.
+BATCH = 5
+CASE_AFTER_TRIES = 6
+OVER = (Status.CANCELED, Status.INCOMPLETE_EXPIRED)
+# A last look before the paid period ends, so that a lost message costs no service.
+LAST_LOOK = 2 * timing.SLOT
+
+
+def sync_due(now: datetime) -> int:
+    ids = lease_due(Mandate.objects.all(), "next_action_at", now, BATCH)
+    for mandate in Mandate.objects.filter(id__in=ids).order_by("id"):
+        for failed in together_or_alone(lambda one: sync(one[0], clock.now()), [mandate]):
+            with holding(failed, now) as (changes, held):
+                _try_again(changes, held, "error")
+    return len(ids)
+
+
+def refresh(subscription_id: str, now: datetime, actor: str = SCHEDULER) -> bool:
+    """Asks now about all that is unfinished. Says whether the channel answered."""
+    unfinished = Mandate.objects.filter(subscription=subscription_id).exclude(next_action_at=None)
+    return all(sync(mandate, now, actor) for mandate in unfinished.order_by("id"))
+
+
+@contextmanager
+def holding(
+    mandate: Mandate, now: datetime, actor: str = SCHEDULER
+) -> Iterator[tuple[Changes, Mandate]]:
+    """Reads the mandate afresh under its subscription's lock."""
+    with changing(now, actor) as changes:
+        subscription = lock_subscription(changes, mandate.subscription_id)
+        (held,) = changes.track(Mandate.objects.filter(id=mandate.id))
+        held.subscription = subscription
+        yield changes, held
+
+
+def sync(asked: Mandate, now: datetime, actor: str = SCHEDULER) -> bool:
+    """Says whether the channel answered."""
+    reply = _query(asked)
+    state = next((each for each in reply.value or () if _is_state_of(asked, each)), None)
+    has_begun = state is not None and state.status not in (
+        Status.INCOMPLETE,
+        Status.INCOMPLETE_EXPIRED,
+    )
+    listing = list_payments(asked, state.subscription_id, now) if state and has_begun else None
+    answered = reply.value is not None and (listing is not None if has_begun else True)
+    with holding(asked, now, actor) as (changes, mandate):
+        if mandate.version != asked.version:
+            mandate.next_action_at = now
+            return answered
+        mandate.version += 1
+        if (state and following.note_state(mandate, state)) or not (answered or mandate.tries):
+            changes.keep_message(reply, CHANNEL, mandate, result_of(reply))
+        if state:
+            following.take_up(changes, mandate, state)
+        if state and listing:
+            _apply(changes, mandate, state, listing)
+        must_cancel = state is not None and _must_cancel(mandate)
+        if answered and not must_cancel:
+            _rest(changes, mandate)
+        else:
+            _try_again(changes, mandate, "cancel" if must_cancel else "query")
+    if must_cancel:
+        _cancel(mandate, now, actor)
+    return answered
+
+
+def _query(mandate: Mandate) -> Returned[list[ManagedSubscription]]:
+    """Creation has no idempotency key, so after a lost reply we look among the payer's."""
+    which = {"subscription_id": mandate.channel_no}
+    if not mandate.channel_no:
+        which = {"customer_id": ManagedPayer.objects.get(customer=mandate.customer_id).payer_no}
+    return ask(lambda channel, at: channel.query_subscriptions(at, **which))
+
+
+def _is_state_of(mandate: Mandate, state: ManagedSubscription) -> bool:
+    if mandate.channel_no:
+        return state.subscription_id == mandate.channel_no
+    return state.metadata.get("mandate") == mandate.id
+
+
+def _apply(
+    changes: Changes, mandate: Mandate, state: ManagedSubscription, listing: Listing
+) -> None:
+    message_id = changes.message_id
+    book_listing(changes, mandate, state, listing)
+    changes.message_id = message_id
+    if mandate.serves:
+        standings = load_standings(changes, [mandate.subscription])
+        upkeep(changes, standings)
+        following.follow(changes, standings[0], state)
+        upkeep(changes, standings)
+
+
+def _must_end_now(mandate: Mandate) -> bool:
+    """Also when the channel's period is one that we are refunding."""
+    subscription = mandate.subscription
+    if not mandate.serves or subscription.status == SubscriptionStatus.CANCELED:
+        return True
+    ours, theirs = subscription.ends_at, mandate.period_end
+    return bool(ours and theirs and theirs > ours + DRIFT)
+
+
+def _must_cancel(mandate: Mandate) -> bool:
+    is_untold = mandate.subscription.ends_at is not None and not mandate.cancel_at_period_end
+    return mandate.status in LIVE and (is_untold or _must_end_now(mandate))
+
+
+def _cancel(mandate: Mandate, now: datetime, actor: str) -> None:
+    at_once = _must_end_now(mandate) and mandate.status != Status.PAST_DUE
+
+    def call(channel: ManagedChannel, at: datetime) -> Returned[Receipt]:
+        if at_once:
+            # Money goes back only through refunds of our own, which the books follow.
+            return channel.cancel_now(mandate.channel_no, at, refund_amount=0)
+        return channel.cancel_at_period_end(mandate.channel_no, at)
+
+    reply = ask(call)
+    with changing(now, actor) as changes:
+        changes.keep_message(reply, CHANNEL, mandate, result_of(reply))
+        changes.log(mandate, "cancel_now" if at_once else "cancel", result_of(reply))
+
+
+def _try_again(changes: Changes, mandate: Mandate, step: str) -> None:
+    mandate.next_action_at = changes.now + timing.growing_wait(mandate.tries)
+    mandate.tries += 1
+    if mandate.tries >= CASE_AFTER_TRIES:
+        changes.open_case(CaseKind.AGREEMENT_STUCK, _trouble(mandate), mandate, task=step)
+
+
+def _trouble(mandate: Mandate) -> str:
+    """A case's subject. It stays the same for one run of failures."""
+    return f"{mandate.id}:{mandate.agreed_at:%Y%m%d%H%M}"
+
+
+def _rest(changes: Changes, mandate: Mandate) -> None:
+    if mandate.tries >= CASE_AFTER_TRIES:
+        changes.solve_case(CaseKind.AGREEMENT_STUCK, _trouble(mandate))
+    mandate.tries, mandate.agreed_at = 0, changes.now
+    looks = (at for at in _looks(changes, mandate) if at and at > changes.now)
+    mandate.next_action_at = min(looks, default=None)
+
+
+def _looks(changes: Changes, mandate: Mandate) -> Iterator[datetime | None]:
+    now, paid_through = changes.now, mandate.subscription.paid_through
+    if mandate.status in OVER:
+        # A refund is still under way.
+        yield now + timing.HOUR if mandate.listed_until < now and mandate.period_end else None
+        return
+    offered_at = mandate.link_offered_at or mandate.created_at
+    link_end = timing.provably_expired_from(mandate.link_expires_at or offered_at)
+    if now < link_end:
+        yield timing.next_query(offered_at, now, changes.policy(None).query_seconds)
+        yield link_end
+    if mandate.status in ("", Status.INCOMPLETE):
+        yield now + timing.HOUR if mandate.status and now < link_end + timing.DAY else None
+    elif paid_through and now < paid_through:
+        yield from (now + timing.DAY, paid_through - LAST_LOOK, paid_through + timing.MINUTE)
+    else:
+        yield now + timing.HOUR

@@ -1,0 +1,80 @@
+"""One customer's subscription on each channel, driven through the same few acts."""
+
+from billing.sandbox import controls
+from config.core import sweeps
+
+
+class Cyclic:
+    """Subscribing on 10 January pays through 10 February 2027, 14:00."""
+
+    channel = "alipay"
+
+    def __init__(self, shop):
+        self.shop = shop
+        self.plan("basic", amount=2000, allowances={"tokens": 400})
+        self.plan("plus")
+        self.plan("max", amount=8100, allowances={"tokens": 4100})
+        shop.post("customers", id="c1", email="c1@example.com")
+
+    def plan(self, code, **fields):
+        return self.shop.plan(code, channel=self.channel, **fields)
+
+    def subscribe(self, plan="plus"):
+        self.shop.start(plan=plan)
+        self.confirm(self.checkout_link())
+
+    def confirm(self, url):
+        controls.pay_link(url)
+        sweeps.run_due()
+
+    def act(self, action, expect=200, **body):
+        return self.shop.post(
+            f"subscriptions/{self.shop.subscription().id}/{action}", expect, **body
+        )
+
+    def checkout_link(self):
+        if self.shop.bills():
+            return self.shop.pay(sign=True)["url"]
+        return self.act("sign")["url"]
+
+    def change_plan(self, plan):
+        if bill := self.act("change_plan", plan=plan)["bill"]:
+            self.confirm(self.shop.post(f"bills/{bill}/pay")["url"])
+
+    def undo_cancel(self):
+        self.act("undo_cancel")
+        self.confirm(self.act("sign")["url"])
+
+    def unsign(self):
+        controls.unsign(self.shop.subscription().agreements.get(status="active").agreement_no)
+
+    def pay_overdue(self):
+        self.shop.pay_by_link()
+
+    def may_be_charged(self):
+        numbers = self.shop.subscription().agreements.exclude(agreement_no="")
+        return any(controls.agreement(each.agreement_no).status == "NORMAL" for each in numbers)
+
+
+class Managed(Cyclic):
+    channel = "alipay_managed"
+
+    def checkout_link(self):
+        return self.act("sign")["url"]
+
+    def change_plan(self, plan):
+        self.confirm(self.act("change_plan", plan=plan)["url"])
+
+    def undo_cancel(self):
+        self.confirm(self.act("undo_cancel")["url"])
+
+    def unsign(self):
+        controls.unsign_managed("c1")
+
+    def pay_overdue(self):
+        controls.pay_overdue("c1")
+        sweeps.run_due()
+
+    def may_be_charged(self):
+        theirs = controls.managed_subscription("c1")
+        return theirs.status != "CANCELED" and not theirs.cancel_at_period_end
