@@ -89,7 +89,7 @@ class SandboxViewSet(viewsets.ViewSet):
     @action(detail=False, methods=["post"])
     @idempotent()
     def cashier(self, request: Request) -> Response:
-        """Does what a customer would with a checkout, pay or signing link."""
+        """Does what a customer would with a link to the gateway."""
         visit = parse(forms.LinkSerializer, request.data)
         LINK_ACTIONS[visit["action"]](visit["url"])
         return Response(visit)

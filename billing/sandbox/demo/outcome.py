@@ -16,10 +16,8 @@ def renewal_counts() -> dict[str, int]:
     charged = Attempt.objects.filter(bill=OuterRef("pk"), trigger__in=AUTOMATIC)
     troubled = Attempt.objects.filter(bill=OuterRef("pk")).exclude(failure_class="")
     renewals = Bill.objects.filter(Exists(charged) | ~Q(failure_class=""), kind=BillKind.PERIOD)
-    paid, smooth = (
-        Q(status__in=PAID),
-        Q(attempt_count=1, paid_automatically=True) & ~Exists(troubled),
-    )
+    paid = Q(status__in=PAID)
+    smooth = Q(~Exists(troubled), attempt_count=1, paid_automatically=True)
     return renewals.aggregate(
         renewals=Count("pk"),
         first_time=Count("pk", filter=paid & smooth),

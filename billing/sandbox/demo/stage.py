@@ -69,6 +69,15 @@ class Stage:
         )
         return [customer["id"] for customer in self.post_all("/customers", bodies)]
 
+    def latest_bill(self, customer: str) -> Any:
+        return self.get("/bills", customer=customer, limit=1)["data"][0]
+
+    def skip_to(self, moment: datetime) -> None:
+        """Does the work due by then in one batch, which is far quicker than each at its time."""
+        self.now = max(self.now, min(moment, self.end))
+        self.post("/test/clock", now=self.now.isoformat(), run=False)
+        self.post("/test/clock", now=self.now.isoformat())
+
     def at(self, moment: datetime, action: Callable[[], object]) -> None:
         """An action may script further ones. Those after the end are dropped."""
         if moment <= self.end:

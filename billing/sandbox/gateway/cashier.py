@@ -71,7 +71,10 @@ def visit(link: str) -> Visit:
     world = read_world()
     if order_no := address.partition(orders.PATH)[2]:
         return Visit(world, order=orders.open_order(order_no, world))
-    call = accept(wire.read_params(query.encode()), world)
+    params = wire.read_params(query.encode())
+    if "method" not in params:
+        raise Refusal("isv.missing-method", "Not a gateway link: POST /bills/{id}/pay gives one")
+    call = accept(params, world)
     _wait_for_other_visitors(call.fields.get("out_trade_no", query))
     return _signed_visit(call)
 

@@ -18,7 +18,9 @@ def _check_out(stage: Stage) -> None:
         stage.add_customers(len(CASHIER_ACTIONS)), CASHIER_ACTIONS, strict=True
     ):
         subscription = stage.post("/subscriptions", customer=customer, plan="plus")
-        stage.post("/test/cashier", url=subscription["checkout_url"], action=action)
+        bill = stage.latest_bill(customer)
+        offer = stage.post(f"/bills/{bill['id']}/pay", sign=True)
+        stage.post("/test/cashier", url=offer["url"], action=action)
         started.append(subscription["id"])
     stage.at(stage.now + timedelta(days=3), partial(_change_minds, stage, *started[:2]))
 

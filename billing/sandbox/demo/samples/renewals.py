@@ -5,6 +5,7 @@ from functools import partial
 
 from dateutil.relativedelta import relativedelta
 
+from billing.models import Bill, BillStatus
 from billing.sandbox import controls
 from billing.sandbox.demo import troubles
 from billing.sandbox.demo.samples.catalog import PLANS
@@ -18,7 +19,7 @@ MONTH = relativedelta(months=1)
 # restricted, in grace, or with a charge still to come.
 SECOND_RENEWALS = (timedelta(days=-5), timedelta(hours=-36), timedelta(hours=-6), timedelta(days=3))
 # Trouble starts after the bill is issued and before it is first charged.
-TROUBLE_LEAD = timedelta(days=4)
+TROUBLE_LEAD = timedelta(days=6)
 PAYS_AFTER = timedelta(hours=3)
 
 
@@ -34,6 +35,8 @@ def _start_cohort(stage: Stage, start: datetime, index: int) -> None:
     stage.subscribers += customers
     unlucky = iter(stage.random.sample(customers, len(customers)))
     renewals = (start + MONTH, start + 2 * MONTH)
+    for renewal in renewals:
+        stage.at(renewal - TROUBLE_LEAD, partial(_charge_together, stage, customers))
     for number, trouble in enumerate(troubles.PASSING):
         # Spread over the renewals that are already past, so that each runs its course.
         if number % (len(SECOND_RENEWALS) - 1) == index:
@@ -43,6 +46,13 @@ def _start_cohort(stage: Stage, start: datetime, index: int) -> None:
             _plan(stage, trouble, next(unlucky), renewals[1])
     if index == 0:
         stage.at(renewals[1] - TROUBLE_LEAD, partial(_close_midway, stage, next(unlucky)))
+
+
+def _charge_together(stage: Stage, customers: list[str]) -> None:
+    """First charges are spread over a morning. Stopping at each would take most of a minute."""
+    bills = Bill.objects.filter(customer__in=customers, status=BillStatus.INIT)
+    if times := sorted(filter(None, bills.values_list("next_retry_at", flat=True))):
+        stage.at(times[0] - timedelta(seconds=1), partial(stage.skip_to, times[-1]))
 
 
 def _adoption(stage: Stage, customer: str, start: datetime) -> dict[str, object]:
@@ -64,6 +74,5 @@ def _plan(stage: Stage, trouble: Trouble, customer: str, renewal: datetime) -> N
 def _close_midway(stage: Stage, customer: str) -> None:
     """The charge hangs, and someone closes its trade in Alipay."""
     controls.inject(customer, "pending", delay_seconds=3600)
-    bill = stage.get("/bills", customer=customer)["data"][0]
-    charged_at = datetime.fromisoformat(bill["next_retry_at"])
+    charged_at = datetime.fromisoformat(stage.latest_bill(customer)["next_retry_at"])
     stage.at(charged_at, partial(troubles.close_waiting_trades, customer))
