@@ -7,6 +7,7 @@ from rest_framework.test import APIClient
 from config.core import clock
 from config.core.keys import create_api_key
 from tests.billing.shop import Shop
+from tests.notifications.servers import mail_server, mail_settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -40,3 +41,11 @@ def shop(api):
     shop = Shop(api)
     yield shop
     shop.verify()
+
+
+@pytest.fixture
+def mailbox(settings):
+    with mail_server() as mailbox:
+        for name, value in mail_settings(mailbox.port).items():
+            setattr(settings, name, value)
+        yield mailbox

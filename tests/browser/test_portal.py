@@ -7,7 +7,6 @@ from billing.models import History, TaxInvoice
 from billing.sandbox import controls
 from config.core import sweeps
 from tests.billing.portal.visitor import fail_renewal
-from tests.notifications.servers import mail_server, mail_settings
 
 pytestmark = pytest.mark.usefixtures("site", "merchant")
 expect.set_options(timeout=15_000)
@@ -21,14 +20,6 @@ WORDS = {
 @pytest.fixture
 def merchant(settings):
     settings.MERCHANT_NAME = "Acme AI"
-
-
-@pytest.fixture
-def mailbox(settings):
-    with mail_server() as mailbox:
-        for name, value in mail_settings(mailbox.port).items():
-            setattr(settings, name, value)
-        yield mailbox
 
 
 def link_in(mail):

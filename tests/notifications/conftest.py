@@ -7,15 +7,7 @@ from config.core import clock
 from config.core.sweeps import Lane, run_due
 from notifications.outbox import Notice, queue_notices
 from notifications.recipients import save_recipient
-from tests.notifications.servers import mail_server, mail_settings, web_server
-
-
-@pytest.fixture
-def mailbox(settings):
-    with mail_server() as mailbox:
-        for name, value in mail_settings(mailbox.port).items():
-            setattr(settings, name, value)
-        yield mailbox
+from tests.notifications.servers import web_server
 
 
 @pytest.fixture

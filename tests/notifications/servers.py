@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import socket
 import threading
 from collections import deque
 from contextlib import contextmanager, suppress
@@ -128,23 +129,26 @@ def mail_server():
     # aiosmtpd reads every attribute of its handler at each connection.
     handler = SimpleNamespace(handle_RCPT=mailbox.check_address, handle_DATA=mailbox.take)
     logging.getLogger("mail.log").setLevel(logging.WARNING)
-    loop = asyncio.new_event_loop()
-    server = loop.run_until_complete(
-        loop.create_server(lambda: SMTP(handler, hostname="mail.test", loop=loop), "127.0.0.1", 0)
-    )
-    mailbox.port = server.sockets[0].getsockname()[1]
-    thread = threading.Thread(target=loop.run_forever)
+    listener = socket.create_server(("127.0.0.1", 0))
+    mailbox.port = listener.getsockname()[1]
+    finished = threading.Event()
+
+    async def serve():
+        loop = asyncio.get_running_loop()
+        server = await loop.create_server(
+            lambda: SMTP(handler, hostname="mail.test", loop=loop), sock=listener
+        )
+        await asyncio.to_thread(finished.wait)
+        server.close()
+
+    # The loop never touches this thread, where Playwright may be running one.
+    thread = threading.Thread(target=asyncio.run, args=[serve()])
     thread.start()
     try:
         yield mailbox
     finally:
-        loop.call_soon_threadsafe(loop.stop)
+        finished.set()
         thread.join()
-        server.close()
-        for session in asyncio.all_tasks(loop):
-            session.cancel()
-        loop.run_until_complete(asyncio.sleep(0))
-        loop.close()
 
 
 def mail_settings(port):

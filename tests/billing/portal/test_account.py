@@ -1,0 +1,71 @@
+import re
+import shutil
+from pathlib import Path
+
+import polib
+from django.core.management import call_command
+
+from billing import portal
+from billing.models import Case, TaxInvoice
+from billing.portal import paging
+from config.core import sweeps
+from tests.billing.portal.visitor import Visitor, fail_renewal
+
+
+def test_messages_join_an_open_appeal_and_start_another_once_it_is_closed(shop):
+    fail_renewal(shop)
+    visitor, page = Visitor(shop), f"bills/{shop.bill().id}/appeal/"
+    for message in ("I paid", "I paid", "Here is the number"):
+        assert "Support has your message" in visitor.submit(page, message=message)
+    case = Case.objects.get(kind="appeal")
+    assert (case.bill, case.facts) == (shop.bill(), {"message": "I paid"})
+    assert [note.text for note in case.notes.all()] == ["Here is the number"]
+    Case.objects.update(status="closed")
+    visitor.post(page, message="Still wrong")
+    assert shop.cases() == ["appeal"]
+
+
+def test_a_refused_invoice_form_keeps_what_was_typed(shop):
+    shop.start()
+    shop.pay_by_link()
+    reply = Visitor(shop).post(f"bills/{shop.bill().id}/", buyer="company", title="Acme Ltd")
+    assert reply.status_code == 400
+    assert 'value="Acme Ltd"' in reply.text
+    assert "usually 18 letters and digits" in reply.text
+    assert not TaxInvoice.objects.exists()
+
+
+def test_usage_receipt_and_export_show_the_customers_own_figures(shop):
+    shop.start()
+    shop.pay_by_link()
+    shop.post("usage", events=[{"key": "k", "customer": "c1", "resource": "chat", "quantity": 250}])
+    shop.post("refunds", bill=shop.bill().id, amount=1000, reason="For staff only")
+    sweeps.run_due()
+    visitor = Visitor(shop)
+    assert "750 of 1,000 left" in visitor.read()
+    assert "10 Jan 2027 chat 250 tokens" in visitor.read("usage/")
+    receipt = visitor.read(f"bills/{shop.bill().id}/")
+    assert "Refund ¥10.00 Refunded" in receipt
+    assert "Request an invoice for ¥40.00" in receipt
+    export = visitor.get("export/")
+    assert export.json()["payments"][0]["trade_no"] in receipt
+    assert export.json()["usage"][0]["quantity"] == 250
+    assert "For staff only" not in export.text + receipt
+
+
+def test_older_bills_are_a_page_further(shop, monkeypatch):
+    monkeypatch.setattr(paging, "PAGE", 1)
+    shop.adopt()
+    shop.until("03-09 00:00")
+    visitor = Visitor(shop)
+    first = visitor.get("bills/").text
+    second = visitor.get("bills/" + re.search(r"\?before=\w+", first)[0]).text
+    assert ("10 Mar 2027" in first, "10 Feb 2027" in second, "?before" in second) == (1, 1, 0)
+
+
+def test_every_text_has_its_chinese(tmp_path, monkeypatch, settings):
+    settings.LOCALE_PATHS = []
+    monkeypatch.chdir(shutil.copytree(Path(portal.__file__).parent, tmp_path / "portal"))
+    call_command("makemessages", locale=["zh_Hans"], verbosity=0)
+    texts = polib.pofile("locale/zh_Hans/LC_MESSAGES/django.po")
+    assert [entry.msgid for entry in texts if entry.obsolete or not entry.translated()] == []

@@ -1,0 +1,135 @@
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from django.test import Client
+
+from billing.channels.alipay.base import AlipayChannel
+from billing.channels.protocol import Link
+from billing.models import ChannelMessage, Hold, Subscription
+from billing.sandbox import controls
+from config.core import sweeps
+from tests.billing.portal.visitor import Visitor, fail_renewal, text_of
+
+
+@pytest.fixture
+def visitor(shop):
+    """Their renewal failed for lack of funds, and grace has begun."""
+    fail_renewal(shop)
+    return Visitor(shop)
+
+
+def pay(shop, visitor):
+    return visitor.post(f"bills/{shop.bill().id}/pay/")
+
+
+def return_path(reply):
+    return urlsplit(parse_qs(urlsplit(reply["Location"]).query)["return_url"][0]).path
+
+
+def test_the_page_explains_a_failure_and_its_deadlines(shop):
+    fail_renewal(shop, until="02-08 13:00")
+    page = Visitor(shop).read()
+    for fact in (
+        "¥50.00 pro 10 Feb 2027 – 10 Mar 2027",
+        "Your balance was too low",
+        "You have paid until 10 Feb 2027, 14:00",
+        "service is suspended on 13 Feb 2027, 14:00",
+        "Next automatic try 9 Feb 2027",
+        "Change the funding source",
+    ):
+        assert fact in page
+
+
+def test_a_charge_that_is_merely_ahead_is_no_demand(shop):
+    shop.adopt()
+    shop.until("02-05 12:00")
+    page = Visitor(shop).read()
+    assert "Next charge ¥50.00 · 8 Feb 2027" in page
+    assert "with Alipay" not in page
+
+
+def test_two_devices_get_one_order(shop, visitor):
+    other = Visitor(shop)
+    first = pay(shop, visitor)
+    assert "Continuing opens the same order" in other.read()
+    second = pay(shop, other)
+    visitor.confirm(first)
+    with pytest.raises(controls.Refusal):
+        other.confirm(second)
+    assert pay(shop, other)["Location"] == other.home
+    assert (shop.tier(), shop.net()) == ("active", 5000)
+
+
+def test_returning_asks_alipay_and_grants_nothing_by_itself(shop, visitor):
+    controls.inject("c1", "drop_notification")
+    reply = pay(shop, visitor)
+    assert visitor.home.split("/")[2] not in reply["Location"]
+    back = return_path(reply)
+    assert visitor.client.get(back, {"trade_status": "TRADE_SUCCESS"})["Location"] == visitor.home
+    assert shop.tier() == "grace"
+    controls.pay_link(reply["Location"])
+    visitor.client.get(back)
+    assert shop.tier() == "active"
+
+
+def test_the_return_address_opens_nothing_in_another_browser(shop, visitor):
+    reply = Client().get(return_path(pay(shop, visitor)), headers={"Accept-Language": "en"})
+    assert "You can close this page" in text_of(reply)
+    assert visitor.home not in reply.text
+
+
+def test_a_waiting_page_never_calls_alipay(shop, visitor):
+    reply = pay(shop, visitor)
+    calls, pulse = ChannelMessage.objects.count(), visitor.read("pulse/")
+    assert f'data-pulse="{pulse}"' in visitor.get().text
+    assert ChannelMessage.objects.count() == calls
+    visitor.confirm(reply)
+    assert visitor.read("pulse/") != pulse
+
+
+def test_retry_now_charges_after_a_top_up(shop, visitor):
+    controls.clear_faults()
+    assert "We received your payment" in visitor.submit(f"bills/{shop.bill().id}/retry/")
+    assert (shop.tier(), shop.net()) == ("active", 5000)
+
+
+def test_past_the_window_only_paying_is_offered(shop):
+    fail_renewal(shop, until="02-14 12:00")
+    visitor = Visitor(shop)
+    assert "Try the automatic payment" not in visitor.read()
+    assert "cannot be charged automatically" in visitor.submit(f"bills/{shop.bill().id}/retry/")
+    visitor.confirm(pay(shop, visitor))
+    assert "Paid until 14 Mar 2027, 12:00" in visitor.read()
+
+
+def test_a_held_subscription_is_offered_no_payment(shop, visitor):
+    Subscription.objects.update(hold=Hold.IMPORT)
+    assert "with Alipay" not in visitor.read()
+    assert pay(shop, visitor)["Location"] == visitor.home
+
+
+def test_signing_again_also_pays_what_is_overdue(shop):
+    subscription = shop.adopt()
+    controls.unsign(shop.agreement_no())
+    shop.until("02-11 09:00")
+    visitor = Visitor(shop)
+    visitor.confirm(visitor.agree(f"subscriptions/{subscription}/agreement/"))
+    assert "Auto-renewal On" in visitor.read()
+    shop.until("03-11 00:00")
+    assert (shop.tier(), shop.net()) == ("active", 10000)
+
+
+@pytest.mark.parametrize(
+    ("link", "shown"),
+    [
+        (Link(url="alipays://platformapi/startApp?a=1", scan=True), "data:image/svg+xml"),
+        (Link(url="alipays://platformapi/startApp?a=1"), 'href="alipays://platformapi'),
+        (Link(url="alipays://" + "x" * 3000, scan=True), "on a phone that has Alipay"),
+    ],
+)
+def test_a_wallet_link_is_scanned_or_opened(shop, monkeypatch, link, shown):
+    monkeypatch.setattr(AlipayChannel, "_wallet_link", lambda *_: link)
+    page = f"checkout/{shop.start()}/"
+    assert shown in Visitor(shop).agree(page).text
+    sweeps.run_due()
+    assert shop.tier() == "none"

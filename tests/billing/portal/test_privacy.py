@@ -1,0 +1,104 @@
+"""One link shows one customer, and what people type stays text."""
+
+import re
+
+import pytest
+from django.test import Client
+
+from billing.models import Case, History, TaxInvoice
+from billing.portal import urls
+from billing.portal.visit import ACTS_PER_MINUTE
+from config.core import sweeps
+from tests.billing.portal.visitor import Visitor, fail_renewal
+
+MARKUP = '<img src=x onerror="alert(1)">'
+ROUTES = [str(page.pattern) for page in urls.pages]
+
+
+def pages_of(shop, customer):
+    """Every address, with the customer's own records in it."""
+    ids = {
+        "checkout": shop.subscription(customer).id,
+        "subscriptions": shop.subscription(customer).id,
+        "bills": shop.bill(customer).id,
+    }
+    return {
+        route: route.replace("<id>", ids.get(route.split("/")[0], "missing")) for route in ROUTES
+    }
+
+
+def test_a_link_reaches_nothing_of_another_customer(shop):
+    shop.post("customers", id="other", name="Someone Else")
+    shop.adopt("c1")
+    theirs = fail_renewal(shop, customer="other")
+    visitor, history = Visitor(shop), History.objects.count()
+    for route, page in pages_of(shop, "other").items():
+        shown = visitor.get(page).text
+        assert not re.search(f"Someone Else|{theirs}|{shop.bill('other').id}|did not go", shown)
+        if "<id>" in route:
+            assert visitor.post(page, message="Hello", agree="on").status_code == 404, route
+    assert History.objects.count() == history
+
+
+def test_an_expired_link_shows_and_does_nothing(shop):
+    fail_renewal(shop)
+    visitor = Visitor(shop)
+    shop.wait(days=8)
+    for page in pages_of(shop, "c1").values():
+        for reply in (visitor.get(page), visitor.post(page)):
+            assert (reply.status_code, "¥" in reply.text) == (410, False)
+    assert shop.subscription().ends_at is None
+
+
+def test_an_altered_link_and_an_erased_customer_are_not_found(shop):
+    shop.post("customers", id="c1")
+    visitor = Visitor(shop)
+    for path in ("/portal/", visitor.home[:-3] + "/", visitor.home + "nothing/"):
+        assert Client().get(path).status_code == 404
+    assert visitor.client.get(visitor.home[:-1], follow=True).status_code == 200
+    shop.post("customers/c1/erase")
+    assert visitor.get().status_code == 404
+
+
+def test_the_address_is_kept_from_caches_and_other_sites(shop):
+    shop.post("customers", id="c1")
+    headers = Visitor(shop).get().headers
+    assert headers["Referrer-Policy"] == "no-referrer"
+    assert "no-store" in headers["Cache-Control"]
+
+
+def test_markup_stays_text_on_every_page(shop):
+    shop.post("customers", id="c1", name=MARKUP)
+    shop.plan("odd", name=MARKUP, allowances={"<img src=x>": 5, "items": 1})
+    subscription, visitor = shop.start(plan="odd"), Visitor(shop)
+    shown = [visitor.get(f"checkout/{subscription}/").text]
+    shop.pay_by_link()
+    visitor.post(f"bills/{shop.bill().id}/", buyer="person", title=f"{MARKUP}\r\nmore")
+    invoice = TaxInvoice.objects.get()
+    shop.post(f"tax_invoices/{invoice.id}/reject", reason=MARKUP)
+    replies = (visitor.get(page) for page in pages_of(shop, "c1").values())
+    shown += [reply.text for reply in replies if "html" in reply["Content-Type"]]
+    assert invoice.title == f"{MARKUP} more"
+    assert not any("<img" in page for page in shown)
+    assert sum("&lt;img src=x" in page for page in shown) >= 8
+
+
+@pytest.mark.usefixtures("mailbox")
+def test_new_links_are_throttled(shop):
+    shop.post("customers", id="c1", email="c1@example.com")
+    visitor = Visitor(shop)
+    shop.wait(days=8)
+    for _ in range(7):
+        answers = [visitor.submit("", new_link="") for _ in range(2)]
+        shop.wait(minutes=10)
+    sweeps.run_due()
+    assert shop.notices().count("portal_link") == 5
+    assert "We cannot send you a link now" in answers[0]
+
+
+def test_a_flood_of_acts_is_refused(shop):
+    shop.post("customers", id="c1")
+    visitor = Visitor(shop)
+    replies = [visitor.post("appeal/") for _ in range(2 * ACTS_PER_MINUTE + 1)]
+    assert any("too_many_acts" in reply.get("Location", "") for reply in replies)
+    assert not Case.objects.exists()
