@@ -21,7 +21,7 @@ def _execute(sql: str, rows: Sequence[models.Model], fields: list[Any]) -> None:
     with connection.cursor() as cursor:
         cursor.execute(
             sql.format(table=f'"{table}"', source=source),
-            [orjson.dumps(values, default=_encode).decode()],
+            [orjson.dumps(values, default=_encode, option=orjson.OPT_NON_STR_KEYS).decode()],
         )
 
 
