@@ -10,13 +10,16 @@ from billing.collection.prepare import prepare_due
 from billing.collection.refund_calls import send_due_refunds, sendable_refunds
 from billing.collection.resolve import resolve_due
 from billing.fulfilment import follow_up_due
-from billing.models import Agreement, Attempt, Bill, Mandate, PaidRequest, Pause, Subscription
+from billing.models import Agreement, Attempt, Bill, Mandate, PaidRequest, Pause, Refund, Subscription
 from billing.paid_requests.tending import tend_due_requests
 from billing.purchases.sweeps import PURCHASE_SWEEPS
 from billing.reconciliation import daily
 from billing.subscriptions.managed.syncing import sync_due
 from billing.subscriptions.sweeps import renew_due, tend_due
 from config.core.sweeps import Sweep, earliest
+
+ANY_CHARGE = earliest(Bill.objects.all(), "next_retry_at")
+ANY_REFUND = earliest(Refund.objects.all(), "next_action_at")
 
 
 def next_charge() -> datetime | None:
@@ -38,9 +41,9 @@ SWEEPS = [
     Sweep("subscriptions", tend_due, earliest(Subscription.objects.all(), "next_action_at")),
     Sweep("renewals", renew_due, earliest(Subscription.objects.all(), "renew_at")),
     *PURCHASE_SWEEPS,
-    Sweep("charges", charge, next_charge),
+    Sweep("charges", charge, next_charge, glances=(ANY_CHARGE,)),
     Sweep("attempts", resolve_due, earliest(Attempt.objects.all(), "next_action_at")),
-    Sweep("refunds", send_due_refunds, next_refund),
+    Sweep("refunds", send_due_refunds, next_refund, glances=(ANY_REFUND,)),
     Sweep("requests", tend_due_requests, earliest(PaidRequest.objects.all(), "next_action_at")),
     Sweep("expiries", close_expired_bills, earliest(Bill.objects.all(), "expires_at")),
     Sweep("fulfilment", follow_up_due, earliest(Bill.objects.all(), "follow_up_at")),

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from django.db import transaction
 
+from config.core.glances import any_of
 from config.core.sweeps import Lane, Sweep, earliest
 from entitlements.accounts import lock_accounts
 from entitlements.models import Crossing, Reservation, ReservationStatus
@@ -47,6 +48,5 @@ def _as_event(crossing: Crossing) -> Event:
 
 SWEEPS = [
     Sweep("expire_holds", expire_holds, earliest(HOLDS, "expires_at"), Lane.BACKGROUND),
-    # Crossings are due as soon as they exist, so the test clock need not stop for them.
-    Sweep("announce_crossings", announce_crossings, lambda: None, Lane.DELIVERY),
+    Sweep("announce_crossings", announce_crossings, any_of(Crossing.objects.all()), Lane.DELIVERY),
 ]

@@ -1,14 +1,19 @@
-from config.core.sweeps import Lane, Sweep, earliest
+from config.core.glances import any_of, earliest
+from config.core.sweeps import Lane, Sweep
 from notifications.delivery.dispatch import deliver, next_delivery
 from notifications.event_log import number_events
 from notifications.inbox import post_notices
-from notifications.models import NoticeRecord
+from notifications.models import Delivery, EventRecord, NoticeRecord, WebhookDelivery
+
+UNPOSTED = earliest(NoticeRecord.objects.all(), "due_at")
+UNNUMBERED = any_of(EventRecord.objects.filter(sequence=None).order_by("id"))
+UNDELIVERED = tuple(
+    any_of(rows.filter(next_attempt_at__isnull=False).order_by(target, "next_attempt_at"))
+    for rows, target in ((Delivery.objects, "transport"), (WebhookDelivery.objects, "endpoint_id"))
+)
 
 SWEEPS = [
-    Sweep(
-        "post_notices", post_notices, earliest(NoticeRecord.objects.all(), "due_at"), Lane.DELIVERY
-    ),
-    # An event is due the moment it commits, so the test clock has nothing to wait for.
-    Sweep("number_events", number_events, lambda: None, Lane.DELIVERY),
-    Sweep("deliver", deliver, next_delivery, Lane.DELIVERY),
+    Sweep("post_notices", post_notices, UNPOSTED, Lane.DELIVERY),
+    Sweep("number_events", number_events, UNNUMBERED, Lane.DELIVERY),
+    Sweep("deliver", deliver, next_delivery, Lane.DELIVERY, UNDELIVERED),
 ]

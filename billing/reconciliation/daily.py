@@ -4,13 +4,15 @@ from datetime import date, datetime, timedelta
 
 from django.core.exceptions import ImproperlyConfigured
 from django.db import transaction
+from django.db.models import Exists
 
 from billing.models import Attempt, ReconciliationRun, StatementDay
 from billing.reconciliation.runs import NoStatement, money_moved, reconcile
 from billing.reconciliation.statement import day_of, day_span
 from billing.sheets.reading import UnreadableFile
 from config.core.bulk import insert_all
-from config.core.sweeps import Lane, Sweep, earliest
+from config.core.glances import any_of, earliest
+from config.core.sweeps import Lane, Sweep
 from notifications.alerts import alert_staff
 
 ACTOR = "reconciliation"
@@ -56,8 +58,11 @@ def _first_unplanned_day() -> date | None:
 
 
 def _plan_days(now: datetime) -> None:
-    if first := _first_unplanned_day():
-        days = (first + DAY * n for n in range((day_of(now - READY_AFTER) - first).days))
+    """Up to the first day whose statement is not out yet."""
+    first = _first_unplanned_day()
+    if first and not StatementDay.objects.filter(day__gte=day_of(now - READY_AFTER)).exists():
+        days_ready = (day_of(now - READY_AFTER) - first).days
+        days = (first + DAY * n for n in range(max(days_ready, 0) + 1))
         plans = [StatementDay(day=day, next_action_at=_end(day) + READY_AFTER) for day in days]
         insert_all(plans, skip_conflicts=True)
 
@@ -90,9 +95,6 @@ def _note_failure(due: StatementDay, error: Exception, now: datetime) -> None:
         alert_staff(f"statement:{due.day}", f"{due.day} is not reconciled", body, now)
 
 
-def _next_due() -> datetime | None:
-    day = _first_unplanned_day()
-    return min(filter(None, [_next_try(), _end(day) + READY_AFTER if day else None]), default=None)
-
-
-SWEEP = Sweep("reconcile", reconcile_due_days, _next_due, Lane.BACKGROUND)
+# Each day's try plans the next day, and the first attempt of all plans the first.
+_unplanned = any_of(Attempt.objects.filter(~Exists(StatementDay.objects.all())))
+SWEEP = Sweep("reconcile", reconcile_due_days, _next_try, Lane.BACKGROUND, (_unplanned,))

@@ -1,19 +1,20 @@
 from datetime import datetime, timedelta
 
-from django.utils import timezone
+from django.db.models.functions import Now
 
+from config.core.glances import any_of
 from config.core.models import StoredReply
 from config.core.sweeps import Lane, Sweep
 
 REPLY_LIFE = timedelta(days=30)
 BATCH = 1000
+# Callers retry in wall time, whatever the test clock says.
+OLD_REPLIES = StoredReply.objects.filter(created_at__lt=Now() - REPLY_LIFE).order_by("created_at")
 
 
 def forget_old_replies(_business_time: datetime) -> int:
-    """Callers retry in wall time, whatever the test clock says."""
-    old = StoredReply.objects.filter(created_at__lt=timezone.now() - REPLY_LIFE)
-    keys = list(old.order_by("created_at").values_list("pk", flat=True)[:BATCH])
-    return old.filter(pk__in=keys).delete()[0] if keys else 0
+    keys = list(OLD_REPLIES.values_list("pk", flat=True)[:BATCH])
+    return OLD_REPLIES.filter(pk__in=keys).delete()[0] if keys else 0
 
 
-SWEEPS = [Sweep("forget_old_replies", forget_old_replies, lambda: None, Lane.BACKGROUND)]
+SWEEPS = [Sweep("forget_old_replies", forget_old_replies, any_of(OLD_REPLIES), Lane.BACKGROUND)]

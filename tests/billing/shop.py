@@ -61,6 +61,10 @@ class Shop:
     def until(self, moment):
         sweeps.run_until(at(moment) if isinstance(moment, str) else moment)
 
+    def jump(self, moment):
+        """Moves the clock with every worker stopped."""
+        clock.set_test_clock(at(moment))
+
     def wait(self, **span):
         self.until(clock.now() + timedelta(**span))
 
