@@ -7,9 +7,11 @@ from math import ceil
 
 from billing.collection.bills import bill_number, issue_bill
 from billing.collection.changes import Changes
-from billing.models import Bill, BillKind, Plan
+from billing.collection.refunds import refund_bill, refundable_amount
+from billing.models import Bill, BillKind, Plan, RefundCause
 from billing.subscriptions.quota import plan_of
 from billing.subscriptions.standing import Standing
+from entitlements.grants import withdraw_grants
 
 SECOND = timedelta(seconds=1)
 Span = tuple[datetime, datetime]
@@ -103,3 +105,34 @@ def bill_prepaid_difference(changes: Changes, standing: Standing) -> None:
         changes.move(bill.require_action)
         bill.notice_owed = "pay_link"
         bill.follow_up_at = changes.now
+
+
+def refund_prepaid_difference(changes: Changes, standing: Standing) -> None:
+    """A downgrade swaps the paid next period's grant for the new plan's, on a bill of nothing."""
+    subscription, prepaid = standing.subscription, standing.prepaid
+    plan, amount = subscription.renewal_plan, subscription.renewal_amount
+    if not prepaid or any(bill.refunded_amount == bill.amount > 0 for bill in prepaid[:1]):
+        return
+    latest = prepaid[-1]
+    if (
+        latest.plan_id == plan.id
+        or plan.cycle != plan_of(latest).cycle
+        or amount > latest.plan_amount
+    ):
+        return
+    excess = sum(refundable_amount(changes, bill) for bill in prepaid) - amount
+    for bill in reversed(prepaid):
+        if (part := min(excess, refundable_amount(changes, bill))) > 0:
+            refund_bill(changes, bill, part, RefundCause.PLAN_CHANGE)
+            excess -= part
+    withdraw_grants([bill.id for bill in prepaid], changes.now)
+    swap = bill_difference(
+        changes,
+        standing,
+        paid=({}, amount),
+        wanted=(plan, amount),
+        span=latest.period,
+        share=Fraction(1),
+        expires_at=latest.period[0],
+    )
+    swap.reference = prepaid[0].id

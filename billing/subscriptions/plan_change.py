@@ -8,7 +8,13 @@ from billing.collection.changes import Changes
 from billing.collection.payments import PaymentUnresolved
 from billing.models import Bill, BillKind, Plan, SubscriptionStatus
 from billing.subscriptions import periods
-from billing.subscriptions.differences import bill_difference, is_upgrade, rest_of_period
+from billing.subscriptions.differences import (
+    bill_difference,
+    bill_prepaid_difference,
+    is_upgrade,
+    refund_prepaid_difference,
+    rest_of_period,
+)
 from billing.subscriptions.notices import tell
 from billing.subscriptions.standing import Standing
 from billing.subscriptions.upkeep import operating_on
@@ -41,7 +47,9 @@ def change_plan(*, subscription_id: str, plan: Plan, actor: str, now: datetime) 
         if pays_now and is_upgrade(subscription.plan, subscription.amount, plan, amount):
             return _bill_upgrade(changes, standing, plan)
         schedule_plan(changes, standing, plan, amount)
-    return None
+        refund_prepaid_difference(changes, standing)
+        bill_prepaid_difference(changes, standing)
+        return standing.unpaid(BillKind.UPGRADE)
 
 
 def schedule_plan(changes: Changes, standing: Standing, plan: Plan, amount: int) -> None:

@@ -42,8 +42,10 @@ def grants_of_bill(bill: Bill) -> list[GrantTerms]:
     subscription = bill.subscription
     assert subscription is not None
     refill = plan_of(bill).refill
+    # A bill that refers to a period's bill stands in for that one's grant.
+    kind = "period" if bill.kind == "upgrade" and bill.reference else bill.kind
     return grants_for(
-        subscription, bill.kind, bill.allowances, bill.period, source=bill.id, refill=refill
+        subscription, kind, bill.allowances, bill.period, source=bill.id, refill=refill
     )
 
 

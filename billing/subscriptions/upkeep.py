@@ -59,7 +59,9 @@ def follow_up_bills(changes: Changes, bills: Sequence[Bill]) -> None:
     owners = {bill.subscription_id: bill.subscription for bill in bills if bill.subscription}
     upkeep(changes, load_standings(changes, owners.values()))
     if refunded := [bill for bill in bills if bill.awaits_reversal]:
-        withdraw_grants([bill.id for bill in refunded], changes.now)
+        ids = [bill.id for bill in refunded]
+        swaps = Bill.objects.filter(reference__in=ids).exclude(reference="")
+        withdraw_grants([*ids, *swaps.values_list("id", flat=True)], changes.now)
         for bill in refunded:
             bill.reversed_at = changes.now
             changes.log(bill, "withdraw_grant")

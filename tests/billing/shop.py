@@ -1,8 +1,8 @@
 """A merchant's backend and its customers, driving billing through the API and the sandbox."""
 
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
-from billing.models import Attempt, Bill, Case, Subscription
+from billing.models import Attempt, Bill, Case, StatementDay, Subscription
 from billing.reconciliation.invariants import find_breaches
 from billing.sandbox import controls
 from config.core import clock, sweeps
@@ -22,6 +22,11 @@ class Shop:
         self.api = api
         self.post("resources", code="chat", meter="tokens", cost_class="low")
         self.plan("pro")
+        # A statement a day would be most of the cost of each test that crosses a month.
+        StatementDay.objects.create(day=date.max - timedelta(days=1))
+
+    def reconcile_daily(self):
+        StatementDay.objects.filter(day__year=date.max.year).delete()
 
     def post(self, path, expect=(200, 201), **body):
         reply = self.api.post(f"/api/v1/{path}", body)
