@@ -1,0 +1,33 @@
+from datetime import datetime
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from billing.models import Case, CaseKind, FailureClass
+from billing.reconciliation.invariants import find_breaches
+from billing.sandbox import controls
+from billing.sandbox.demo.outcome import failure_classes, renewal_counts
+from billing.sandbox.demo.samples import renewals
+from billing.sandbox.demo.stage import Stage
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def test_the_history_meets_every_failure_and_charges_nobody_twice(
+    live_server, api_key, monkeypatch
+):
+    monkeypatch.setattr(renewals, "COHORT_SIZE", 10)
+    # Its cohorts renew on days 28 to 31, which Alipay's monthly plans lack.
+    end = datetime.fromisoformat("2027-03-31T23:30:00+08:00")
+    Stage(live_server.url, api_key, end).play(lambda share: None)
+    assert set(failure_classes()) >= set(FailureClass.values) - {FailureClass.ALREADY_PAID}
+    assert all(renewal_counts().values())
+    assert controls.money().double_charges == 0
+    assert not Case.objects.filter(kind=CaseKind.WORK_FAILING)
+    assert find_breaches() == []
+
+
+def test_a_database_with_other_data_is_left_alone(now):
+    controls.take_payment("S1", 100)
+    with pytest.raises(CommandError, match="other data"):
+        call_command("demo")
