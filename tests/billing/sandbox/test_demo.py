@@ -27,7 +27,8 @@ def test_the_history_meets_every_failure_and_charges_nobody_twice(
     assert find_breaches() == []
 
 
-def test_a_database_with_other_data_is_left_alone(now):
+def test_a_database_with_other_data_is_left_alone(now, monkeypatch):
+    monkeypatch.setenv("TIDEOVER_LOG_LEVEL", "info")
     controls.take_payment("S1", 100)
     with pytest.raises(CommandError, match="other data"):
         call_command("demo")

@@ -1,3 +1,4 @@
+import os
 import secrets
 from argparse import ArgumentParser
 from datetime import UTC, datetime
@@ -34,6 +35,8 @@ class Command(BaseCommand):
         if not settings.ALIPAY_SIMULATED:
             raise CommandError("ALIPAY_GATEWAY_URL: Unset it. The demo needs the built-in gateway.")
         self.console = Console(file=self.stdout._out, highlight=False, markup=False)
+        # The history raises alerts on purpose, and their log lines would bury the outcome.
+        os.environ.setdefault("TIDEOVER_LOG_LEVEL", "error")
         call_command("migrate", verbosity=0)
         with Services() as services:
             with advisory_lock("demo"):
