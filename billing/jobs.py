@@ -10,7 +10,16 @@ from billing.collection.prepare import prepare_due
 from billing.collection.refund_calls import send_due_refunds, sendable_refunds
 from billing.collection.resolve import resolve_due
 from billing.fulfilment import follow_up_due
-from billing.models import Agreement, Attempt, Bill, Mandate, PaidRequest, Pause, Refund, Subscription
+from billing.models import (
+    Agreement,
+    Attempt,
+    Bill,
+    Mandate,
+    PaidRequest,
+    Pause,
+    Refund,
+    Subscription,
+)
 from billing.paid_requests.tending import tend_due_requests
 from billing.purchases.sweeps import PURCHASE_SWEEPS
 from billing.reconciliation import daily

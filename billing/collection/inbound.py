@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from django.db.models import Q
+from django.db.models import Model, Q
 
 from billing.channels.protocol import AgreementOutcome, Answer, Notification, PaymentOutcome, Result
 from billing.collection.agreements import apply_notification
@@ -11,11 +11,10 @@ from billing.collection.locks import lock_agreements
 from billing.collection.proofs import Report, Source
 from billing.collection.settle import settle
 from billing.models import Agreement, Attempt, Case, CaseKind
-from billing.models.base import Record
 
 
 def keep_notification(
-    changes: Changes, channel: str, message: Notification, about: Record | None, result: str
+    changes: Changes, channel: str, message: Notification, about: Model | None, result: str
 ) -> None:
     answer = Answer(exchange=message.exchange)
     changes.keep_message(

@@ -25,8 +25,8 @@ REFUSALS = {
 class ProofRefused(DomainError):
     status = 402
 
-    def __init__(self, code: str) -> None:
-        super().__init__(f"payment_proof: {REFUSALS[code]}", param="payment_proof")
+    def __init__(self, code: str, **details: str) -> None:
+        super().__init__(f"payment_proof: {REFUSALS[code]}", param="payment_proof", **details)
         self.code = code
 
 
@@ -59,7 +59,7 @@ def redeem_proof(
             changes.move(request.redeem)
             request.next_action_at = now + TIME_TO_FULFIL
     if refusal:
-        raise ProofRefused(refusal)
+        raise ProofRefused(refusal, paid_request=request.id)
     return request, validation_header(
         order_no=request.order_no, trade_no=request.trade_no, resource_id=request.resource
     )

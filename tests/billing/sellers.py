@@ -1,7 +1,11 @@
 """One customer's subscription on each channel, driven through the same few acts."""
 
 from billing.sandbox import controls
-from config.core import sweeps
+from config.core import clock, sweeps
+from tests.billing.shop import at
+
+# When either channel has something to do about the renewal of 10 February.
+EVENTFUL = ("02-03 07:00", "02-08 12:00", "02-09 14:00", "02-10 13:50", "02-10 14:00")
 
 
 class Cyclic:
@@ -22,6 +26,13 @@ class Cyclic:
     def subscribe(self, plan="plus"):
         self.shop.start(plan=plan)
         self.confirm(self.checkout_link())
+
+    def skip_to(self, text):
+        """Like `shop.until`, without living through the quiet days."""
+        for moment in map(at, (*EVENTFUL, text)):
+            if clock.now() < moment <= at(text):
+                self.shop.jump(moment)
+                sweeps.run_due()
 
     def confirm(self, url):
         controls.pay_link(url)

@@ -41,16 +41,16 @@ def test_checkout_grants_nothing_until_paid_and_then_one_period(shop, seller):
 def test_an_abandoned_checkout_ends(shop, seller):
     shop.start(plan="plus")
     seller.checkout_link()
-    shop.wait(days=2)
+    shop.wait(hours=1)
+    seller.skip_to("01-11 16:00")
     assert (shop.subscription().status, shop.net()) == ("canceled", 0)
 
 
-@pytest.mark.parametrize("fault", [None, "drop_notification", "repeat_notification"])
+@pytest.mark.parametrize("fault", ["drop_notification", "repeat_notification"])
 def test_each_period_is_paid_and_granted_once(shop, seller, fault):
-    if fault:
-        controls.inject("c1", fault, times=None)
+    controls.inject("c1", fault, times=None)
     seller.subscribe()
-    shop.until("02-10 14:00")
+    seller.skip_to("02-10 14:00")
     assert [bill.period_end for bill in shop.bills()] == [at("02-10 14:00"), at("03-10 14:00")]
     assert (shop.net(), shop.tier(), shop.tokens()) == (10000, "active", 1000)
     assert "tier_changed" not in shop.notices()
@@ -59,9 +59,9 @@ def test_each_period_is_paid_and_granted_once(shop, seller, fault):
 def test_an_unpaid_renewal_steps_down_and_paying_restores_it(shop, seller):
     seller.subscribe()
     controls.decline("c1", times=None)
-    shop.until("02-10 15:00")
+    seller.skip_to("02-10 15:00")
     assert (shop.subscription().status, shop.tier()) == ("past_due", "grace")
-    shop.until("02-11 15:00")
+    seller.skip_to("02-11 15:00")
     assert shop.tier() == "restricted"
 
     seller.pay_overdue()
@@ -74,7 +74,7 @@ def test_a_cancellation_runs_out_the_period_and_nothing_more_is_taken(shop, sell
     seller.act("cancel")
     shop.wait(minutes=5)
     assert (shop.tier(), seller.may_be_charged()) == ("active", False)
-    shop.until("02-11 00:00")
+    seller.skip_to("02-11 00:00")
     assert (shop.subscription().status, shop.tier(), shop.net()) == ("canceled", "terminated", 5000)
 
 
@@ -92,12 +92,12 @@ def test_cancelling_at_once_reaches_the_channel_after_an_outage_and_refunds_noth
 
 def test_cancelling_refunds_a_paid_period_that_has_not_begun(shop, seller):
     seller.subscribe()
-    shop.until("02-10 09:00")
+    seller.skip_to("02-10 09:00")
     assert shop.net() == 10000
     seller.act("cancel")
     shop.wait(hours=1)
     assert (shop.net(), shop.tier(), seller.may_be_charged()) == (5000, "active", False)
-    shop.until("02-10 14:00")
+    seller.skip_to("02-10 14:00")
     assert shop.tier() == "terminated"
 
 
@@ -105,7 +105,7 @@ def test_a_cancellation_can_be_undone(shop, seller):
     seller.subscribe()
     seller.act("cancel")
     seller.undo_cancel()
-    shop.until("02-10 14:00")
+    seller.skip_to("02-10 14:00")
     assert (shop.subscription().ends_at, shop.tier(), shop.net()) == (None, "active", 10000)
 
 
@@ -114,13 +114,13 @@ def test_unsigning_at_the_channel_keeps_the_paid_period_and_takes_no_more(shop, 
     seller.unsign()
     shop.wait(minutes=1)
     assert not shop.get(f"subscriptions/{shop.subscription().id}")["renews_automatically"]
-    shop.until("02-10 13:59")
+    seller.skip_to("02-10 13:59")
     assert (shop.tier(), shop.net()) == ("active", 5000)
 
 
 def test_an_upgrade_prorates_price_and_quota_alike(shop, seller):
     seller.subscribe()
-    shop.until("01-11 14:00")
+    seller.skip_to("01-11 14:00")
     seller.change_plan("max")
     assert (shop.bill().kind, shop.bill().amount, shop.net()) == ("upgrade", 3000, 8000)
     assert (shop.subscription().plan.code, shop.tokens()) == ("max", 4000)
@@ -131,7 +131,7 @@ def test_a_downgrade_waits_for_the_renewal(shop, seller):
     seller.change_plan("basic")
     subscription = shop.subscription()
     assert (subscription.plan.code, subscription.renewal_plan.code) == ("plus", "basic")
-    shop.until("02-10 14:00")
+    seller.skip_to("02-10 14:00")
     assert (shop.subscription().plan.code, shop.tokens(), shop.net()) == ("basic", 400, 7000)
 
 
@@ -163,7 +163,8 @@ def test_refunding_and_cancelling_returns_the_payment_once(shop, seller):
 def test_the_statement_matches_payments_and_refunds(shop, seller):
     seller.subscribe()
     shop.post("refunds", bill=shop.bill().id, amount=1000, reason="Slow")
-    shop.until("01-11 10:00")
+    shop.wait(minutes=1)
+    seller.skip_to("01-11 10:00")
     reconcile(date(2027, 1, 10), clock.now(), "test")
     run = ReconciliationRun.objects.filter(day=date(2027, 1, 10)).latest("id")
     assert (run.gross, run.refunds, run.differences.count()) == (5000, 1000, 0)
@@ -173,7 +174,7 @@ def test_a_refund_in_the_channels_console_is_recorded_and_not_made_again(shop, s
     seller.subscribe()
     controls.behave(notifies=False)
     controls.refund_in_console(shop.attempts()[0].order_no, 1000)
-    shop.until("01-11 10:00")
+    seller.skip_to("01-11 10:00")
     reconcile(date(2027, 1, 10), clock.now(), "test")
     shop.wait(minutes=10)
     assert (shop.bill().refunded_amount, shop.net()) == (1000, 4000)

@@ -17,7 +17,6 @@ from billing.collection.locks import lock_subscription
 from billing.models import CaseKind, ManagedPayer, Mandate, SubscriptionStatus
 from billing.subscriptions.managed import following
 from billing.subscriptions.managed.calls import CHANNEL, ask, result_of
-from billing.subscriptions.managed.following import LIVE
 from billing.subscriptions.managed.listing import DRIFT, Listing, book_listing, list_payments
 from billing.subscriptions.standing import load_standings
 from billing.subscriptions.upkeep import upkeep
@@ -26,6 +25,7 @@ from config.core import clock
 # Each takes a few calls in a row, and all must fit in one lease.
 BATCH = 5
 CASE_AFTER_TRIES = 6
+UNSTARTED = ("", Status.INCOMPLETE, Status.INCOMPLETE_EXPIRED)
 OVER = (Status.CANCELED, Status.INCOMPLETE_EXPIRED)
 # A last look before the paid period ends, so that a lost message costs no service.
 LAST_LOOK = 2 * timing.SLOT
@@ -62,12 +62,12 @@ def sync(asked: Mandate, now: datetime, actor: str = SCHEDULER) -> bool:
     """Says whether the channel answered."""
     reply = _query(asked)
     state = next((each for each in reply.value or () if _is_state_of(asked, each)), None)
-    has_begun = state is not None and state.status not in (
-        Status.INCOMPLETE,
-        Status.INCOMPLETE_EXPIRED,
-    )
-    listing = list_payments(asked, state.subscription_id, now) if state and has_begun else None
-    answered = reply.value is not None and (listing is not None if has_begun else True)
+    listing = None
+    if state and state.status not in UNSTARTED:
+        listing = list_payments(asked, state.subscription_id, now)
+    # One that has started must be found, and its payments listed.
+    is_unstarted = (state or asked).status in UNSTARTED
+    answered = reply.value is not None and (is_unstarted or listing is not None)
     with holding(asked, now, actor) as (changes, mandate):
         if mandate.version != asked.version:
             mandate.next_action_at = now
@@ -127,7 +127,8 @@ def _must_end_now(mandate: Mandate) -> bool:
 
 def _must_cancel(mandate: Mandate) -> bool:
     is_untold = mandate.subscription.ends_at is not None and not mandate.cancel_at_period_end
-    return mandate.status in LIVE and (is_untold or _must_end_now(mandate))
+    may_charge = mandate.status not in (*UNSTARTED, *OVER)
+    return may_charge and (is_untold or _must_end_now(mandate))
 
 
 def _cancel(mandate: Mandate, now: datetime, actor: str) -> None:
