@@ -10,11 +10,12 @@ from django.core.handlers.wsgi import WSGIHandler, WSGIRequest
 from django.db import transaction
 
 from billing.sandbox.gateway import wire
-from billing.sandbox.gateway.messages import application_gateway
+from billing.sandbox.gateway.messages import NOTIFY_PATH, application_gateway
 from billing.sandbox.models import Message
 from config.core.bulk import update_all
 
 BATCH_SIZE = 100
+ACKNOWLEDGED = (200, b"success")
 RESEND_MINUTES = (4, 10, 10, 60, 120, 360, 900)
 FIRST_GATEWAY_RESEND_MINUTES = 2
 
@@ -48,8 +49,10 @@ def deliver(message: Message) -> bool:
     """Sends it once, and says whether the merchant answered exactly `success`."""
     body = wire.signed_form(message.content)
     content_type = f"application/x-www-form-urlencoded; charset={message.content['charset']}"
-    post = _post_in_process if message.url == application_gateway() else _post_over_http
-    return post(message.url, body, content_type) == (200, b"success")
+    # By path: a trade keeps the address it was made with, and the server may have changed port.
+    if message.url.endswith(NOTIFY_PATH):
+        return _post_in_process(body, content_type) == ACKNOWLEDGED
+    return _post_over_http(message.url, body, content_type) == ACKNOWLEDGED
 
 
 def _post_over_http(url: str, body: bytes, content_type: str) -> tuple[int, bytes] | None:
@@ -65,9 +68,9 @@ def _handler() -> WSGIHandler:
     return WSGIHandler()
 
 
-def _post_in_process(url: str, body: bytes, content_type: str) -> tuple[int, bytes] | None:
+def _post_in_process(body: bytes, content_type: str) -> tuple[int, bytes] | None:
     """Through every middleware and the view, so that no web server need be running."""
-    address = urlsplit(url)
+    address = urlsplit(application_gateway())
     request = WSGIRequest(
         {
             "REQUEST_METHOD": "POST",

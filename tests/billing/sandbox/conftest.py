@@ -17,7 +17,7 @@ def agreement(now):
 class Mailbox(list):
     answer = b"success"
 
-    def receive(self, url, body, content_type):
+    def receive(self, body, content_type):
         self.append(body)
         return 200, self.answer
 

@@ -13,7 +13,7 @@ from billing.sandbox.gateway.transport import GatewayTransport
 from billing.sandbox.keys import APP_ID, ensure_keys
 
 GATEWAY = "http://testserver/sandbox/gateway.do"
-NOTIFY_URL = "http://127.0.0.1:8000/channels/alipay/notify"
+NOTIFY_URL = "http://testserver/channels/alipay/notify"
 
 
 @cache
