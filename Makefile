@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no
 LOCK := uv pip compile --quiet --universal --generate-hashes --python-version 3.11 \
 	--custom-compile-command "make lock"
 
-.PHONY: demo install test lint test-oracle test-wheel bench lock
+.PHONY: demo install test lint test-oracle test-wheel drill-processes bench lock
 
 demo: install
 	TIDEOVER_HOME="$${TIDEOVER_HOME:-$(CURDIR)/.tideover}" $(BIN)/tideover demo $(ARGS)
@@ -29,6 +29,9 @@ test-oracle: $(VENV)/.dev $(ORACLE_SDKS)/.installed
 
 test-wheel: $(VENV)/.dev
 	$(BIN)/pytest tests/wheel $(ARGS)
+
+drill-processes: $(VENV)/.dev
+	$(BIN)/pytest --capture=no tests/processes $(ARGS)
 
 bench: $(VENV)/.dev
 	$(BIN)/python -m tests.bench $(ARGS)

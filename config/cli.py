@@ -1,15 +1,18 @@
 """The `tideover` command."""
 
+import atexit
 import os
+import shutil
 import signal
 import sys
+import tempfile
 
 import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands
 from django.db import OperationalError
 
-SANDBOX_COMMANDS = {"demo", "drill"}
+OUR_VARIABLES = ("TIDEOVER_", "ALIPAY_", "ALIYUN_", "EMAIL_URL")
 OUR_APPS = {"billing", "config", "entitlements", "notifications"}
 # These create the tables themselves, or can do without them.
 SELF_SUFFICIENT = {"demo", "doctor", "drill", "migrate", "serve"}
@@ -31,10 +34,20 @@ def _run(command: str) -> None:
     execute_from_command_line()
 
 
+def _isolate() -> None:
+    """Leaves the drill none of the operator's settings, except which PostgreSQL server to use."""
+    for name in [name for name in os.environ if name.startswith(OUR_VARIABLES)]:
+        del os.environ[name]
+    os.environ["TIDEOVER_HOME"] = tempfile.mkdtemp(prefix="tideover-drill-")
+    atexit.register(shutil.rmtree, os.environ["TIDEOVER_HOME"])
+
+
 def main() -> None:
     command = sys.argv[1] if len(sys.argv) > 1 else "help"
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
-    if command in SANDBOX_COMMANDS and not os.environ.get("TIDEOVER_MODE"):
+    if command == "drill":
+        _isolate()
+    if command in ("demo", "drill") and not os.environ.get("TIDEOVER_MODE"):
         os.environ["TIDEOVER_MODE"] = "sandbox"
     # Unwinding, unlike the default, stops child processes and the private PostgreSQL.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

@@ -29,6 +29,13 @@ def eventually(condition, seconds=90):
     raise AssertionError(f"Still untrue after {seconds} s")
 
 
+def descendants(pid, generations):
+    if not generations:
+        return [pid]
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return [found for child in children for found in descendants(int(child), generations - 1)]
+
+
 class Host:
     def __init__(self, home, program=(sys.executable, ROOT / "manage.py"), **variables):
         self.home = home

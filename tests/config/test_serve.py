@@ -12,7 +12,7 @@ import psycopg
 import pytest
 
 from config.postgres import PrivateCluster
-from tests.hosts import Host, eventually
+from tests.hosts import Host, descendants, eventually
 
 
 @pytest.fixture(scope="module")
@@ -38,13 +38,6 @@ def sql(site, statement):
 def assert_workers_do_new_work(site):
     sql(site, "INSERT INTO core_storedreply VALUES ('old', '', 200, '', '2020-01-01')")
     eventually(lambda: not sql(site, "SELECT 1 FROM core_storedreply WHERE key = 'old'"), 30)
-
-
-def descendants(pid, generations):
-    if not generations:
-        return [pid]
-    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    return [found for child in children for found in descendants(int(child), generations - 1)]
 
 
 def test_every_lane_reports_in(site):

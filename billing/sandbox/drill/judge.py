@@ -1,0 +1,178 @@
+"""Holds our books to the gateway's own record of money."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from itertools import combinations
+
+from django.db.models import Q, Sum
+
+from billing.models import Agreement, Attempt, Bill, BillKind, History, Pause, Refund, Subscription
+from billing.models.attempt import OPEN, OUTSIDE
+from billing.models.refund import UNFINISHED
+from billing.reconciliation.invariants import find_breaches
+from billing.sandbox import controls
+from billing.sandbox.drill.verdict import Finding
+from billing.sandbox.drill.weather import Sighting
+from billing.sandbox.gateway import wire
+from billing.sandbox.gateway.faults import CHARGES
+from billing.sandbox.models import Refund as GatewayRefund
+from billing.sandbox.models import Trade
+from entitlements.models import Grant
+
+
+def bill_of(order_no: str) -> str:
+    return order_no.rpartition("A")[0]
+
+
+def is_late(trade: Trade) -> bool:
+    """The gateway broke its own rule to take it."""
+    return trade.paid_at is not None and trade.paid_at >= trade.expires_at
+
+
+class Judge:
+    def __init__(self, log: Mapping[str, list[Sighting]], now: datetime) -> None:
+        self.log, self.now = log, now
+        self.bills = Bill.objects.in_bulk(field_name="number")
+        self.payments = list(controls.payments())
+        self.payments_of: dict[str, list[Trade]] = defaultdict(list)
+        for trade in self.payments:
+            self.payments_of[bill_of(trade.order_no)].append(trade)
+        received = Attempt.objects.filter(status="succeeded")
+        self.recorded = received.exclude(trigger__in=OUTSIDE).in_bulk(field_name="order_no")
+        outside = received.filter(trigger__in=OUTSIDE)
+        self.paid_outside = set(outside.values_list("bill__number", flat=True))
+        self.tally = Counter({"bills": len(self.bills), "payments": len(self.payments)})
+        self.tally["payments taken after their expiry"] = sum(map(is_late, self.payments))
+        self.tally["refunds"] = GatewayRefund.objects.count()
+
+    def findings(self) -> Iterator[Finding]:
+        yield from self._double_charges()
+        yield from self._records()
+        yield from self._grants()
+        yield from self._surpluses()
+        yield from self._resends()
+        yield from self._stuck()
+        for breach in find_breaches():
+            bill = Bill.objects.filter(Q(id=breach.examples[0]) | Q(attempts=breach.examples[0]))
+            number = bill.values_list("number", flat=True).first() or ""
+            yield Finding("verify", f"{breach.rule}: {', '.join(breach.examples)}", number)
+
+    def _double_charges(self) -> Iterator[Finding]:
+        """A second payment is a double charge even if it was refunded."""
+        periods: dict[str | None, list[Bill]] = defaultdict(list)
+        for number in sorted({*self.payments_of, *self.paid_outside}):
+            bill = self.bills[number]
+            if (times := self._times_paid(bill)) > 1:
+                yield Finding("double", f"It was paid {times} times.", number)
+            if times and bill.kind == BillKind.PERIOD:
+                periods[bill.subscription_id].append(bill)
+        for bills in periods.values():
+            for first, second in combinations(sorted(bills, key=lambda bill: bill.id), 2):
+                overlap = first.period[0] < second.period[1] and second.period[0] < first.period[1]
+                # After a cancellation the first goes back, and its days may be bought again.
+                was_cancelled = (first.released_at or first.closed_at) and not second.replaces_id
+                if overlap and not was_cancelled:
+                    yield Finding("double", f"{first} paid for the same days.", second.number)
+
+    def _times_paid(self, bill: Bill) -> int:
+        in_time = [trade for trade in self.payments_of.get(bill.number, []) if not is_late(trade)]
+        return len(in_time) + (bill.number in self.paid_outside)
+
+    def _records(self) -> Iterator[Finding]:
+        done = Refund.objects.filter(status="succeeded").values_list("attempt__order_no")
+        refunded = dict(done.annotate(total=Sum("amount")))
+        for trade in self.payments:
+            attempt, number = self.recorded.get(trade.order_no), bill_of(trade.order_no)
+            if not attempt or (attempt.amount, attempt.trade_no) != (trade.amount, trade.trade_no):
+                yield Finding("unrecorded", f"The gateway took {trade.amount} on {trade}.", number)
+            elif trade.refunded != (ours := refunded.get(trade.order_no, 0)):
+                detail = f"The gateway refunded {trade.refunded} of {trade}, and we say {ours}."
+                yield Finding("unrecorded", detail, number)
+        for order_no in sorted(self.recorded.keys() - {trade.order_no for trade in self.payments}):
+            yield Finding(
+                "unfounded", f"The gateway took nothing on {order_no}.", bill_of(order_no)
+            )
+
+    def _grants(self) -> Iterator[Finding]:
+        granted = dict(Grant.objects.values_list("source").annotate(total=Sum("quantity")))
+        for number, bill in self.bills.items():
+            payments = self.payments_of.get(number, [])
+            is_paid = number in self.paid_outside or (payments and not bill.closed_at)
+            due = sum(bill.allowances.values()) if is_paid else 0
+            if bill.amount and granted.get(bill.id, 0) != due:
+                yield Finding("grant", f"{granted.get(bill.id, 0)} granted, {due} due.", number)
+
+    def _surpluses(self) -> Iterator[Finding]:
+        """The gateway may keep one payment for a bill that is still wanted, and no other."""
+        for number, payments in self.payments_of.items():
+            bill = self.bills[number]
+            needed = 0 if bill.closed_at or bill.released_at or number in self.paid_outside else 1
+            kept = [trade for trade in payments if trade.refunded < trade.amount]
+            if len(kept) > needed:
+                yield Finding("surplus", f"The gateway still holds {kept[-1]}.", number)
+            elif not bill.released_at:
+                self.tally["surpluses refunded"] += len(payments) - needed
+
+    def _resends(self) -> Iterator[Finding]:
+        for order_no, sightings in self.log.items():
+            sends_allowed = 1
+            for sighting in sightings:
+                sends_allowed += sighting.method == "alipay.trade.query"
+                sends_allowed -= sighting.method in CHARGES
+                if sends_allowed < 0:
+                    yield Finding("resend", f"{order_no} at {sighting.at}.", bill_of(order_no))
+                    break
+
+    def _stuck(self) -> Iterator[Finding]:
+        """The faults stopped days ago."""
+        unfinished = {
+            "An attempt is open.": Q(attempts__status__in=OPEN),
+            "A refund is unfinished.": Q(refunds__status__in=UNFINISHED),
+            "Its follow-up is not done.": Q(follow_up_at__isnull=False),
+            "Its charge is overdue.": Q(next_retry_at__lt=self.now),
+        }
+        for detail, which in unfinished.items():
+            for number in Bill.objects.filter(which).values_list("number", flat=True):
+                yield Finding("stuck", detail, number)
+        live = Subscription.objects.exclude(status="canceled")
+        unbilled = live.filter(paid_through__lt=self.now, ends_at=None).exclude(
+            bills__in=Bill.objects.filter(paid_at=None, closed_at=None, kind=BillKind.PERIOD)
+        )
+        idle = {
+            "has run out with no bill to pay": unbilled,
+            "is on hold": live.exclude(hold=""),
+            "has a task undone": Agreement.objects.filter(task__in=("move", "unsign")),
+            "still stands": Pause.objects.filter(lifted_at=None),
+        }
+        for detail, rows in idle.items():
+            for row in rows:
+                owner = getattr(row, "subscription_id", row.pk)
+                last = Bill.objects.filter(subscription=owner).last()
+                yield Finding("stuck", f"{row.pk} {detail}.", last.number if last else "")
+
+    def digest(self) -> str:
+        money = [(each.order_no, each.paid_at, each.refunded) for each in self.payments]
+        return hashlib.sha256(repr(money).encode()).hexdigest()[:12]
+
+    def timeline(self, number: str) -> list[str]:
+        """Our history of the bill and its subscription, beside what the gateway saw and did."""
+        bill, orders = self.bills[number], f"{number}A"
+        around = Q(subscription_id=bill.subscription_id, bill_id="", at__gte=bill.created_at)
+        entries = [
+            (each.at, f"gateway  {each.method} {order_no} {each.fault}")
+            for order_no, sightings in self.log.items()
+            if order_no.startswith(orders)
+            for each in sightings
+        ]
+        for trade in self.payments_of.get(number, []):
+            entries.append((trade.paid_at or self.now, f"MONEY    +{trade.amount} {trade}"))
+            for refund in trade.refunds.all():
+                entries.append((refund.refunded_at, f"MONEY    -{refund.amount} {refund}"))
+        entries += [
+            (each.at, f"ours     {each.action} {each.target} by {each.actor} {each.reason}")
+            for each in History.objects.filter(Q(bill_id=bill.id) | around).order_by("at", "id")
+        ]
+        entries.sort(key=lambda entry: entry[0])
+        return [f"{wire.stamp(at)}  {' '.join(text.split())}" for at, text in entries]

@@ -1,0 +1,59 @@
+"""The merchant's plans and first subscribers. Their periods coincide, so that work batches."""
+
+from datetime import datetime
+
+from dateutil.relativedelta import relativedelta
+
+from billing.models import Customer, Plan
+from billing.sandbox.models import Agreement
+from billing.subscriptions.adopt import Adoption, adopt_all
+from billing.subscriptions.plans import create_plan
+from config.core.batching import batched
+from config.core.bulk import insert_all
+from entitlements.accounts import open_accounts
+from entitlements.models import Resource
+from notifications.models import Recipient
+
+START = datetime.fromisoformat("2027-01-10T14:00:00+08:00")
+MONTH = relativedelta(months=1)
+PRICES = {"lite": 2000, "pro": 5000, "max": 8000}
+
+
+def open_market(subscribers: int) -> None:
+    Resource.objects.create(code="chat", meter="tokens", cost_class="low")
+    for code, amount in PRICES.items():
+        terms = {"currency": "CNY", "interval": "month", "allowances": {"tokens": amount * 100}}
+        create_plan(now=START, code=code, name=code, amount=amount, **terms)
+    plan = Plan.objects.get(code="pro")
+    for agreements in batched(sign_agreements(subscribers), 500):
+        ids = [agreement.customer for agreement in agreements]
+        insert_all([Recipient(id=id) for id in ids])
+        insert_all([Customer(id=id, recipient_id=id, created_at=START) for id in ids])
+        open_accounts(ids, "")
+        adoptions = [
+            Adoption(
+                customer_id=agreement.customer,
+                plan=plan,
+                period_start=START,
+                period_end=START + MONTH,
+                agreement_no=agreement.agreement_no,
+            )
+            for agreement in agreements
+        ]
+        adopt_all(adoptions, START, "drill")
+
+
+def sign_agreements(count: int) -> list[Agreement]:
+    agreements = [
+        Agreement(
+            agreement_no=f"2027{number:016d}",
+            customer=f"c{number:06d}",
+            period_type="MONTH",
+            due_date=(START + MONTH).date(),
+            ceiling=max(PRICES.values()),
+            signed_at=START,
+        )
+        for number in range(count)
+    ]
+    insert_all(agreements)
+    return agreements

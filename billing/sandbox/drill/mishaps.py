@@ -1,0 +1,94 @@
+"""What goes wrong on our side: crashes, stalls, rival workers and failing grants."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from random import Random
+from typing import Any
+from unittest.mock import patch
+
+from django.db import connection
+
+from billing.collection.calls import call_each
+from billing.collection.changes import Changes
+from billing.sandbox.drill.patching import swapped
+from billing.sandbox.gateway.delivery import deliver
+from billing.sandbox.models import Message
+from entitlements.grants import GrantTerms, grant_all
+
+CRASH_BEFORE_COMMIT = 0.005
+CRASH_AMONG_CALLS = 0.03
+FAILING_GRANT = 0.05
+# A larger batch that fails is redone row by row, which would take most of a drill's time.
+LARGEST_FAILING_BATCH = 20
+
+
+class Crash(BaseException):
+    """The process dies: no handler runs, and its open transaction is lost."""
+
+
+class GrantFailure(Exception):
+    pass
+
+
+class Mishaps:
+    def __init__(self, dice: Random, meanwhile: Callable[[Sequence[Any]], None]) -> None:
+        """`meanwhile` runs before and after each batch of calls, when no lock is held."""
+        self.dice = dice
+        self.meanwhile = meanwhile
+        self.tally: Counter[str] = Counter()
+        self._failures_left: dict[str, int] = {}
+
+    @contextmanager
+    def happening(self) -> Iterator[None]:
+        flush = Changes.flush
+
+        def flush_or_crash(changes: Changes) -> None:
+            flush(changes)
+            if self.dice.random() < CRASH_BEFORE_COMMIT:
+                self._crash()
+
+        with (
+            patch.object(Changes, "flush", flush_or_crash),
+            swapped(call_each, self._call_each),
+            swapped(grant_all, self._grant_all),
+            swapped(deliver, _deliver),
+        ):
+            yield
+
+    def _crash(self) -> None:
+        self.tally["crashes"] += 1
+        raise Crash
+
+    def _call_each(self, items: Sequence[Any], call: Callable[..., Any]) -> list[Any]:
+        if not items or connection.in_atomic_block:
+            return call_each(items, call)
+        # PostgreSQL returns rows in no fixed order, and a replay needs one.
+        ordered = sorted(items, key=str)
+        self.meanwhile(ordered)
+        if self.dice.random() < CRASH_AMONG_CALLS:
+            call_each(ordered[: self.dice.randint(0, len(ordered))], call)
+            self._crash()
+        replies = dict(zip(map(id, ordered), call_each(ordered, call), strict=True))
+        self.meanwhile(ordered)
+        return [replies[id(item)] for item in items]
+
+    def _grant_all(self, all_terms: Sequence[GrantTerms], now: datetime) -> None:
+        if len(all_terms) <= LARGEST_FAILING_BATCH:
+            for source in sorted({terms.source for terms in all_terms}):
+                if source not in self._failures_left:
+                    fails = source.startswith("bill") and self.dice.random() < FAILING_GRANT
+                    self._failures_left[source] = self.dice.randint(1, 8) if fails else 0
+                if self._failures_left[source]:
+                    self._failures_left[source] -= 1
+                    self.tally["failed grants"] += 1
+                    raise GrantFailure
+        grant_all(all_terms, now)
+
+
+def _deliver(message: Message) -> bool:
+    """The web server's crash is not the gateway's."""
+    with suppress(Crash):
+        return deliver(message)
+    return False

@@ -1,0 +1,175 @@
+"""What customers and staff do about a bill, through the operations that the doors call."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+from functools import partial
+from random import Random
+from typing import Any
+
+from billing import operations
+from billing.collection.refunds import request_refund
+from billing.fulfilment import grant_again
+from billing.models import Bill, Plan
+from billing.models.bill import UNPAID
+from billing.sandbox import controls
+from billing.sandbox.gateway import trades
+from billing.sandbox.gateway.messages import application_gateway
+from billing.sandbox.gateway.world import read_world
+from billing.sandbox.models import Agreement, AgreementStatus, Trade, TradeStatus
+from billing.subscriptions import cancellation
+from billing.subscriptions.plan_change import change_plan
+from billing.subscriptions.signing import offer_signing
+from billing.subscriptions.start import start_subscription
+from config.core import clock
+
+Later = Callable[[timedelta, Callable[[], object]], None]
+# Before a link expires, just after, and once we have stopped looking every few minutes.
+DAWDLES = (0, 0, 1, 5, 15, 40, 200)
+
+
+def by(actor: str) -> dict[str, Any]:
+    return {"actor": actor, "now": clock.now()}
+
+
+def by_staff() -> dict[str, Any]:
+    return {**by("staff"), "reason": "The drill asked for it."}
+
+
+class People:
+    def __init__(self, dice: Random, later: Later, *, use_console: bool) -> None:
+        self.dice = dice
+        self.later = later
+        self._weights: dict[Callable[[Bill], object], int] = {
+            self.pay_by_link: 5,
+            self.pay_everything: 5,
+            self.abandon_link: 2,
+            self.pay_offline: 1,
+            self.retry: 2,
+            self.cancel: 3,
+            self.cancel_and_come_back: 2,
+            self.unsign: 2,
+            self.change_plan: 4,
+            self.refund: 3,
+            self.refund_in_console: use_console,
+            self.close_in_console: 1,
+            self.grant_again: 2,
+            self.announce_wrong_amount: 3,
+        }
+
+    def whim(self) -> Callable[[Bill], object]:
+        return self.dice.choices(list(self._weights), list(self._weights.values()))[0]
+
+    def pay_by_link(self, bill: Bill) -> None:
+        if url := self._link(bill):
+            if self.dice.random() < 0.5:
+                controls.open_link(url)
+            self._dawdle(partial(controls.pay_link, url, sign=self.dice.random() < 0.8))
+
+    def pay_everything(self, bill: Bill) -> None:
+        """Whatever waits in the Alipay app, then a link on each of two devices."""
+        for trade in self._trades(bill, TradeStatus.WAITING):
+            with suppress(controls.Refusal):
+                controls.pay_trade(trade.order_no)
+        for url in filter(None, [self._link(bill), self._link(bill, "wap")]):
+            with suppress(controls.Refusal):
+                controls.pay_link(url)
+
+    def abandon_link(self, bill: Bill) -> None:
+        if (url := self._link(bill)) and self.dice.random() < 0.5:
+            controls.open_link(url)
+
+    def pay_offline(self, bill: Bill) -> None:
+        operations.pay_offline(bill_id=bill.id, reference="transfer", **by_staff())
+
+    def retry(self, bill: Bill) -> None:
+        operations.retry_now(bill_id=bill.id, **by("customer"))
+
+    def cancel(self, bill: Bill) -> None:
+        at_period_end = self.dice.random() < 0.7
+        cancellation.cancel_subscription(
+            subscription_id=_owner(bill), at_period_end=at_period_end, **by("customer")
+        )
+
+    def cancel_and_come_back(self, bill: Bill) -> None:
+        self.cancel(bill)
+        self._dawdle(partial(self._come_back, bill))
+
+    def _come_back(self, bill: Bill) -> None:
+        try:
+            cancellation.undo_cancellation(subscription_id=_owner(bill), **by("customer"))
+        except cancellation.NotCancelling:
+            plan = Plan.objects.get(code="pro")
+            new, _ = start_subscription(customer=bill.customer, plan=plan, **by("customer"))
+            self.pay_by_link(new.bills.latest("id"))
+            return
+        where = {"client": "web", "return_url": ""}
+        _, link = offer_signing(subscription_id=_owner(bill), **where, **by("customer"))
+        controls.sign_link(link.url)
+        if unpaid := Bill.objects.filter(subscription=_owner(bill), status__in=UNPAID).last():
+            self.pay_by_link(unpaid)
+
+    def unsign(self, bill: Bill) -> None:
+        signed = Agreement.objects.filter(customer=bill.customer_id, status=AgreementStatus.NORMAL)
+        if agreement := signed.first():
+            self.dice.choice([controls.unsign, controls.expire_agreement])(agreement.agreement_no)
+
+    def change_plan(self, bill: Bill) -> None:
+        plan = Plan.objects.get(code=self.dice.choice(["max", "max", "lite", "pro"]))
+        if upgrade := change_plan(subscription_id=_owner(bill), plan=plan, **by("customer")):
+            self.pay_by_link(upgrade)
+
+    def refund(self, bill: Bill) -> None:
+        if paid := _last_paid(bill):
+            if self.dice.random() < 0.2:
+                cancellation.refund_and_cancel(bill_id=paid.id, **by_staff())
+            else:
+                request_refund(bill_id=paid.id, amount=self._part(paid), **by_staff())
+
+    def refund_in_console(self, bill: Bill) -> None:
+        for trade in self._trades(bill, TradeStatus.SUCCESS):
+            controls.refund_in_console(trade.order_no, self._part(bill))
+
+    def close_in_console(self, bill: Bill) -> None:
+        for trade in self._trades(bill, TradeStatus.WAITING):
+            controls.close_trade(trade.order_no)
+
+    def grant_again(self, bill: Bill) -> None:
+        if paid := _last_paid(bill):
+            grant_again(bill_id=paid.id, **by_staff())
+
+    def announce_wrong_amount(self, bill: Bill) -> None:
+        """A properly signed notification says that one fen was paid under our order number."""
+        if bill.payment_request_id:
+            world = read_world()
+            trade = trades.draft(world, bill.payment_request_id, 1, "Sale", bill.customer_id)
+            trade.status, trade.paid_at = TradeStatus.SUCCESS, world.now
+            trade.notify_url = application_gateway()
+            trades.announce(trade, world)
+
+    def _link(self, bill: Bill, client: str = "web") -> str:
+        sign = bill.agreement is None or bill.agreement.status != "active"
+        offer = operations.pay_bill(bill_id=bill.id, client=client, sign=sign, **by("customer"))
+        return offer.link.url if offer.link else ""
+
+    def _dawdle(self, act: Callable[[], object]) -> None:
+        if minutes := self.dice.choice(DAWDLES):
+            self.later(timedelta(minutes=minutes), act)
+        else:
+            act()
+
+    def _part(self, bill: Bill) -> int | None:
+        return self.dice.choice([None, bill.amount // 3 + 1])
+
+    def _trades(self, bill: Bill, status: str) -> list[Trade]:
+        ours = controls.trades(bill.customer_id).filter(order_no__startswith=f"{bill.number}A")
+        return list(ours.filter(status=status))
+
+
+def _owner(bill: Bill) -> str:
+    assert bill.subscription_id is not None
+    return bill.subscription_id
+
+
+def _last_paid(bill: Bill) -> Bill | None:
+    return Bill.objects.filter(customer=bill.customer_id, paid_at__isnull=False).last()

@@ -1,0 +1,230 @@
+"""One seed: months of faults, then a few days without, then the verdict."""
+
+import heapq
+import logging
+import time
+import traceback
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
+from functools import partial
+from itertools import count
+from math import ceil
+from random import Random
+from typing import Any
+from unittest.mock import patch
+
+from django.db import connection
+
+from billing.collection.refund_calls import RefundCall
+from billing.collection.refunds import request_refund
+from billing.models import Agreement, Attempt, Bill, BillStatus, Refund, RefundCause
+from billing.reconciliation import daily
+from billing.sandbox import controls
+from billing.sandbox.drill import timetable
+from billing.sandbox.drill.judge import Judge
+from billing.sandbox.drill.market import MONTH, START, open_market
+from billing.sandbox.drill.mishaps import Crash, GrantFailure, Mishaps
+from billing.sandbox.drill.patching import replaying, swapped
+from billing.sandbox.drill.people import People, by_staff
+from billing.sandbox.drill.timetable import DAY
+from billing.sandbox.drill.verdict import Finding, Verdict
+from billing.sandbox.drill.weather import Weather, switches_for
+from billing.sandbox.gateway.world import World, read_world
+from billing.sandbox.jobs import SWEEPS as GATEWAY_SWEEPS
+from config.core import clock
+from config.core.errors import DomainError
+from config.core.sweeps import Lane, Outlook, Sweep, all_sweeps
+
+MONTHS = 3
+# Over those months, since some subscribers leave.
+BILLS_A_SUBSCRIBER = 2.85
+RIVAL_WORKER = 0.03
+STALLS = (0, 0, 1, 3, 11, 21)
+CALM = 3 * DAY
+
+
+class Spinning(BaseException):
+    """A sweep keeps finding work at one instant."""
+
+
+class Simulation(logging.Handler):
+    """Also the handler of logged errors: any that the drill did not cause is a finding."""
+
+    def __init__(self, seed: int, bills: int, months: int = MONTHS) -> None:
+        super().__init__(logging.ERROR)
+        self.seed, self.bills, self.months = seed, bills, months
+        self.subscribers = ceil(bills / BILLS_A_SUBSCRIBER * MONTHS / months)
+        self.now = START
+        self.dice = Random(seed)
+        self.switches = switches_for(seed)
+        # Reconciliation repairs what collection misses, so most seeds go without it.
+        reconciles = seed % 3 == 0 or not self.switches["honours_expiry"]
+        self.sweeps = [sweep for sweep in all_sweeps() if sweep.lane == Lane.MONEY]
+        self.sweeps += [daily.SWEEP] * reconciles
+        self.weather = Weather(self.dice, bills)
+        self.mishaps = Mishaps(self.dice, self._meanwhile)
+        self.people = People(self.dice, self._later, use_console=reconciles)
+        # The chance that someone meddles at any one moment of a bill's life.
+        self.meddling = min(0.12, 0.004 + 15 / bills)
+        self.tally: Counter[str] = Counter()
+        self.findings: list[Finding] = []
+        self._agenda: list[tuple[datetime, int, Callable[[], object]]] = []
+        self._turns = count()
+        self._most_batches = 150 + self.subscribers // 10
+        self._is_interrupting = False
+
+    def run(self) -> Verdict:
+        """Needs an empty database."""
+        began = time.process_time()
+        with self._in_charge(), suppress(Spinning):
+            open_market(self.subscribers)
+            with self.mishaps.happening():
+                self._storm()
+            self._calm()
+        judge = Judge(self.weather.log, self.now)
+        findings = [*self.findings, *judge.findings()]
+        tally = self.tally + self.weather.tally + self.mishaps.tally + judge.tally
+        tally["CPU seconds"] = round(time.process_time() - began)
+        timelines = {each.bill: judge.timeline(each.bill) for each in findings[:5] if each.bill}
+        return Verdict(self.seed, self.switches, dict(tally), judge.digest(), findings, timelines)
+
+    @contextmanager
+    def _in_charge(self) -> Iterator[None]:
+        behaviour = controls.behave(**self.switches)
+        with (
+            replaying(self.seed),
+            # Both would otherwise ask the database before every call.
+            swapped(read_world, lambda now=None: World(now or self.now, behaviour, False)),
+            patch.object(clock, "now", lambda: self.now),
+            patch.object(logging.root, "handlers", [self]),
+            controls.picking_faults(self.weather),
+        ):
+            yield
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._note_error(record.exc_info[1] if record.exc_info else Exception(record.getMessage()))
+
+    def _note_error(self, error: BaseException | None) -> None:
+        if not isinstance(error, GrantFailure):
+            detail = "".join(traceback.format_exception(error, limit=-6))
+            self.findings.append(Finding("errors", f"At {self.now}:\n{detail}"))
+
+    def _storm(self) -> None:
+        for month in range(1, self.months + 1):
+            period_end = START + MONTH * month
+            for days in (-6, -2, -1, 0, 4):
+                day = period_end.replace(hour=11) + DAY * days
+                self._later(day - self.now, self._stir)
+            self._run_until(period_end + 4 * DAY)
+
+    def _calm(self) -> None:
+        self.weather.is_stormy = False
+        self._run_until(self.now + CALM)
+        # A refund that the channel refused is a case, and staff ask for it again.
+        refused = Refund.objects.filter(status="failed").exclude(cause=RefundCause.REQUESTED)
+        for refund in refused.order_by("refund_no"):
+            if refund.attempt.refunds_committed < refund.attempt.amount:
+                self._do(partial(request_refund, bill_id=refund.bill_id, amount=None, **by_staff()))
+        self._run_until(self.now + CALM)
+
+    def _run_until(self, end: datetime) -> None:
+        while self.now < end:
+            dues = list(map(Outlook(self.sweeps).next_due, self.sweeps))
+            dues += [entry[0] for entry in self._agenda[:1]]
+            self.now = timetable.next_stop(self.now, min([end, *filter(None, dues)]))
+            self.tally["stops"] += 1
+            while self._agenda and self._agenda[0][0] <= self.now:
+                self._do(heapq.heappop(self._agenda)[2])
+            self._work()
+            self._answer_refusals()
+
+    def _work(self) -> None:
+        """Runs each sweep until it finds nothing, and all of them until none does."""
+        batches: Counter[Sweep] = Counter()
+        before, outlook = None, self._outlook()
+        while before != batches:
+            before = batches.copy()
+            for sweep in self.sweeps:
+                while outlook.has_work(sweep) and self._take_batch(sweep):
+                    batches[sweep] += 1
+                    outlook = self._outlook()
+                    if batches[sweep] > self._most_batches and sweep not in GATEWAY_SWEEPS:
+                        detail = f"At {self.now}, the {sweep.name} sweep never ends."
+                        self.findings.append(Finding("stuck", detail))
+                        raise Spinning
+        if batches.total() > 30:
+            _analyze()
+
+    def _outlook(self) -> Outlook:
+        outlook = Outlook(self.sweeps)
+        outlook.now = self.now
+        return outlook
+
+    def _take_batch(self, sweep: Sweep) -> bool:
+        try:
+            return bool(sweep.run(self.now))
+        except Crash:
+            return True
+        except Exception as error:
+            self._note_error(error)
+            return False
+
+    def _later(self, wait: timedelta, act: Callable[[], object]) -> None:
+        heapq.heappush(self._agenda, (self.now + wait, next(self._turns), act))
+
+    def _do(self, act: Callable[[], object]) -> None:
+        try:
+            act()
+        except (DomainError, Crash):
+            pass
+        except Exception as error:
+            self._note_error(error)
+
+    def _meddle(self, bill: Bill | None, act: Callable[[Bill], object] | None = None) -> None:
+        if bill:
+            self.tally["acts of customers and staff"] += 1
+            self._do(partial(act or self.people.whim(), bill))
+
+    def _stir(self) -> None:
+        """Some people look at their latest bill, and more of those who owe one."""
+        recent = Bill.objects.filter(created_at__gt=self.now - 20 * DAY).order_by("number")
+        for id, status in recent.values_list("id", "status"):
+            owes = status in (BillStatus.ACTION_REQUIRED, BillStatus.FAILED)
+            if self.dice.random() < self.meddling + 0.1 * owes:
+                pays = owes and self.dice.random() < 0.7
+                self._meddle(Bill.objects.get(id=id), self.people.pay_by_link if pays else None)
+
+    def _answer_refusals(self) -> None:
+        refused, self.weather.refused = self.weather.refused, []
+        for order_no in refused:
+            if self.dice.random() < 8 * self.meddling:
+                bill = Bill.objects.get(attempts__order_no=order_no)
+                self._meddle(bill, self.people.pay_everything)
+
+    def _meanwhile(self, items: Sequence[Any]) -> None:
+        """The worst moment: a worker has claimed these, and has yet to call or to settle."""
+        if self._is_interrupting:
+            return
+        with patch.object(self, "_is_interrupting", True):
+            for item in items:
+                if self.dice.random() < self.meddling / 2:
+                    self._meddle(_bill_behind(item))
+            if self.dice.random() < RIVAL_WORKER:
+                self.tally["rival workers"] += 1
+                self.now += timedelta(minutes=self.dice.choice(STALLS))
+                self._work()
+
+
+def _bill_behind(item: object) -> Bill | None:
+    if isinstance(item, Agreement):
+        return Bill.objects.filter(subscription=item.subscription_id).last()
+    record = item.refund if isinstance(item, RefundCall) else item
+    return Bill.objects.get(id=record.bill_id) if isinstance(record, Attempt | Refund) else None
+
+
+def _analyze() -> None:
+    """Tables grow faster here than autovacuum looks at them."""
+    with connection.cursor() as cursor:
+        cursor.execute("ANALYZE billing_bill, billing_attempt, billing_subscription")
