@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from billing.admin import bulk
 from billing.collection.agreements import do_agreement_tasks
 from billing.collection.bills import close_expired_bills
 from billing.collection.charge import charge_due, scheduled_bills
@@ -57,4 +58,5 @@ SWEEPS = [
     Sweep("expiries", close_expired_bills, earliest(Bill.objects.all(), "expires_at")),
     Sweep("fulfilment", follow_up_due, earliest(Bill.objects.all(), "follow_up_at")),
     daily.SWEEP,
+    bulk.SWEEP,
 ]

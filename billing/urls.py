@@ -9,6 +9,7 @@ from billing.api.credits import CreditBalance, CreditEntries, Credits
 from billing.api.customers import Customers
 from billing.api.history import HistoryEntries
 from billing.api.metering import Overage, UsagePrices
+from billing.api.metrics import Metrics
 from billing.api.notify import alipay_notification
 from billing.api.packs import Packs, TopUps
 from billing.api.paid_requests import PaidRequests
@@ -44,6 +45,7 @@ router.register("monthly_closes", MonthlyCloses)
 router.register("history", HistoryEntries)
 
 urlpatterns = [
+    path("api/v1/metrics", Metrics.as_view()),
     path("api/v1/customers/<str:pk>/credit", CreditBalance.as_view()),
     path("api/v1/subscriptions/<str:pk>/overage", Overage.as_view()),
     path("api/v1/", include(router.urls)),

@@ -1,5 +1,4 @@
 from django.conf import settings
-from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularSwaggerView
@@ -16,7 +15,7 @@ urlpatterns = [
     path("metrics", monitoring.MetricsView.as_view()),
     path("api/schema", schema_view, name="schema"),
     path("api/docs", SpectacularSwaggerView.as_view(throttle_classes=[])),
-    path("admin/", admin.site.urls),
+    path("admin/", include("billing.admin.urls")),
     path("", RedirectView.as_view(url="/admin/")),
 ]
 if settings.SANDBOX:

@@ -927,6 +927,52 @@ class Migration(migrations.Migration):
             bases=(django_fsm.FSMModelMixin, models.Model),
         ),
         migrations.CreateModel(
+            name="RefundApproval",
+            fields=[
+                (
+                    "id",
+                    config.core.ids.KeyField(
+                        db_collation="C",
+                        default=config.core.ids.IdFactory("apr"),
+                        editable=False,
+                        max_length=255,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("refund", "Refund"),
+                            ("refund_and_cancel", "Refund And Cancel"),
+                            ("cancel", "Cancel"),
+                            ("cancel_now", "Cancel Now"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("pending", "Pending"),
+                            ("approved", "Approved"),
+                            ("rejected", "Rejected"),
+                        ],
+                        default="pending",
+                        max_length=10,
+                    ),
+                ),
+                ("amount", models.PositiveBigIntegerField()),
+                ("reason", models.TextField()),
+                ("asked_by", models.CharField(max_length=200)),
+                ("created_at", models.DateTimeField()),
+                ("decided_by", models.CharField(blank=True, max_length=200)),
+                ("decided_at", models.DateTimeField(blank=True, null=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Sighting",
             fields=[
                 (
@@ -1430,6 +1476,50 @@ class Migration(migrations.Migration):
             bases=(django_fsm.FSMModelMixin, models.Model),
         ),
         migrations.CreateModel(
+            name="BulkJob",
+            fields=[
+                (
+                    "id",
+                    config.core.ids.KeyField(
+                        db_collation="C",
+                        default=config.core.ids.IdFactory("job"),
+                        editable=False,
+                        max_length=255,
+                        primary_key=True,
+                        serialize=False,
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("query", "Query"), ("retry", "Retry")], max_length=5
+                    ),
+                ),
+                (
+                    "bill_ids",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(), size=None
+                    ),
+                ),
+                ("total", models.PositiveIntegerField()),
+                ("done", models.PositiveIntegerField(default=0)),
+                ("skipped", models.PositiveIntegerField(default=0)),
+                ("reason", models.TextField()),
+                ("actor", models.CharField(max_length=200)),
+                ("created_at", models.DateTimeField()),
+                ("next_action_at", models.DateTimeField(blank=True, null=True)),
+            ],
+            options={
+                "indexes": [
+                    models.Index(
+                        condition=models.Q(("next_action_at__isnull", False)),
+                        fields=["next_action_at"],
+                        name="bulk_job_due",
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="Case",
             fields=[
                 (
@@ -1729,6 +1819,22 @@ class Migration(migrations.Migration):
                 condition=models.Q(("request_id", ""), _negated=True),
                 fields=["request_id"],
                 name="history_request",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="history",
+            index=models.Index(
+                condition=models.Q(("action__startswith", "staff.")),
+                fields=["id"],
+                name="history_staff",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="history",
+            index=models.Index(
+                condition=models.Q(("action__startswith", "staff.")),
+                fields=["record_id"],
+                name="history_staff_record",
             ),
         ),
         pgtrigger.migrations.AddTrigger(
@@ -2055,6 +2161,36 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="refundapproval",
+            name="bill",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="billing.bill",
+            ),
+        ),
+        migrations.AddField(
+            model_name="refundapproval",
+            name="customer",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="+", to="billing.customer"
+            ),
+        ),
+        migrations.AddField(
+            model_name="refundapproval",
+            name="subscription",
+            field=models.ForeignKey(
+                blank=True,
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="billing.subscription",
+            ),
+        ),
+        migrations.AddField(
             model_name="sighting",
             name="attempt",
             field=models.ForeignKey(
@@ -2162,6 +2298,12 @@ class Migration(migrations.Migration):
                 condition=models.Q(("paid_at__isnull", False)),
                 fields=["paid_at"],
                 name="attempt_paid_at",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="attempt",
+            index=models.Index(
+                condition=models.Q(("is_surplus", True)), fields=["bill"], name="attempt_surplus"
             ),
         ),
         migrations.AddConstraint(
@@ -2380,6 +2522,10 @@ class Migration(migrations.Migration):
             index=models.Index(
                 condition=models.Q(("status", "open")), fields=["id"], name="case_open"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="case",
+            index=models.Index(fields=["kind", "id"], name="case_kind"),
         ),
         migrations.AddConstraint(
             model_name="case",
@@ -2627,6 +2773,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="bill",
             index=models.Index(
+                condition=models.Q(("period_start__isnull", False)),
+                fields=["period_start"],
+                name="bill_period_start",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="bill",
+            index=models.Index(
                 condition=models.Q(("replaces__isnull", False)),
                 fields=["replaces"],
                 name="bill_replaces",
@@ -2850,6 +3004,14 @@ class Migration(migrations.Migration):
                 name="refund_refunded_at",
             ),
         ),
+        migrations.AddIndex(
+            model_name="refund",
+            index=models.Index(
+                condition=models.Q(("channel_refund_no", ""), _negated=True),
+                fields=["channel_refund_no"],
+                name="refund_channel_no",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="refund",
             constraint=models.CheckConstraint(
@@ -2902,6 +3064,37 @@ class Migration(migrations.Migration):
                     operation="UPDATE",
                     pgid="pgtrigger_frozen_ab256",
                     table="billing_refund",
+                    when="BEFORE",
+                ),
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="refundapproval",
+            index=models.Index(
+                condition=models.Q(("status", "pending")), fields=["id"], name="approval_pending"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="refundapproval",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    models.Q(("status", "approved"), _negated=True),
+                    models.Q(("decided_by", models.F("asked_by")), _negated=True),
+                    _connector="OR",
+                ),
+                name="approved_by_a_second_person",
+            ),
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name="refundapproval",
+            trigger=pgtrigger.compiler.Trigger(
+                name="never_deleted",
+                sql=pgtrigger.compiler.UpsertTriggerSql(
+                    func="RAISE EXCEPTION 'pgtrigger: Cannot delete rows from % table', TG_TABLE_NAME;",
+                    hash="2942e1d8454262c507c563a281091e2f72faf9f1",
+                    operation="DELETE",
+                    pgid="pgtrigger_never_deleted_a0744",
+                    table="billing_refundapproval",
                     when="BEFORE",
                 ),
             ),

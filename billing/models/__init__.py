@@ -4,6 +4,7 @@ from billing.models.attempt import Attempt, AttemptStatus, Proof, Step, Trigger
 from billing.models.bill import Bill, BillKind, BillStatus
 from billing.models.case import Case, CaseKind, CaseNote, CaseStatus
 from billing.models.channel_state import ChannelState
+from billing.models.console import ApprovalKind, ApprovalStatus, BulkJob, BulkKind, RefundApproval
 from billing.models.credit import CreditEntry, CreditLot, CreditMove
 from billing.models.customer import Customer
 from billing.models.error_code import ErrorCode, FailureClass
@@ -37,11 +38,15 @@ __all__ = [
     "Agreement",
     "AgreementStatus",
     "AgreementTask",
+    "ApprovalKind",
+    "ApprovalStatus",
     "Attempt",
     "AttemptStatus",
     "Bill",
     "BillKind",
     "BillStatus",
+    "BulkJob",
+    "BulkKind",
     "Case",
     "CaseKind",
     "CaseNote",
@@ -78,6 +83,7 @@ __all__ = [
     "PurchaseStatus",
     "ReconciliationRun",
     "Refund",
+    "RefundApproval",
     "RefundCause",
     "RefundStatus",
     "RunSource",

@@ -139,6 +139,7 @@ class Attempt(Record):
         indexes = [
             index_when_set("next_action_at", "attempt_due"),
             index_when_set("paid_at", "attempt_paid_at"),
+            models.Index(fields=["bill"], name="attempt_surplus", condition=Q(is_surplus=True)),
         ]
         triggers = [
             never_deleted(),

@@ -83,7 +83,10 @@ class Case(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["subject", "kind"], name="one_case_a_cause")]
-        indexes = [models.Index(fields=["id"], name="case_open", condition=Q(status="open"))]
+        indexes = [
+            models.Index(fields=["id"], name="case_open", condition=Q(status="open")),
+            models.Index(fields=["kind", "id"], name="case_kind"),
+        ]
         triggers = [never_deleted()]
 
     def __str__(self) -> str:

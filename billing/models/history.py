@@ -3,6 +3,10 @@ from django.db import models
 from billing.models.base import append_only, index_when_filled
 from config.core.ids import KeyField
 
+# Starts the action of each audit entry that the console writes.
+STAFF_ACT = "staff."
+BY_STAFF = models.Q(action__startswith=STAFF_ACT)
+
 
 class History(models.Model):
     """One transition or act. It names records by id alone, so writing it takes no lock."""
@@ -28,6 +32,8 @@ class History(models.Model):
             # A bill's or subscription's timeline is found within its customer's.
             models.Index(fields=["customer_id"], name="history_customer"),
             index_when_filled("request_id", "history_request"),
+            models.Index(fields=["id"], name="history_staff", condition=BY_STAFF),
+            models.Index(fields=["record_id"], name="history_staff_record", condition=BY_STAFF),
         ]
         triggers = [append_only()]
 

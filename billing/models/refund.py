@@ -5,7 +5,7 @@ from django.db.models import Q
 from django_fsm import FSMField, transition
 
 from billing.models.attempt import Attempt
-from billing.models.base import Record, frozen, index_when_set, never_deleted
+from billing.models.base import Record, frozen, index_when_filled, index_when_set, never_deleted
 from billing.models.bill import Bill
 from config.core.ids import KeyField, id_field
 
@@ -76,6 +76,7 @@ class Refund(Record):
         indexes = [
             index_when_set("next_action_at", "refund_due"),
             index_when_set("refunded_at", "refund_refunded_at"),
+            index_when_filled("channel_refund_no", "refund_channel_no"),
         ]
         triggers = [never_deleted(), frozen("refund_no", "bill", "attempt", "amount", "currency")]
 

@@ -1,1 +1,77 @@
 """The support console: its look and its sign-in."""
+
+from datetime import timedelta
+
+from config.settings.environment import SANDBOX, env
+
+# In fen. Staff refunds to one customer above this need a second person.
+REFUND_APPROVAL_ABOVE = env.whole_number("TIDEOVER_REFUND_APPROVAL_ABOVE", 20_000, least=0)
+TOTP_REQUIRED = not SANDBOX
+OTP_TOTP_ISSUER = "Tideover"
+
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+]
+AUTH_PASSWORD_VALIDATORS = [
+    {
+        "NAME": "django.contrib.auth.password_validation.MinimumLengthValidator",
+        "OPTIONS": {"min_length": 10},
+    },
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.NumericPasswordValidator"},
+]
+LOGIN_URL = "admin:login"
+LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "admin:index"
+SESSION_COOKIE_AGE = 12 * 3600
+
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+# The pair, so that neither a stranger nor one colleague's typing locks anybody else out.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_CLIENT_IP_CALLABLE = "config.core.client_address.client_address"
+AXES_LOCKOUT_CALLABLE = "billing.admin.sign_in.locked_out"
+AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+
+# In the order of the menu.
+CONSOLE_PAGES = [
+    "billing.admin.pages.cases",
+    "billing.admin.pages.customers",
+    "billing.admin.pages.bills",
+    "billing.admin.pages.oversight",
+    "billing.admin.pages.records",
+    "billing.admin.pages.books",
+    "billing.admin.pages.catalog",
+    "billing.admin.pages.messages",
+    "billing.admin.pages.access",
+    *(["billing.sandbox.admin"] if SANDBOX else []),
+]
+
+UNFOLD = {
+    "SITE_TITLE": "Tideover",
+    "SITE_HEADER": "Tideover",
+    "SITE_SYMBOL": "waves",
+    "SITE_URL": None,
+    "SITE_FAVICONS": [{"rel": "icon", "href": "/static/console/icon.svg"}],
+    "SHOW_LANGUAGES": True,
+    "STYLES": ["/static/console/console.css"],
+    "DASHBOARD_CALLBACK": "billing.admin.dashboard.dashboard",
+    "SIDEBAR": {"navigation": "billing.admin.navigation.sidebar"},
+    "ACCOUNT": {"navigation": "billing.admin.navigation.account_links"},
+    "COLORS": {
+        "primary": {
+            "50": "#f0f9ff",
+            "100": "#e0f2fe",
+            "200": "#bae6fd",
+            "300": "#7dd3fc",
+            "400": "#38bdf8",
+            "500": "#0ea5e9",
+            "600": "#0369a1",
+            "700": "#075985",
+            "800": "#0c4a6e",
+            "900": "#0b3a56",
+            "950": "#082f49",
+        }
+    },
+}

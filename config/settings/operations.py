@@ -27,6 +27,7 @@ Q_CLUSTER = {
 
 METRICS_COLLECTORS = [
     "config.core.monitoring.worker_metrics",
+    "billing.reconciliation.metrics.prometheus_metrics",
 ]
 DOCTOR_CHECKS = [
     "config.core.doctor.check_database",

@@ -1,5 +1,6 @@
 import django.contrib.postgres.fields
 import django.db.models.deletion
+import django.db.models.functions.text
 from django.db import migrations, models
 
 import config.core.ids
@@ -31,40 +32,6 @@ class Migration(migrations.Migration):
                 ("subject", models.TextField()),
                 ("body", models.TextField(blank=True)),
                 ("created_at", models.DateTimeField()),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Recipient",
-            fields=[
-                (
-                    "id",
-                    config.core.ids.KeyField(
-                        db_collation="C", max_length=255, primary_key=True, serialize=False
-                    ),
-                ),
-                ("name", models.CharField(blank=True, max_length=255)),
-                ("email", models.EmailField(blank=True, db_index=True, max_length=254)),
-                ("phone", models.CharField(blank=True, db_index=True, max_length=32)),
-                (
-                    "locale",
-                    models.CharField(
-                        choices=[("zh-hans", "简体中文"), ("en", "English")],
-                        default="zh-hans",
-                        max_length=10,
-                    ),
-                ),
-                ("email_consent", models.BooleanField(default=True)),
-                ("sms_consent", models.BooleanField(default=True)),
-                (
-                    "billing_contacts",
-                    django.contrib.postgres.fields.ArrayField(
-                        base_field=models.EmailField(max_length=254),
-                        blank=True,
-                        default=list,
-                        size=None,
-                    ),
-                ),
-                ("erased_at", models.DateTimeField(blank=True, editable=False, null=True)),
             ],
         ),
         migrations.CreateModel(
@@ -201,6 +168,58 @@ class Migration(migrations.Migration):
                         condition=models.Q(("sequence__isnull", False)),
                         fields=("sequence",),
                         name="event_sequence",
+                    ),
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Recipient",
+            fields=[
+                (
+                    "id",
+                    config.core.ids.KeyField(
+                        db_collation="C", max_length=255, primary_key=True, serialize=False
+                    ),
+                ),
+                ("name", models.CharField(blank=True, max_length=255)),
+                ("email", models.EmailField(blank=True, db_index=True, max_length=254)),
+                ("phone", models.CharField(blank=True, db_index=True, max_length=32)),
+                (
+                    "locale",
+                    models.CharField(
+                        choices=[("zh-hans", "简体中文"), ("en", "English")],
+                        default="zh-hans",
+                        max_length=10,
+                    ),
+                ),
+                ("email_consent", models.BooleanField(default=True)),
+                ("sms_consent", models.BooleanField(default=True)),
+                (
+                    "billing_contacts",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.EmailField(max_length=254),
+                        blank=True,
+                        default=list,
+                        size=None,
+                    ),
+                ),
+                ("erased_at", models.DateTimeField(blank=True, editable=False, null=True)),
+            ],
+            options={
+                "indexes": [
+                    models.Index(
+                        django.db.models.functions.text.Upper("email"),
+                        name="recipient_email_any_case",
+                    ),
+                    models.Index(
+                        django.db.models.functions.text.Right(
+                            models.Func(
+                                "phone",
+                                template="regexp_replace(%(expressions)s, '[^0-9]', '', 'g')",
+                            ),
+                            11,
+                        ),
+                        name="recipient_phone_tail",
                     ),
                 ],
             },

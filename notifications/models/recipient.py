@@ -1,8 +1,16 @@
 from django.conf import settings
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
+from django.db.models.functions import Right, Upper
 
 from config.core.ids import KeyField
+
+# A number is looked up by its last digits, so that its spacing and country code do not matter.
+PHONE_DIGITS = 11
+PHONE_TAIL = Right(
+    models.Func("phone", template="regexp_replace(%(expressions)s, '[^0-9]', '', 'g')"),
+    PHONE_DIGITS,
+)
 
 
 class Recipient(models.Model):
@@ -18,6 +26,12 @@ class Recipient(models.Model):
     # Further addresses, such as a company's finance team, that get a copy of each mail.
     billing_contacts = ArrayField(models.EmailField(), default=list, blank=True)
     erased_at = models.DateTimeField(null=True, blank=True, editable=False)
+
+    class Meta:
+        indexes = [
+            models.Index(Upper("email"), name="recipient_email_any_case"),
+            models.Index(PHONE_TAIL, name="recipient_phone_tail"),
+        ]
 
     def __str__(self) -> str:
         return self.id

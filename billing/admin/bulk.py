@@ -1,0 +1,57 @@
+"""Asks about, or retries, many bills in the background."""
+
+import logging
+from datetime import datetime
+
+from billing import operations
+from billing.collection.batches import lease_due
+from billing.collection.changes import changing
+from billing.collection.locks import lock_bill
+from billing.collection.retries import schedule_retry
+from billing.models import Bill, BulkJob, BulkKind
+from config.core import clock
+from config.core.errors import DomainError
+from config.core.sweeps import Lane, Sweep, earliest
+
+logger = logging.getLogger(__name__)
+
+# Few enough to end within the job's lease, even if every call times out.
+STEP = 5
+
+
+def work_on_bulk_jobs(now: datetime) -> int:
+    ids = lease_due(BulkJob.objects.all(), "next_action_at", now, 1)
+    for job in BulkJob.objects.filter(id__in=ids):
+        unmoved = BulkJob.objects.filter(id=job.id, done=job.done, skipped=job.skipped)
+        results = [_act_on(job, id) for id in job.bill_ids[job.position : job.position + STEP]]
+        unmoved.update(done=job.done + sum(results), skipped=job.skipped + results.count(False))
+        # A job that was stopped meanwhile stays stopped.
+        running = BulkJob.objects.filter(id=job.id).exclude(next_action_at=None)
+        running.update(next_action_at=now if job.position + STEP < job.total else None)
+    return len(ids)
+
+
+def _act_on(job: BulkJob, bill_id: str) -> bool:
+    now = clock.now()
+    try:
+        with changing(now, job.actor, job.reason) as changes:
+            if job.kind == BulkKind.RETRY:
+                # The money lane makes the charges, in batches.
+                schedule_retry(changes, lock_bill(changes, bill_id))
+                return True
+            changes.log(Bill.objects.get(id=bill_id), "bulk_query")
+        operations.ask_channel(bill_id=bill_id, actor=job.actor, now=now)
+    except DomainError:
+        return False
+    except Exception:
+        logger.exception("Job %s failed on %s", job.id, bill_id)
+        return False
+    return True
+
+
+SWEEP = Sweep(
+    "bulk_jobs",
+    work_on_bulk_jobs,
+    earliest(BulkJob.objects.all(), "next_action_at"),
+    Lane.BACKGROUND,
+)

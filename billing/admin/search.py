@@ -1,0 +1,74 @@
+"""One box for any identifier. Every look-up is an exact match on an index."""
+
+import re
+import unicodedata
+from functools import reduce
+from operator import or_
+
+from django.db.models import Model, Q, QuerySet
+
+from billing.models import Agreement, Attempt, Bill, Case, Customer, History, Refund, Subscription
+from notifications.models import Recipient
+from notifications.models.recipient import PHONE_DIGITS, PHONE_TAIL
+
+MOST = 20
+LONGEST = 300
+# What comes along when a number is copied from a chat, a receipt or a spreadsheet.
+WRAPPING = "\"'`“”‘’「」<>()[]【】#=,.;:、。"
+IDENTIFIERS: dict[type[Model], tuple[str, ...]] = {
+    Customer: ("id",),
+    Subscription: ("id",),
+    Bill: ("id", "number"),
+    Attempt: ("id", "order_no", "trade_no"),
+    Refund: ("id", "refund_no", "channel_refund_no"),
+    Agreement: ("id", "external_no", "agreement_no"),
+}
+
+
+def spellings(text: str) -> set[str]:
+    """The text as typed, then without spaces, wrapping, a label in front, or its case."""
+    plain = unicodedata.normalize("NFKC", text)
+    bare = "".join(c for c in plain if unicodedata.category(c)[0] not in "ZC")
+    forms = {bare, bare.strip(WRAPPING), bare.rpartition(":")[2].strip(WRAPPING)}
+    return {text.strip(), *forms, *map(str.lower, forms)} - {""}
+
+
+def find(text: str) -> list[Model]:
+    """A payment or refund leads to its bill, whose page tells the whole story."""
+    if len(text) > LONGEST or not (terms := spellings(text)):
+        return []
+    found = [
+        getattr(row, "bill", row)
+        for model, fields in IDENTIFIERS.items()
+        for row in model._default_manager.filter(_any_of(fields, terms))[:MOST]
+    ]
+    found += _by_contact(terms)
+    return list(dict.fromkeys(found or _by_request(terms) or _cases_about(terms)))
+
+
+def _any_of(fields: tuple[str, ...], terms: set[str]) -> Q:
+    return reduce(or_, (Q(**{f"{field}__in": terms}) for field in fields))
+
+
+def _by_contact(terms: set[str]) -> QuerySet[Customer]:
+    wanted = Q(pk__in=[])
+    for term in terms:
+        if "@" in term:
+            wanted |= Q(email__iexact=term)
+        elif re.fullmatch(r"\+?[0-9()\-]{4,20}", term) and (digits := re.sub(r"\D", "", term)):
+            wanted |= Q(tail=digits[-PHONE_DIGITS:])
+    recipients = Recipient.objects.alias(tail=PHONE_TAIL).filter(wanted)
+    return Customer.objects.filter(id__in=list(recipients.values_list("id", flat=True)[:MOST]))
+
+
+def _by_request(terms: set[str]) -> list[Model]:
+    entries = History.objects.filter(request_id__in=terms)
+    owners = list(entries.values_list("bill_id", "customer_id")[: 10 * MOST])
+    bills = Bill.objects.filter(id__in={bill for bill, _ in owners})
+    customers = Customer.objects.filter(id__in={customer for _, customer in owners})
+    return [*(bills[:MOST] or customers[:MOST])]
+
+
+def _cases_about(terms: set[str]) -> list[Model]:
+    """An order that we do not know has a case and no bill."""
+    return [*Case.objects.filter(_any_of(("id", "subject"), terms))[:MOST]]

@@ -1,0 +1,70 @@
+"""After the password comes a code from an authenticator app, which the first sign-in sets up."""
+
+from base64 import b32encode
+from typing import Any
+
+import django_otp
+import segno
+from axes.utils import reset
+from django.conf import settings
+from django.contrib.auth import logout
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.utils.translation import gettext as _
+from django_otp.plugins.otp_totp.models import TOTPDevice
+
+
+def has_authenticator(user: User) -> bool:
+    return bool(TOTPDevice.objects.filter(user=user, confirmed=True).exists())
+
+
+def owes_code(request: HttpRequest) -> bool:
+    user: Any = request.user
+    return not user.is_verified() and (settings.TOTP_REQUIRED or has_authenticator(user))
+
+
+def reset_sign_in(user: User) -> None:
+    """Forgets the authenticator, so that the next sign-in sets up another, and lifts lockouts."""
+    TOTPDevice.objects.filter(user=user).delete()
+    reset(username=user.username)
+
+
+def next_url(request: HttpRequest, default: str) -> str:
+    asked = request.GET.get("next", "")
+    is_ours = asked.startswith("/") and url_has_allowed_host_and_scheme(asked, None)
+    return asked if is_ours else default
+
+
+@transaction.atomic
+def second_step(request: HttpRequest) -> HttpResponse:
+    if "leave" in request.POST:
+        logout(request)
+    if not (isinstance(request.user, User) and request.user.is_staff):
+        return redirect("admin:login")
+    # The lock makes each guess wait for the throttle that the one before it set.
+    user = User.objects.select_for_update(no_key=True).get(pk=request.user.pk)
+    device = TOTPDevice.objects.get_or_create(user=user, defaults={"confirmed": False})[0]
+    context = {"title": _("Two-step sign-in")}
+    if request.method == "POST":
+        if not device.verify_is_allowed()[0]:
+            context["error"] = _("Too many wrong codes. Wait a while, then try again.")
+        elif device.verify_token("".join(request.POST.get("code", "").split())):
+            device.confirmed = True
+            device.save()
+            request.session.cycle_key()
+            django_otp.login(request, device)
+            return redirect(next_url(request, reverse("admin:index")))
+        else:
+            context["error"] = _("That code is wrong or was used already. Enter the next one.")
+    if not device.confirmed:
+        context["qr"] = segno.make(device.config_url).svg_data_uri(scale=4, light="white")
+        context["secret"] = b32encode(device.bin_key).decode()
+    return render(request, "console/second_step.html", context)
+
+
+def locked_out(request: HttpRequest, *_response_and_credentials: Any) -> HttpResponse:
+    return render(request, "console/locked_out.html", {"title": _("Too many attempts")}, status=429)

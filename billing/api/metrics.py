@@ -1,0 +1,73 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from billing.reconciliation import metrics
+from config.core import clock
+from config.core.api.views import parse
+from config.core.errors import DomainError
+from config.core.models import Scope
+
+
+class Day(serializers.DateField):
+    def to_internal_value(self, value: Any) -> Any:
+        day = super().to_internal_value(value)
+        if not metrics.FIRST_DAY <= day <= metrics.LAST_DAY:
+            raise serializers.ValidationError("Give a day from the year 2000 to 2999.")
+        return day
+
+
+class MetricsQuery(serializers.Serializer[None]):
+    since = Day(required=False, help_text="Default: 30 days in all.")
+    until = Day(required=False, help_text="Included. Default: today.")
+    by = serializers.ChoiceField(list(metrics.DIMENSIONS), required=False)
+
+
+class ShareSerializer(serializers.Serializer[metrics.Share]):
+    count = serializers.IntegerField()
+    of = serializers.IntegerField()
+    per_thousand = serializers.FloatField(allow_null=True)
+    amount = serializers.IntegerField()
+    of_amount = serializers.IntegerField()
+    amount_per_thousand = serializers.FloatField(allow_null=True)
+
+
+class MetricsGroupSerializer(serializers.Serializer[Any]):
+    key = serializers.CharField(allow_blank=True)
+    figures = serializers.DictField(child=ShareSerializer())
+
+
+class MetricsSerializer(serializers.Serializer[Any]):
+    since = serializers.DateField()
+    until = serializers.DateField()
+    figures = serializers.DictField(child=ShareSerializer())
+    grant_delay_median_seconds = serializers.FloatField(allow_null=True)
+    grant_delay_p95_seconds = serializers.FloatField(allow_null=True)
+    grace_cost = serializers.IntegerField()
+    grace_calls = serializers.IntegerField()
+    open_cases = serializers.IntegerField()
+    urgent_cases = serializers.IntegerField()
+    open_cases_amount = serializers.IntegerField()
+    groups = MetricsGroupSerializer(many=True)
+
+
+class Metrics(APIView):
+    """The dashboard's figures, for the bills issued in a range of days."""
+
+    scopes = (Scope.BILLING,)
+
+    @extend_schema(parameters=[MetricsQuery], responses=MetricsSerializer)
+    def get(self, request: Request) -> Response:
+        query, now = parse(MetricsQuery, request.query_params.dict()), clock.now()
+        by = query.pop("by", None)
+        span = metrics.Span.of(now, **query)
+        if span.since > span.until:
+            raise DomainError("since: Give a day no later than `until`.", param="since")
+        found = metrics.breakdown(span, now, by) if by else {}
+        groups = [{"key": key, "figures": shares} for key, shares in found.items()]
+        summary = {**vars(metrics.summarize(span, now)), "groups": groups}
+        return Response(MetricsSerializer(summary).data)

@@ -1,0 +1,253 @@
+"""The figures of collection, computed once for the dashboard, the API and Prometheus.
+
+A span selects bills by the day they were issued, so its cost follows its length. Every channel
+takes yuan only, so amounts are fen. docs/support.md defines each figure in words.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+from django.db.models import (
+    Aggregate,
+    Count,
+    Exists,
+    F,
+    FloatField,
+    OuterRef,
+    Q,
+    QuerySet,
+    Subquery,
+    Sum,
+)
+from django.db.models.functions import Extract, TruncDate
+from django.utils.timezone import get_default_timezone, localdate
+from prometheus_client import Metric
+from prometheus_client.core import GaugeMetricFamily
+
+from billing.models import (
+    Attempt,
+    Bill,
+    BillKind,
+    BillStatus,
+    Case,
+    CaseKind,
+    CaseStatus,
+    Origin,
+    Pause,
+    Plan,
+    Subscription,
+)
+from billing.models.case import URGENT
+from config.core import clock
+from entitlements.models import Tier, UsageEntry
+from entitlements.models.usage import LOSSES
+
+FIRST_DAY, LAST_DAY = date(2000, 1, 1), date(2999, 12, 31)
+USUAL_DAYS = 30
+DOUBLE_CHARGE = "double_charge"
+IN_GRACE = LOSSES & Q(tier__in=[Tier.GRACE, Tier.RESTRICTED])
+
+_subscription = Subscription.objects.filter(id=OuterRef("subscription"))
+DIMENSIONS: dict[str, Any] = {
+    "failure_class": F("failure_class"),
+    "plan": Subquery(Plan.objects.filter(id=OuterRef("plan")).values("code")),
+    "channel": F("channel"),
+    "client": Subquery(_subscription.values("client")),
+    "day": TruncDate("created_at"),
+}
+
+
+def start_of(day: date) -> datetime:
+    return datetime.combine(day, time(), get_default_timezone())
+
+
+def start_of_next(day: date) -> datetime:
+    return start_of(day + timedelta(days=1))
+
+
+@dataclass(frozen=True)
+class Span:
+    """Both days are included."""
+
+    since: date
+    until: date
+
+    @classmethod
+    def of(cls, now: datetime, since: date | None = None, until: date | None = None) -> "Span":
+        until = until or max(localdate(now), since or FIRST_DAY)
+        return cls(since or until - timedelta(days=USUAL_DAYS - 1), until)
+
+    def covering(self, field: str) -> Q:
+        return Q(
+            **{f"{field}__gte": start_of(self.since), f"{field}__lt": start_of_next(self.until)}
+        )
+
+
+@dataclass(frozen=True)
+class Figure:
+    """The bills that count, among those that could."""
+
+    among: Q
+    hit: Q
+    amount_field: str = "amount"
+
+    @property
+    def hits(self) -> Q:
+        return self.among & self.hit
+
+
+@dataclass(frozen=True)
+class Share:
+    count: int
+    of: int
+    amount: int
+    of_amount: int
+
+    @property
+    def per_thousand(self) -> float | None:
+        return round(1000 * self.count / self.of, 1) if self.of else None
+
+    @property
+    def amount_per_thousand(self) -> float | None:
+        return round(1000 * self.amount / self.of_amount, 1) if self.of_amount else None
+
+
+def _is_renewal() -> Q:
+    earlier = Bill.objects.filter(
+        subscription=OuterRef("subscription"), paid_at__lt=OuterRef("created_at")
+    )
+    began_unbilled = _subscription.exclude(origin=Origin.CHECKOUT, trial_ends_at=None)
+    was_in_service = Q(noticed_at__isnull=False) | Q(Exists(earlier)) | Q(Exists(began_unbilled))
+    return Q(kind=BillKind.PERIOD, amount__gt=0) & was_in_service
+
+
+def figures(now: datetime) -> dict[str, Figure]:
+    paid = Q(paid_at__isnull=False, amount__gt=0)
+    replaced = Exists(Bill.objects.filter(replaces=OuterRef("id")))
+    # A replacement inherits the failures, so the debt counts once.
+    current = Q(closed_at=None) | ~Q(replaced)
+    has_failed = ~Q(failures={})
+    # A bill that was cancelled before it was ever tried or due is no failure.
+    fell_due = Q(period_start__lte=now) & (Q(closed_at=None) | Q(closed_at__gt=F("period_start")))
+    surplus = Attempt.objects.filter(bill=OuterRef("id"), is_surplus=True)
+    complaint = Case.objects.filter(
+        bill=OuterRef("id"),
+        kind__in=[CaseKind.COMPLAINT, CaseKind.APPEAL],
+        facts__topic=DOUBLE_CHARGE,
+    )
+    return {
+        "first_charge_success": Figure(
+            Q(attempt_count__gt=0, agreement__isnull=False)
+            & (Q(paid_automatically=True) | has_failed),
+            ~has_failed,
+        ),
+        "renewal_success": Figure((paid | fell_due) & current & _is_renewal(), paid),
+        "recovery": Figure(has_failed & current, paid),
+        "double_payments": Figure(paid, Q(Exists(surplus))),
+        "double_charge_complaints": Figure(paid, Q(Exists(complaint))),
+        "refunds": Figure(paid, Q(refunded_amount__gt=0), "refunded_amount"),
+        "paid_not_granted": Figure(
+            paid, Q(status=BillStatus.SUCCESS, fulfilled_at=None, released_at=None)
+        ),
+    }
+
+
+def _issued(span: Span) -> QuerySet[Bill]:
+    return Bill.objects.filter(span.covering("created_at"))
+
+
+def _sums(defined: dict[str, Figure]) -> dict[str, Any]:
+    sums: dict[str, Any] = {}
+    for name, figure in defined.items():
+        sums[f"{name}_count"] = Count("id", filter=figure.hits)
+        sums[f"{name}_of"] = Count("id", filter=figure.among)
+        sums[f"{name}_amount"] = Sum(figure.amount_field, filter=figure.hits, default=0)
+        sums[f"{name}_of_amount"] = Sum("amount", filter=figure.among, default=0)
+    return sums
+
+
+def _shares(row: dict[str, Any], defined: dict[str, Figure]) -> dict[str, Share]:
+    parts = ("count", "of", "amount", "of_amount")
+    return {name: Share(*(int(row[f"{name}_{part}"]) for part in parts)) for name in defined}
+
+
+def breakdown(span: Span, now: datetime, by: str) -> dict[str, dict[str, Share]]:
+    defined = figures(now)
+    groups = _issued(span).values(key=DIMENSIONS[by]).annotate(**_sums(defined)).order_by("key")
+    return {str(row["key"] or ""): _shares(row, defined) for row in groups}
+
+
+class Percentile(Aggregate):
+    template = "percentile_cont(%(share)s) WITHIN GROUP (ORDER BY %(expressions)s)"
+    name = "Percentile"
+    output_field = FloatField()
+
+
+GRANTED = Q(paid_at__isnull=False, fulfilled_at__gte=F("paid_at"), amount__gt=0)
+
+
+@dataclass(frozen=True)
+class Summary:
+    since: date
+    until: date
+    figures: dict[str, Share]
+    grant_delay_median_seconds: float | None
+    grant_delay_p95_seconds: float | None
+    grace_cost: int
+    grace_calls: int
+    open_cases: int
+    urgent_cases: int
+    open_cases_amount: int
+
+
+def summarize(span: Span, now: datetime) -> Summary:
+    defined, delay = figures(now), Extract(F("fulfilled_at") - F("paid_at"), "epoch")
+    delays = (_issued(span).filter(GRANTED)).aggregate(
+        grant_delay_median_seconds=Percentile(delay, share=0.5),
+        grant_delay_p95_seconds=Percentile(delay, share=0.95),
+    )
+    grace = UsageEntry.objects.filter(IN_GRACE, span.covering("occurred_at")).aggregate(
+        cost=Sum("provider_cost", default=0), calls=Count("id")
+    )
+    cases = Case.objects.filter(status=CaseStatus.OPEN).aggregate(
+        open_cases=Count("id"),
+        urgent_cases=Count("id", filter=Q(kind__in=URGENT)),
+        open_cases_amount=Sum("amount", default=0),
+    )
+    return Summary(
+        since=span.since,
+        until=span.until,
+        figures=_shares(_issued(span).aggregate(**_sums(defined)), defined),
+        grace_cost=round(grace["cost"]),
+        grace_calls=grace["calls"],
+        **delays,
+        **cases,
+    )
+
+
+def prometheus_metrics() -> Iterator[Metric]:
+    now = clock.now()
+    summary = summarize(Span.of(now), now)
+    recent = f"Of bills issued in the last {USUAL_DAYS} days"
+    for part, name, meaning in (
+        ("count", "bills", "how many count towards the figure"),
+        ("of", "eligible_bills", "how many could"),
+        ("amount", "amount_fen", "the amount that counts towards the figure"),
+        ("of_amount", "eligible_amount_fen", "the amount that could"),
+    ):
+        gauge = GaugeMetricFamily(f"tideover_{name}", f"{recent}, {meaning}.", labels=["figure"])
+        for figure, share in summary.figures.items():
+            gauge.add_metric([figure], getattr(share, part))
+        yield gauge
+    for name, meaning, value in (
+        ("grant_delay_median_seconds", "Payment to grant.", summary.grant_delay_median_seconds),
+        ("grant_delay_p95_seconds", "Payment to grant.", summary.grant_delay_p95_seconds),
+        ("grace_cost_fen", f"Inference while unpaid, in {USUAL_DAYS} days.", summary.grace_cost),
+        ("open_cases", "Cases that need a person.", summary.open_cases),
+        ("urgent_cases", "Open cases of an urgent kind.", summary.urgent_cases),
+        ("open_cases_amount_fen", "At stake in open cases.", summary.open_cases_amount),
+        ("collection_pauses", "Pauses in force.", Pause.objects.filter(lifted_at=None).count()),
+    ):
+        yield GaugeMetricFamily(f"tideover_{name}", meaning, value=value or 0)
