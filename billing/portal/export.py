@@ -32,6 +32,13 @@ def export_of(customer: Customer) -> dict[str, Any]:
             "bill status amount currency refunded_at",
         ),
         "tax_invoices": (customer.tax_invoices, "bill status title tax_number amount number"),
+        "credit": (customer.credit_entries, "kind amount currency bill"),
+        "top_ups": (customer.top_ups, "meter threshold amount monthly_limit ended_at"),
+        "agents": (
+            customer.agents,
+            "name status max_amount daily_limit approval_above merchants purposes",
+        ),
+        "purchases": (customer.purchases, "agent status merchant purpose amount currency bill"),
         "appeals": (customer.cases.filter(kind=CaseKind.APPEAL), "bill status facts__message"),
         "notices": (inbox(customer.id), "title body"),
     }

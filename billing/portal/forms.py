@@ -1,11 +1,12 @@
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from django import forms
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from billing import tax_invoices
-from billing.models import TaxInvoice
+from billing.models import Pack, TaxInvoice
+from billing.portal.fields import CountField, MoneyField
 from config.core.errors import DomainError
 
 BAD_TAX_NUMBER = _("Enter the company's tax number, usually 18 letters and digits.")
@@ -56,3 +57,61 @@ class AppealForm(PortalForm):
         max_length=2000,
         widget=forms.Textarea({"rows": 6}),
     )
+
+
+class CreditForm(PortalForm):
+    amount = MoneyField(label=_("Credit to buy (¥)"), least=1)
+
+
+class SpendingCapForm(PortalForm):
+    amount = MoneyField(
+        label=_("Your limit for each period (¥)"),
+        help_text=_("Enter 0 to stay within your quota. Left empty, the plan's limit applies."),
+        required=False,
+    )
+
+
+class TopUpForm(PortalForm):
+    """For a pack, or without one for credit."""
+
+    meter = forms.ChoiceField(label=_("Balance to watch"))
+    threshold: forms.Field = MoneyField(label=_("Top up when credit falls to (¥)"))
+    amount = MoneyField(label=_("Credit to buy (¥)"), least=1)
+    monthly_limit = MoneyField(label=_("Most per month (¥)"), least=1)
+    agree = forms.BooleanField(label=_("I have read and agree to these terms."))
+
+    def __init__(self, data: QueryDict | None, pack: Pack | None) -> None:
+        super().__init__(data)
+        self.pack = pack
+        del self.fields["amount" if pack else "meter"]
+        if pack:
+            meters = [(meter, meter) for meter in pack.allowances]
+            cast(forms.ChoiceField, self.fields["meter"]).choices = meters
+            self.fields["threshold"] = CountField(
+                label=_("Top up when it falls to"), min_value=0, max_value=10**12
+            )
+
+    def clean_monthly_limit(self) -> int:
+        limit: int = self.cleaned_data["monthly_limit"]
+        if limit < (self.pack.amount if self.pack else self.cleaned_data.get("amount", 0)):
+            raise forms.ValidationError(_("Allow at least one top-up."))
+        return limit
+
+    def terms(self) -> dict[str, Any]:
+        chosen = {name: value for name, value in self.cleaned_data.items() if name != "agree"}
+        return {"pack": self.pack, **chosen}
+
+
+class AgentLimitsForm(PortalForm):
+    max_amount = MoneyField(label=_("Most per purchase (¥)"))
+    daily_limit = MoneyField(label=_("Most per day (¥)"))
+    approval_above = MoneyField(
+        label=_("Ask me above (¥)"),
+        help_text=_("Leave it empty never to be asked."),
+        required=False,
+    )
+
+
+class DelegationForm(PortalForm):
+    amount = MoneyField(label=_("Budget in all (¥)"), least=1)
+    valid_days = CountField(label=_("Days it lasts"), min_value=1, max_value=365, initial=30)

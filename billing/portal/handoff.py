@@ -12,9 +12,10 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from billing import operations
 from billing.channels.protocol import Link
+from billing.collection.agreements import check_agreements
 from billing.models import AgreementStatus, Bill, Subscription
 from billing.models.bill import IN_FLIGHT
-from billing.portal.visit import TooManyActs, Visit, begin_visit, public_page, pulse_of, show
+from billing.portal.visit import ACTOR, TooManyActs, Visit, begin_visit, public_page, pulse_of, show
 from billing.subscriptions.signing import offer_signing
 from config.core.ids import new_id
 
@@ -22,14 +23,22 @@ COOKIE = "portal_return"
 COOKIE_SECONDS = 3600
 
 
-def hand_off(visit: Visit, page: str, get_link: Callable[[str], Link | None]) -> HttpResponse:
+def hand_off(
+    visit: Visit, page: str, get_link: Callable[[str], Link | None], *, returns: bool = True
+) -> HttpResponse:
     """`get_link` is given the return address. The customer ends up on `page`."""
     path = f"/portal/back/{new_id('trip')}"
     link = get_link(settings.TIDEOVER_PUBLIC_URL + path)
     if link is None:
         return visit.go(page)
-    if link.scan or not link.url.startswith(("http://", "https://")):
-        context = {"link": link, "code": _qr_code(link), "next": visit.home + page}
+    is_page = link.url.startswith(("http://", "https://"))
+    if link.scan or not is_page or not returns:
+        context = {
+            "link": link,
+            "is_page": is_page,
+            "code": _qr_code(link),
+            "next": visit.home + page,
+        }
         response = visit.show("handoff", watch=True, pulse=pulse_of(visit.customer), **context)
     else:
         response = HttpResponseRedirect(link.url)
@@ -61,6 +70,14 @@ def sign(visit: Visit, subscription: Subscription, page: str = "") -> HttpRespon
     return hand_off(visit, page, get_link)
 
 
+def confirm_at_channel(
+    visit: Visit, page: str, offer: Callable[..., Link | None], **terms: object
+) -> HttpResponse:
+    """Alipay's pages for a subscription that it manages lead nowhere afterwards."""
+    link = offer(client=visit.client, **terms, **visit.acting)
+    return hand_off(visit, page, lambda _: link, returns=False)
+
+
 @public_page
 def come_back(request: HttpRequest, trip: str) -> HttpResponse:
     """Alipay's own browser has no cookie, and is told to go back to the first one."""
@@ -80,9 +97,11 @@ def _ask_alipay(visit: Visit) -> None:
     customer = visit.customer
     for id in customer.bills.filter(status__in=IN_FLIGHT).values_list("id", flat=True):
         operations.ask_channel(bill_id=id, **visit.acting)
-    pending = customer.agreements.filter(status=AgreementStatus.PENDING).exclude(subscription=None)
-    for id in set(pending.values_list("subscription_id", flat=True)):
+    pending = customer.agreements.filter(status=AgreementStatus.PENDING)
+    for id in set(pending.exclude(subscription=None).values_list("subscription_id", flat=True)):
         operations.ask_about_signing(subscription_id=id, **visit.acting)
+    if others := list(pending.filter(subscription=None)):
+        check_agreements(others, visit.now, ACTOR)
 
 
 def _qr_code(link: Link) -> str:

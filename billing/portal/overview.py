@@ -24,6 +24,7 @@ from billing.models import (
 from billing.models.attempt import OPEN
 from billing.models.bill import IN_FLIGHT, UNPAID
 from billing.portal.terms import can_renew_itself
+from billing.subscriptions.managed.mandates import serving_mandate
 from billing.subscriptions.signing import renews_automatically
 from notifications.wording.catalog import failure_advice, failure_reason, tier_effect
 
@@ -97,8 +98,6 @@ class Subscribed:
 
     @property
     def renews_itself(self) -> bool:
-        if self.is_managed:
-            return self.subscription.renews
         return renews_automatically(self.subscription, self.now)
 
     @property
@@ -113,6 +112,12 @@ class Subscribed:
             and self.now < agreement.created_at + JUST_NOW
             for agreement in self.subscription.agreements.all()
         )
+
+    @property
+    def collected_until(self) -> datetime | None:
+        """When the channel gives up on a renewal that it collects itself."""
+        mandate = serving_mandate(self.subscription.id)
+        return mandate.grace_ends_at if mandate else None
 
     @property
     def effect(self) -> str:

@@ -9,6 +9,7 @@ from billing.channels.registry import channel_rules
 from billing.collection.changes import Changes, changing
 from billing.models import Subscription, SubscriptionStatus
 from billing.portal import words
+from billing.portal.usage_prices import tiered_price
 from billing.portal.visit import ACTOR, Visit
 from billing.subscriptions.periods import can_charge
 from config.core.money import format_money
@@ -46,6 +47,7 @@ def terms_of(visit: Visit, subscription: Subscription) -> Terms:
         subscription,
         [
             (_("Price"), _price(subscription)),
+            *_usage_prices(subscription),
             (_("Renewal"), _renewal(visit, subscription)),
             (_("If a renewal is unpaid"), _grace(visit, subscription)),
             (_("Cancelling"), cancelling),
@@ -78,6 +80,15 @@ def _price(subscription: Subscription) -> str:
     return _("%(sentence)s.") % {"sentence": text}
 
 
+def _usage_prices(subscription: Subscription) -> list[tuple[str, str]]:
+    prices = subscription.renewal_plan.usage_prices.filter(retired_at=None).order_by("meter")
+    text = _("%(meter)s: %(price)s. It is billed separately, and you can set a spending limit.")
+    return [
+        (_("Usage beyond your quota"), text % {"meter": p.meter, "price": tiered_price(p.tiers)})
+        for p in prices
+    ]
+
+
 def _renewal(visit: Visit, subscription: Subscription) -> str:
     rules = channel_rules(subscription.channel)
     if rules.charges_itself:
@@ -86,13 +97,18 @@ def _renewal(visit: Visit, subscription: Subscription) -> str:
         return _("It is never charged automatically. We remind you to pay before a period ends.")
     policy = Changes(visit.now, ACTOR).policy(subscription.renewal_plan_id)
     return _(
-        "With auto-renewal, Alipay is charged until you cancel, about %(lead)s before each "
-        "period ends. We tell you the date and amount beforehand. You can also turn it off in "
-        "Alipay."
+        "With auto-renewal, we charge your Alipay account about %(lead)s before each period "
+        "ends, until you cancel. We tell you the date and amount beforehand. You can also turn "
+        "it off in Alipay."
     ) % {"lead": words.days(min(policy.lead_days, rules.window_days))}
 
 
 def _grace(visit: Visit, subscription: Subscription) -> str:
+    if channel_rules(subscription.channel).charges_itself:
+        return _(
+            "Service is limited while Alipay tries again, for a few days at most. If it stays "
+            "unpaid, the subscription ends."
+        )
     default_policy()
     scope = [subscription.renewal_plan.code, visit.customer.cohort]
     policy = TierPolicy.objects.raw("SELECT * FROM gate_policy(%s, %s)", scope)[0]

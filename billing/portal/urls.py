@@ -1,7 +1,7 @@
 from django.urls import include, path, re_path
 
 from billing.portal import handoff
-from billing.portal.views import account, bills, home, subscriptions
+from billing.portal.views import account, agents, bills, home, store, subscriptions
 from billing.portal.visit import no_such_page
 
 pages = [
@@ -12,11 +12,22 @@ pages = [
     path("subscriptions/<id>/cancel/", subscriptions.cancel),
     path("subscriptions/<id>/resume/", subscriptions.resume),
     path("subscriptions/<id>/plans/", subscriptions.plans),
+    path("subscriptions/<id>/cap/", subscriptions.spending_cap),
     path("bills/", bills.bills),
     path("bills/<id>/", bills.bill),
     path("bills/<id>/pay/", bills.pay),
     path("bills/<id>/retry/", bills.retry),
     path("bills/<id>/appeal/", account.appeal),
+    path("store/", store.store),
+    path("credit/", store.credit_ledger),
+    path("packs/<pack_id>/buy/", store.buy_pack),
+    path("packs/<pack_id>/top-up/", store.top_up),
+    path("top-ups/new/", store.top_up),
+    path("top-ups/<id>/stop/", store.stop),
+    path("agents/", agents.all_agents),
+    path("agents/<id>/", agents.agent),
+    path("agents/<id>/delegate/", agents.delegate),
+    path("purchases/<id>/", agents.answer),
     path("appeal/", account.appeal),
     path("usage/", account.usage),
     path("notices/", account.notices),

@@ -11,7 +11,7 @@ from typing import Any
 from django.conf import settings
 from django.core.signing import BadSignature
 from django.db.models import Count
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect, QueryDict
 from django.shortcuts import render
 from django.utils import translation
 from django.views.decorators.cache import never_cache
@@ -63,6 +63,10 @@ class Visit:
         return self.request.method == "POST"
 
     @property
+    def form_data(self) -> QueryDict | None:
+        return self.request.POST if self.is_post else None
+
+    @property
     def client(self) -> Client:
         return Client.WAP if "Mobi" in self.request.headers.get("User-Agent", "") else Client.WEB
 
@@ -94,6 +98,7 @@ def show(request: HttpRequest, template: str, status: int = 200, **context: Any)
     shared = {
         "merchant": settings.MERCHANT_NAME,
         "sandbox": settings.SANDBOX,
+        "offers": settings.PORTAL_OFFERS,
         "zone": words.time_zone(),
         "done": words.DONE.get(request.GET.get("done", "")),
         "problem": words.PROBLEMS.get(request.GET.get("problem", "")),

@@ -12,6 +12,9 @@ DONE = {
     "resumed": _("Your subscription continues."),
     "retried": _("We asked for the payment to be tried again. Its status is shown below."),
     "plan_changed": _("Your choice of plan is saved."),
+    "saved": _("Your change is saved."),
+    "approved": _("You approved the purchase."),
+    "declined": _("You declined the purchase. Nothing is paid."),
     "appealed": _("Support has your message."),
     "invoice_requested": _("Your tax invoice is requested."),
 }
@@ -21,6 +24,11 @@ PROBLEMS = {
     "payment_unresolved": _("A payment is still being confirmed. Please try again shortly."),
     "cannot_retry": _("This bill cannot be charged automatically now. You can pay it yourself."),
     "too_many_messages": _("Support has your earlier messages. Please wait for an answer."),
+    "channel_unavailable": _("Alipay did not answer. Please try again shortly."),
+    "channel_refused": _("Alipay refused this. Please contact support."),
+    "not_offered": _("This is not available. Please contact support."),
+    "not_enough_credit": _("Your credit does not cover this."),
+    "ordered": _("An order has just been placed. Check your bills before you buy again."),
     "not_agreed": _("Please read the terms and tick the box to continue."),
     "terms_changed": _("The terms have just changed. Please read them again."),
 }
@@ -52,9 +60,22 @@ STATUSES = {
         "failed": (_("Not refunded"), "warn"),
     },
     "agreement": {
+        "pending": (_("Not signed yet"), "warn"),
         "active": (_("In force"), "good"),
         "revoked": (_("Ended"), "plain"),
         "expired": (_("Expired"), "plain"),
+    },
+    "agent": {"active": (_("May buy"), "good"), "paused": (_("Paused"), "warn")},
+    "purchase": {
+        "reserved": (_("Awaiting its price"), "plain"),
+        "needs_approval": (_("Needs your approval"), "warn"),
+        "awaiting_payment": (_("Unpaid"), "warn"),
+        **dict.fromkeys(("paid", "started", "completed"), (_("Paid"), "good")),
+        "refunding": (_("Being refunded"), "plain"),
+        "refunded": (_("Refunded"), "plain"),
+        "declined": (_("Declined"), "plain"),
+        "expired": (_("Expired"), "plain"),
+        "canceled": (_("Withdrawn"), "plain"),
     },
     "taxinvoice": {
         "requested": (_("Requested"), "plain"),
@@ -65,6 +86,14 @@ STATUSES = {
         "reversed": (_("Reversed"), "plain"),
     },
 }
+CREDIT_MOVES = {
+    "bought": _("Bought"),
+    "spent": _("Spent"),
+    "returned": _("Returned"),
+    "refunded": _("Refunded"),
+    "restored": _("Returned"),
+    "expired": _("Expired"),
+}
 
 
 def time_zone() -> str:
@@ -73,7 +102,12 @@ def time_zone() -> str:
 
 def every(interval: str, count: int) -> str:
     if count == 1:
-        single = {"day": _("every day"), "month": _("every month"), "year": _("every year")}
+        single = {
+            "day": _("every day"),
+            "week": _("every week"),
+            "month": _("every month"),
+            "year": _("every year"),
+        }
         return str(single[interval])
     several = {
         "day": _("every %(count)d days"),
@@ -86,6 +120,11 @@ def every(interval: str, count: int) -> str:
 def price(plan: Plan, amount: int) -> str:
     parts = {"amount": format_money(amount, plan.currency), "every": every(*plan.cycle)}
     return gettext("%(amount)s %(every)s") % parts
+
+
+def allowance(plan: Plan, quantity: int) -> str:
+    cycle = (plan.refill, 1) if plan.refill else plan.cycle
+    return gettext("%(amount)s %(every)s") % {"amount": f"{quantity:,}", "every": every(*cycle)}
 
 
 def days(count: int) -> str:

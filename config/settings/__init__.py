@@ -6,4 +6,5 @@ from config.settings.console import *  # noqa: F403
 from config.settings.database import *  # noqa: F403
 from config.settings.notices import *  # noqa: F403
 from config.settings.operations import *  # noqa: F403
+from config.settings.portal import *  # noqa: F403
 from config.settings.security import *  # noqa: F403

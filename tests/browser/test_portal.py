@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from billing.models import History, TaxInvoice
 from billing.sandbox import controls
 from config.core import sweeps
-from tests.billing.portal.visitor import fail_renewal
+from tests.billing.portal.visitor import add_agent, add_pack, ask_to_buy, fail_renewal
 
 pytestmark = pytest.mark.usefixtures("site", "merchant")
 expect.set_options(timeout=15_000)
@@ -54,7 +54,7 @@ def test_the_mailed_link_leads_from_a_failed_renewal_to_restored_service(
     assert fits(phone)
     snap(phone, f"failed-{locale}")
     with phone.expect_request("**/sandbox/**") as cashier:
-        phone.click("#pay-period")
+        phone.click("[data-pays=period]")
     assert "referer" not in cashier.value.all_headers()
     confirm_at_cashier(phone)
 
@@ -128,3 +128,28 @@ def test_an_expired_link_mails_a_new_one(shop, mailbox, phone, snap):
     sweeps.run_due()
     phone.goto(link_in(mailbox.mails[-1]))
     expect(phone.locator("h1")).to_have_text("Your billingLin Wei")
+
+
+@pytest.mark.parametrize("locale", WORDS)
+def test_credit_is_bought_and_pays_for_an_approved_purchase(shop, phone, snap, locale):
+    shop.post("customers", id="c1", locale=locale)
+    tiers = [{"up_to": None, "unit_amount": "0.002"}]
+    shop.post("usage_prices", plan="pro", meter="tokens", tiers=tiers, spending_cap=10000)
+    shop.adopt()
+    add_pack(shop)
+    ask_to_buy(shop, add_agent(shop))
+    phone.goto(portal_link(shop))
+    phone.click("#store")
+    phone.fill("[name=amount]", "100")
+    snap(phone, f"store-{locale}")
+    phone.click("#go")
+    confirm_at_cashier(phone)
+    expect(phone.locator("#store")).to_contain_text("¥100.00")
+    snap(phone, f"approval-{locale}")
+    phone.click("[name=approve]")
+    expect(phone.locator("#store")).to_contain_text("¥70.00")
+    phone.click("#agents")
+    phone.click(".list a")
+    expect(phone.locator("dd .badge.good")).to_be_visible()
+    assert fits(phone)
+    snap(phone, f"agent-{locale}")

@@ -8,11 +8,14 @@ from django.utils.translation import gettext
 
 from billing.models.base import Record
 from billing.portal import words
+from billing.portal.usage_prices import unit_price
 from config.core.money import format_money
 
 register = template.Library()
 register.filter("money", format_money)
-register.filter("every", words.every)
+register.filter("allowance", words.allowance)
+register.filter("days", words.days)
+register.filter("unit_price", unit_price)
 register.filter("price", words.price)
 
 
@@ -41,3 +44,13 @@ def badge(record: Record) -> str:
 def pairs(mapping: dict[str, int]) -> list[tuple[str, int]]:
     """A template's own `.items` would find a meter of that name."""
     return sorted(mapping.items())
+
+
+@register.filter
+def signed_money(amount: int, currency: str) -> str:
+    return ("-" if amount < 0 else "+") + format_money(abs(amount), currency)
+
+
+@register.filter
+def credit_move(kind: str) -> str:
+    return str(words.CREDIT_MOVES[kind])

@@ -32,7 +32,7 @@ def notices(visit: Visit) -> HttpResponse:
 @customer_page("GET", "POST")
 def appeal(visit: Visit, id: str = "") -> HttpResponse:
     bill = get_object_or_404(visit.customer.bills, id=id) if id else None
-    form = AppealForm(visit.request.POST if visit.is_post else None)
+    form = AppealForm(visit.form_data)
     if form.is_valid():
         send_appeal(visit.customer, bill, form.cleaned_data["message"], **visit.acting)
         return visit.go(done="appealed")

@@ -25,7 +25,7 @@ def bill(visit: Visit, id: str) -> HttpResponse:
     bill = _own(visit, id)
     invoice = TaxInvoice.objects.filter(bill=bill).first()
     latest = invoice or visit.customer.tax_invoices.order_by("id").last()
-    form = TaxInvoiceForm.like(latest, visit.request.POST if visit.is_post else None)
+    form = TaxInvoiceForm.like(latest, visit.form_data)
     if form.is_valid():
         request_invoice(bill_id=id, **form.request(), **visit.acting)
         return visit.go(f"bills/{id}/", done="invoice_requested")

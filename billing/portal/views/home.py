@@ -1,8 +1,11 @@
+from django.conf import settings
 from django.http import HttpResponse
 
-from billing.models import CaseKind, CaseStatus
+from billing.models import CaseKind, CaseStatus, Customer, Pack, PurchaseStatus
 from billing.portal import overview
+from billing.portal.usage_prices import overages
 from billing.portal.visit import Visit, customer_page
+from billing.purchases.credit import credit_balance
 from entitlements.reading import read_entitlement
 
 RECENT_BILLS = 4
@@ -28,17 +31,31 @@ def home(visit: Visit) -> HttpResponse:
         or any(each.is_signing for each in subscriptions.values())
         or (paid and paid.awaits_delivery)
     )
+    entitlement = read_entitlement(customer.id, now)
+    beyond = entitlement["beyond_quota"]
+    approvals = customer.purchases.filter(status=PurchaseStatus.NEEDS_APPROVAL, expires_at__gt=now)
     return visit.show(
         "home",
+        approvals=approvals.select_related("agent").order_by("id"),
         name=customer.recipient.name,
         owed=owed,
         subscriptions=subscriptions.values(),
         paid=paid,
-        meters=read_entitlement(customer.id, now)["meters"].items(),
+        meters=entitlement["meters"].items(),
+        overages=overages([each.subscription for each in subscriptions.values()]),
+        may_exceed=[meter for meter, state in beyond.items() if state["overage_available"]],
+        credit=credit_balance(customer.id, now),
+        has_store=_has_store(customer),
+        has_agents=customer.agents.exists(),
         bills=overview.listed_bills(customer)[:RECENT_BILLS],
         appeal=customer.cases.filter(kind=CaseKind.APPEAL, status=CaseStatus.OPEN).first(),
         watch=waiting,
     )
+
+
+def _has_store(customer: Customer) -> bool:
+    on_sale = "credit" in settings.PORTAL_OFFERS or Pack.objects.filter(on_sale=True).exists()
+    return on_sale or customer.credit_entries.exists() or customer.top_ups.exists()
 
 
 @customer_page("GET")

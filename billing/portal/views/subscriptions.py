@@ -1,12 +1,16 @@
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404
 
 from billing.models import AgreementStatus, SubscriptionStatus
 from billing.portal import handoff, overview
+from billing.portal.forms import SpendingCapForm
 from billing.portal.overview import Subscribed
 from billing.portal.terms import take_consent, terms_of
+from billing.portal.usage_prices import overages
 from billing.portal.visit import Visit, customer_page
+from billing.purchases.metering import set_spending_cap
 from billing.subscriptions.cancellation import cancel_subscription, undo_cancellation
+from billing.subscriptions.managed import offers
 from billing.subscriptions.plan_change import CannotChange, change_plan
 
 
@@ -29,13 +33,15 @@ def checkout(visit: Visit, id: str) -> HttpResponse:
     if not visit.is_post:
         is_paid = not unpaid and not subscription.trial_ends_at and not own.is_managed
         confirming = is_paid or (unpaid and unpaid.is_confirming)
-        watch = confirming or own.is_signing or (unpaid and unpaid.attempt)
+        watch = confirming or own.is_managed or own.is_signing or (unpaid and unpaid.attempt)
         return visit.show("checkout", own=own, terms=terms, confirming=confirming, watch=watch)
     signs = own.should_sign and "once" not in visit.request.POST
     if unpaid and unpaid.link:
         signs = unpaid.link.signs_id is not None
     if problem := take_consent(visit, terms, signs=signs or own.renews_itself):
         return visit.go(f"{page}?problem={problem}")
+    if own.is_managed:
+        return handoff.confirm_at_channel(visit, page, offers.checkout_link, subscription_id=id)
     if unpaid:
         return handoff.pay(visit, unpaid.bill, page, sign=signs)
     if subscription.trial_ends_at:
@@ -83,7 +89,10 @@ def cancel(visit: Visit, id: str) -> HttpResponse:
 
 @customer_page("POST")
 def resume(visit: Visit, id: str) -> HttpResponse:
-    undo_cancellation(subscription_id=_own(visit, id).subscription.id, **visit.acting)
+    if _own(visit, id).is_managed:
+        offer = offers.undo_cancellation_link
+        return handoff.confirm_at_channel(visit, "", offer, subscription_id=id)
+    undo_cancellation(subscription_id=id, **visit.acting)
     return visit.go(done="resumed")
 
 
@@ -95,5 +104,22 @@ def plans(visit: Visit, id: str) -> HttpResponse:
         return visit.show("plans", subscription=own.subscription, plans=offered.values())
     if (plan := offered.get(visit.request.POST.get("plan", ""))) is None:
         raise CannotChange("This plan is not offered.")
+    if own.is_managed:
+        offer = offers.plan_change_link
+        return handoff.confirm_at_channel(visit, "", offer, subscription_id=id, plan=plan)
     upgrade = change_plan(subscription_id=id, plan=plan, **visit.acting)
     return visit.go(done="" if upgrade else "plan_changed")
+
+
+@customer_page("GET", "POST")
+def spending_cap(visit: Visit, id: str) -> HttpResponse:
+    subscription, meter = _own(visit, id).subscription, visit.request.GET.get("meter", "")
+    overage = next((each for each in overages([subscription]) if each.meter == meter), None)
+    if overage is None:
+        raise Http404
+    present = subscription.spending_caps.filter(meter=meter).values("amount").first()
+    form = SpendingCapForm(visit.form_data, initial=present)
+    if form.is_valid():
+        set_spending_cap(subscription_id=id, meter=meter, **form.cleaned_data, **visit.acting)
+        return visit.go(done="saved")
+    return visit.show("cap", 400 if form.errors else 200, overage=overage, form=form)

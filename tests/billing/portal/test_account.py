@@ -60,7 +60,7 @@ def test_older_bills_are_a_page_further(shop, monkeypatch):
     visitor = Visitor(shop)
     first = visitor.get("bills/").text
     second = visitor.get("bills/" + re.search(r"\?before=\w+", first)[0]).text
-    assert ("10 Mar 2027" in first, "10 Feb 2027" in second, "?before" in second) == (1, 1, 0)
+    assert ("10 Mar 2027" in first, "10 Feb 2027" in second, "Older" in second) == (1, 1, 0)
 
 
 def test_every_text_has_its_chinese(tmp_path, monkeypatch, settings):

@@ -1,5 +1,3 @@
-from urllib.parse import parse_qs, urlsplit
-
 import pytest
 from django.test import Client
 
@@ -8,7 +6,7 @@ from billing.channels.protocol import Link
 from billing.models import ChannelMessage, Hold, Subscription
 from billing.sandbox import controls
 from config.core import sweeps
-from tests.billing.portal.visitor import Visitor, fail_renewal, text_of
+from tests.billing.portal.visitor import Visitor, fail_renewal, return_path, text_of
 
 
 @pytest.fixture
@@ -20,10 +18,6 @@ def visitor(shop):
 
 def pay(shop, visitor):
     return visitor.post(f"bills/{shop.bill().id}/pay/")
-
-
-def return_path(reply):
-    return urlsplit(parse_qs(urlsplit(reply["Location"]).query)["return_url"][0]).path
 
 
 def test_the_page_explains_a_failure_and_its_deadlines(shop):

@@ -9,30 +9,35 @@ from billing.models import Case, History, TaxInvoice
 from billing.portal import urls
 from billing.portal.visit import ACTS_PER_MINUTE
 from config.core import sweeps
-from tests.billing.portal.visitor import Visitor, fail_renewal
+from tests.billing.portal.visitor import Visitor, add_agent, add_pack, ask_to_buy, fail_renewal
 
 MARKUP = '<img src=x onerror="alert(1)">'
 ROUTES = [str(page.pattern) for page in urls.pages]
 
 
-def pages_of(shop, customer):
-    """Every address, with the customer's own records in it."""
+def pages_of(shop, customer, name="Someone Else"):
+    """Every address, with one of the customer's own records in it."""
+    agent = add_agent(shop, customer, name)
+    top_up = shop.post("top_ups", customer=customer, threshold=1, amount=100, monthly_limit=100)
     ids = {
         "checkout": shop.subscription(customer).id,
         "subscriptions": shop.subscription(customer).id,
         "bills": shop.bill(customer).id,
+        "agents": agent,
+        "purchases": ask_to_buy(shop, agent, name),
+        "top-ups": top_up["id"],
+        "packs": add_pack(shop, MARKUP),
     }
-    return {
-        route: route.replace("<id>", ids.get(route.split("/")[0], "missing")) for route in ROUTES
-    }
+    return {route: re.sub("<.*>", ids.get(route.split("/")[0], ""), route) for route in ROUTES}
 
 
 def test_a_link_reaches_nothing_of_another_customer(shop):
     shop.post("customers", id="other", name="Someone Else")
     shop.adopt("c1")
     theirs = fail_renewal(shop, customer="other")
+    pages = pages_of(shop, "other")
     visitor, history = Visitor(shop), History.objects.count()
-    for route, page in pages_of(shop, "other").items():
+    for route, page in pages.items():
         shown = visitor.get(page).text
         assert not re.search(f"Someone Else|{theirs}|{shop.bill('other').id}|did not go", shown)
         if "<id>" in route:
@@ -76,7 +81,7 @@ def test_markup_stays_text_on_every_page(shop):
     visitor.post(f"bills/{shop.bill().id}/", buyer="person", title=f"{MARKUP}\r\nmore")
     invoice = TaxInvoice.objects.get()
     shop.post(f"tax_invoices/{invoice.id}/reject", reason=MARKUP)
-    replies = (visitor.get(page) for page in pages_of(shop, "c1").values())
+    replies = (visitor.get(page) for page in pages_of(shop, "c1", MARKUP).values())
     shown += [reply.text for reply in replies if "html" in reply["Content-Type"]]
     assert invoice.title == f"{MARKUP} more"
     assert not any("<img" in page for page in shown)

@@ -25,7 +25,8 @@ if (pulseUrl) {
   });
 }
 
-// A refresh must not cut across a form on its way to the cashier.
+// A refresh must not wipe what is being typed, or cut across a form on its way to the cashier.
+document.addEventListener("input", (event) => (leaving ||= event.target.type !== "checkbox"));
 document.addEventListener("submit", (event) => {
   leaving = true;
   event.submitter?.classList.add("busy");

@@ -1,0 +1,13 @@
+"""What customers can start by themselves in the portal, besides buying packs."""
+
+from django.core.exceptions import ImproperlyConfigured
+
+from config.settings.environment import SANDBOX, env
+
+# Credit is useful to few products, and the other two each need a contract with Alipay.
+_OFFERS = ["credit", "top_up", "delegation"]
+PORTAL_OFFERS = {
+    name.strip() for name in env.list("TIDEOVER_PORTAL_OFFERS", default=_OFFERS if SANDBOX else [])
+} - {""}
+if not PORTAL_OFFERS.issubset(_OFFERS):
+    raise ImproperlyConfigured(f"TIDEOVER_PORTAL_OFFERS: List any of {', '.join(_OFFERS)}.")

@@ -1,0 +1,45 @@
+"""A subscription that Alipay itself renews is confirmed there, and never paid here."""
+
+import html
+import re
+
+import pytest
+
+from billing.sandbox import controls
+from config.core import sweeps
+from tests.billing.portal.visitor import Visitor
+from tests.billing.shop import FUNDS
+
+
+def confirm(reply):
+    controls.pay_link(html.unescape(re.search('id="open-alipay" href="(.*?)"', reply.text)[1]))
+    sweeps.run_due()
+
+
+@pytest.fixture
+def subscription(shop):
+    shop.plan("managed", channel="alipay_managed")
+    shop.post("customers", id="c1", email="c1@example.com")
+    subscription = shop.start(plan="managed")
+    confirm(Visitor(shop).agree(f"checkout/{subscription}/"))
+    return f"subscriptions/{subscription}/"
+
+
+def test_it_is_upgraded_cancelled_and_kept_through_alipays_pages(shop, subscription):
+    visitor = Visitor(shop)
+    larger = shop.plan("larger", channel="alipay_managed", amount=8000, in_portal=True)
+    confirm(visitor.post(subscription + "plans/", plan=larger["id"]))
+    assert "larger Active" in visitor.read()
+    assert "Auto-renewal Off" in visitor.submit(subscription + "cancel/")
+    sweeps.run_due()
+    confirm(visitor.post(subscription + "resume/"))
+    assert "Auto-renewal On" in visitor.read()
+
+
+def test_an_unpaid_renewal_is_left_to_alipay(shop, subscription):
+    controls.decline("c1", FUNDS, times=None)
+    shop.until("02-10 18:00")
+    page = Visitor(shop).read()
+    assert "Alipay collects this bill itself" in page
+    assert "Unpaid, it ends on 13 Feb 2027" in page
+    assert "with Alipay" not in page

@@ -1,0 +1,130 @@
+import re
+
+import pytest
+from django.forms import ValidationError
+
+from billing.models import Agent, Bill, Purchase, TopUp
+from billing.portal.fields import MoneyField
+from config.core import sweeps
+from tests.billing.portal.visitor import Visitor, add_agent, add_pack, ask_to_buy
+
+
+@pytest.fixture
+def visitor(shop):
+    shop.adopt()
+    return Visitor(shop)
+
+
+def buy_credit(visitor, yuan):
+    visitor.confirm(visitor.post("store/", amount=yuan))
+
+
+def use(shop, quantity):
+    event = {"key": str(quantity), "customer": "c1", "resource": "chat", "quantity": quantity}
+    shop.post("usage", events=[event])
+    sweeps.run_due()
+
+
+def test_two_clicks_on_a_pack_order_it_once(shop, visitor):
+    page = f"packs/{add_pack(shop)}/buy/"
+    visitor.post(page)
+    visitor.confirm(visitor.post(page))
+    assert (len(shop.bills()), shop.tokens(), shop.net()) == (1, 1500, 2000)
+
+
+def test_one_showing_of_the_page_spends_credit_once(shop, visitor):
+    page = f"packs/{add_pack(shop)}/buy/"
+    buy_credit(visitor, "100")
+    orders = re.search(r'name="orders" value="(\d+)"', visitor.get("store/").text)[1]
+    visitor.post(page, credit="", orders=orders)
+    assert "An order has just been placed" in visitor.submit(page, credit="", orders=orders)
+    assert "You have ¥80.00 of credit" in visitor.read()
+    assert "-¥20.00 Spent" in visitor.read("credit/")
+    invoiceable = [("Request an invoice" in visitor.read(f"bills/{b.id}/")) for b in shop.bills()]
+    assert invoiceable == [True, False]
+
+
+def test_what_the_merchant_does_not_offer_cannot_be_started(shop, visitor, settings):
+    settings.PORTAL_OFFERS = set()
+    assert "Packs and credit" not in visitor.read()
+    for page in ("store/", "top-ups/new/", f"agents/{add_agent(shop)}/delegate/"):
+        assert visitor.post(page, amount="10").status_code == 404
+    assert not Bill.objects.exists()
+
+
+def test_a_signed_top_up_buys_until_it_is_stopped(shop, visitor):
+    page = f"packs/{add_pack(shop)}/top-up/"
+    form = {"meter": "tokens", "threshold": "100", "agree": "on"}
+    assert "Allow at least one top-up" in visitor.submit(page, monthly_limit="19", **form)
+    visitor.confirm(visitor.post(page, monthly_limit="60", **form))
+    use(shop, 950)
+    shop.wait(minutes=5)
+    assert "Spent this month ¥20.00 / ¥60.00" in visitor.read("store/")
+    visitor.post(f"top-ups/{TopUp.objects.get().id}/stop/")
+    use(shop, 540)
+    shop.wait(minutes=5)
+    assert shop.net() == 2000
+
+
+def test_overage_shows_its_price_cost_limit_and_bill(shop):
+    tiers = [{"up_to": 1000, "unit_amount": "0.5"}, {"up_to": None, "unit_amount": "0.0002"}]
+    shop.post("usage_prices", plan="pro", meter="tokens", tiers=tiers, spending_cap=10000)
+    subscription, visitor = shop.adopt(), Visitor(shop)
+    price = "¥5.00 per 1,000 up to 1,000, then ¥2.00 per 1,000,000"
+    assert price in visitor.read(f"subscriptions/{subscription}/agreement/")
+    use(shop, 1400)
+    assert "Used this period 400 Cost so far ¥2.00" in visitor.read()
+    assert "Extra usage is paused" not in visitor.read()
+    cap = f"subscriptions/{subscription}/cap/?meter=tokens"
+    assert "Extra usage is paused" in visitor.submit(cap, amount="2")
+    assert 'value="2.00"' in visitor.get(cap).text
+    shop.until("02-11 00:00")
+    bill = Bill.objects.get(kind="usage")
+    assert "tokens 400 ¥5.00 per 1,000" in Visitor(shop).read(f"bills/{bill.id}/")
+    assert "paused until this bill is paid" in Visitor(shop).read()
+
+
+def test_approval_holds_only_for_the_amount_shown(shop, visitor):
+    page = f"purchases/{ask_to_buy(shop, add_agent(shop))}/"
+    assert "An agent asks to buy ¥30.00" in visitor.read()
+    assert "not possible" in visitor.submit(page, approve="2000")
+    visitor.post(page, approve="3000")
+    visitor.confirm(visitor.post(page, approve="3000"))
+    assert (Purchase.objects.get().status, shop.net()) == ("paid", 3000)
+
+
+def test_declining_frees_the_budget(shop, visitor):
+    page = f"purchases/{ask_to_buy(shop, add_agent(shop))}/"
+    assert "¥30.00 / ¥200.00" in visitor.read("agents/")
+    assert "You declined" in visitor.submit(page, decline="")
+    assert "¥0.00 / ¥200.00" in visitor.read("agents/")
+    assert "not possible" in visitor.submit(page, approve="3000")
+
+
+def test_an_alipay_budget_pays_what_is_approved(shop, visitor):
+    agent = add_agent(shop)
+    visitor.confirm(visitor.post(f"agents/{agent}/delegate/", amount="100", valid_days="7"))
+    assert "data-pulse" in visitor.get(f"agents/{agent}/").text
+    shop.wait(minutes=1)
+    assert "You approved" in visitor.submit(f"purchases/{ask_to_buy(shop, agent)}/", approve="3000")
+    assert "Left of its Alipay budget ¥70.00" in visitor.read(f"agents/{agent}/")
+    assert "Left of its" not in visitor.submit(f"agents/{agent}/", switch="end_delegation")
+
+
+def test_the_owner_pauses_an_agent_and_sets_its_limits(shop, visitor):
+    page = f"agents/{add_agent(shop)}/"
+    visitor.post(page, max_amount="5", daily_limit="1,000.5", approval_above="")
+    assert "Let it buy again" in visitor.submit(page, switch="pause")
+    fields = ("status", "max_amount", "daily_limit", "approval_above")
+    assert Agent.objects.values_list(*fields).get() == ("paused", 500, 100050, None)
+
+
+@pytest.mark.parametrize("typed", ["1200.5", " ¥1,200.50 ", "１２００。５元", "￥ 1，200.50"])
+def test_amounts_are_read_as_people_type_them(typed):
+    assert MoneyField().clean(typed) == 120050
+
+
+@pytest.mark.parametrize("typed", ["1,5", "1.005", "-1", "1e3", "NaN", "9" * 30, "0"])
+def test_a_doubtful_amount_is_refused(typed):
+    with pytest.raises(ValidationError):
+        MoneyField(least=1).clean(typed)
