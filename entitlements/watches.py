@@ -11,7 +11,7 @@ from entitlements.models import BalanceWatch
 def watch_balance(customer_id: str, meter: str, threshold: int) -> None:
     """Sets or re-arms a watch.
 
-    It trips once: at the next usage, or refusal for quota, with the balance at or below this.
+    It trips once: at the next usage or refusal with the balance at or below this.
     """
     BalanceWatch.objects.update_or_create(
         account_id=customer_id, meter=meter, defaults={"threshold": threshold, "crossed_at": None}

@@ -118,7 +118,7 @@ class TopUpSerializer(serializers.ModelSerializer[TopUp]):
         ]
 
 
-class ProposedTopUp(TopUpSerializer, LinkToSign):  # type: ignore[misc]
+class ProposedTopUp(TopUpSerializer, LinkToSign):
     class Meta(TopUpSerializer.Meta):
         fields = [*TopUpSerializer.Meta.fields, "url", "scan", "sdk_order"]
 

@@ -46,8 +46,8 @@ def purchase_checks() -> Iterator[Check]:
     month = TruncMonth("paid_at", tzinfo=channel_rules(top_up.CHANNEL).zone)
     months = charged.values("bill__reference", month=month).annotate(total=Sum("amount"))
     limit = TopUp.objects.filter(id=OuterRef("bill__reference")).values("monthly_limit")
-    over = months.filter(total__gt=Subquery(limit)).values_list("bill__reference", flat=True)
-    yield 8, "A top-up passed its monthly limit", over
+    passed = months.filter(total__gt=Subquery(limit)).values_list("bill__reference", flat=True)
+    yield 8, "A top-up passed its monthly limit", passed
 
 
 def _total(rows: QuerySet[Any], field: str) -> Coalesce:

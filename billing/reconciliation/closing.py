@@ -38,7 +38,7 @@ _CASH = """
     GROUP BY 1, 2
 """
 # Money held at one instant that is not yet earned: the rest of each paid period, surpluses
-# on their way back, and each customer's prepaid credit.
+# on their way back, and each customer's prepaid credit less what has expired.
 _DEFERRED = """
     WITH held AS (
         SELECT b.customer_id, b.currency, b.kind, b.period_start, b.period_end, b.released_at,
@@ -66,6 +66,9 @@ _DEFERRED = """
            greatest(sum(CASE trigger WHEN 'credit' THEN -amount ELSE amount END), 0)
     FROM held WHERE NOT is_surplus AND (kind = 'credit' OR trigger = 'credit')
     GROUP BY currency, customer_id
+    UNION ALL
+    SELECT %(name)s, currency, sum(amount) FROM billing_creditentry
+    WHERE kind = 'expired' AND created_at < %(at)s GROUP BY 2
 """
 # A period's bill is owed from the period's start. An abandoned checkout or pack is no debt.
 _UNPAID = """

@@ -82,7 +82,7 @@ BEGIN
         IF NOT FOUND THEN
             PERFORM gate_trip_watch(
                 customer, resource.meter, (admission.refusal ->> 'available')::numeric, now_)
-            WHERE admission.refusal ->> 'reason' = 'quota_exhausted';
+            WHERE admission.refusal ->> 'reason' NOT IN ('concurrency_limit', 'daily_limit');
             RETURN json_build_object('refusal', admission.refusal);
         END IF;
         RETURN CASE WHEN hold.fingerprint = request THEN json_build_object('reservation', hold)

@@ -1,0 +1,71 @@
+"""Buyers and workers in several processes, each on a connection of its own."""
+
+from datetime import timedelta
+from functools import partial
+
+import pytest
+from django.db.models import Sum
+
+from billing.collection.refunds import request_refund
+from billing.models import Purchase
+from billing.purchases import buying
+from config.core import clock, sweeps
+from entitlements.intake import take_usage
+from tests.billing.purchases.store import WANTED
+from tests.billing.shop import at
+from tests.races import race
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def status_of(operation, now=None, **arguments):
+    return {"status": operation(actor="tests", now=now or clock.now(), **arguments).status}
+
+
+def buying_for(agent, amount, now=None):
+    return partial(status_of, buying.make_purchase, now, agent_id=agent, amount=amount, **WANTED)
+
+
+def test_fifty_purchases_never_pass_the_daily_limit_across_midnight_too(store):
+    agent = store.agent(daily_limit=1000)
+    store.buy_credit(100_000)
+    assert race([buying_for(agent, 70)] * 50) == {"paid": 14, "over_daily_limit": 36}
+
+    midnight = at("01-12 00:00")
+    moments = [midnight + timedelta(microseconds=offset) for offset in (-1, 0)] * 25
+    outcomes = race([buying_for(agent, 70, moment) for moment in moments])
+    days = Purchase.objects.values_list("day").annotate(Sum("amount")).order_by("day")
+    assert outcomes == {"paid": 28, "over_daily_limit": 22}
+    assert [(day.day, total) for day, total in days] == [(10, 980), (11, 980), (12, 980)]
+    assert store.credit() == 100_000 - 3 * 980
+
+
+def test_credit_is_never_both_spent_and_refunded_and_a_call_starts_once(store):
+    agent = store.agent()
+    bill = store.buy_credit(1000)
+    first = store.buy(100)
+    start = partial(status_of, buying.start_purchase, purchase_id=first["id"])
+    refund = partial(status_of, request_refund, bill_id=bill, amount=100, reason="Unused")
+    outcomes = race([start] * 5 + [refund, buying_for(agent, 100)] * 8)
+    assert (outcomes["started"], outcomes["wrong_purchase_status"]) == (1, 4)
+    assert (outcomes["paid"] + outcomes["requested"], store.credit()) == (9, 0)
+    assert outcomes["awaiting_payment"] + outcomes["nothing_to_refund"] == 7
+
+
+def test_requests_that_cross_together_and_several_workers_top_up_and_bill_once(store):
+    store.price(bill_after_units=10)
+    store.adopt()
+    store.adopt("c2")
+    store.top_up(pack="boost", threshold=400)
+    store.use(1010, "c2")
+    store.use(590)
+
+    def use_and_work(key):
+        event = {"key": key, "customer": "c1", "resource": "chat", "quantity": 20}
+        take_usage([event])
+        sweeps.run_due()
+        return {"status": "done"}
+
+    assert race([partial(use_and_work, f"race{n}") for n in range(10)]) == {"done": 10}
+    sweeps.run_due()
+    assert (store.net(), store.tokens(), len(store.of_kind("usage", "c2"))) == (900, 710, 1)
