@@ -17,14 +17,15 @@ from django.utils.timezone import localtime
 from django.utils.translation import gettext as _
 
 from billing.admin.roles import Staff
-from billing.admin.vocabulary import field_name, sentence, value_name
+from billing.admin.vocabulary import field_name, sentence, value_name, word
 from billing.models import Bill, Customer, Subscription
 from config.core.ids import KeyField
 from config.core.money import format_money
 
 NOTHING = "—"
 MONEY = re.compile(
-    r"(.*_)?(amount|ceiling|gross|fees|net|price)|refunds|daily_limit|monthly_limit|approval_above"
+    r"(.*_)?(amount|ceiling|gross|fees|net)|refunds|remaining|spending_cap|amount_to_reverse"
+    r"|daily_limit|monthly_limit|approval_above"
 )
 CONTACTS = {"email", "phone", "billing_contacts", "address", "recipient.name"}
 CONTACT_IN_TEXT = re.compile(
@@ -32,7 +33,7 @@ CONTACT_IN_TEXT = re.compile(
 )
 ACTORS = {"actor", "closed_by", "lifted_by", "asked_by", "decided_by"}
 # Values with no declared choices that still have a name.
-NAMED = {"channel", "provider", "client", "tier", "kind", "result", "interval"}
+NAMED = {"channel", "provider", "client", "tier", "kind", "result", "interval", "status"}
 # A reference to one of these is shown by its id, without loading it.
 BY_ID: dict[str, type[Model]] = {
     **dict.fromkeys(("customer", "customer_id", "account", "recipient"), Customer),
@@ -177,11 +178,15 @@ def show_value(value: Any, staff: Staff) -> str:
         case Model():
             return link_to(value)
         case dict():
-            pairs = ((field_name(key), show_value(each, staff)) for key, each in value.items())
+            pairs = (
+                (word("fields", key.removesuffix("_id"), default=key), show_value(each, staff))
+                for key, each in value.items()
+                if each not in (None, "")
+            )
             return format_html_join("", "<div>{}: {}</div>", pairs)
         case list():
             return format_html_join(", ", "{}", ((show_value(each, staff),) for each in value))
-    return text_for(staff, str(value))
+    return text_for(staff, sentence(str(value)))
 
 
 def table_of(title: str, rows: QuerySet[Any], names: str, staff: Staff) -> Table:

@@ -7,7 +7,20 @@ from operator import or_
 
 from django.db.models import Model, Q, QuerySet
 
-from billing.models import Agreement, Attempt, Bill, Case, Customer, History, Refund, Subscription
+from billing.models import (
+    Agent,
+    Agreement,
+    Attempt,
+    Bill,
+    Case,
+    Customer,
+    History,
+    Mandate,
+    PaidRequest,
+    Purchase,
+    Refund,
+    Subscription,
+)
 from notifications.models import Recipient
 from notifications.models.recipient import PHONE_DIGITS, PHONE_TAIL
 
@@ -22,6 +35,10 @@ IDENTIFIERS: dict[type[Model], tuple[str, ...]] = {
     Attempt: ("id", "order_no", "trade_no"),
     Refund: ("id", "refund_no", "channel_refund_no"),
     Agreement: ("id", "external_no", "agreement_no"),
+    Mandate: ("channel_no",),
+    PaidRequest: ("id", "order_no"),
+    Purchase: ("id",),
+    Agent: ("id",),
 }
 
 
@@ -38,7 +55,7 @@ def find(text: str) -> list[Model]:
     if len(text) > LONGEST or not (terms := spellings(text)):
         return []
     found = [
-        getattr(row, "bill", row)
+        getattr(row, "bill", None) or row
         for model, fields in IDENTIFIERS.items()
         for row in model._default_manager.filter(_any_of(fields, terms))[:MOST]
     ]

@@ -134,7 +134,7 @@ def figures(now: datetime) -> dict[str, Figure]:
     surplus = Attempt.objects.filter(bill=OuterRef("id"), is_surplus=True)
     complaint = Case.objects.filter(
         bill=OuterRef("id"),
-        kind__in=[CaseKind.COMPLAINT, CaseKind.APPEAL],
+        kind=CaseKind.COMPLAINT,
         facts__topic=DOUBLE_CHARGE,
     )
     return {

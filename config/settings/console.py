@@ -43,6 +43,7 @@ CONSOLE_PAGES = [
     "billing.admin.pages.records",
     "billing.admin.pages.books",
     "billing.admin.pages.catalog",
+    "billing.admin.pages.purchases",
     "billing.admin.pages.messages",
     "billing.admin.pages.access",
     *(["billing.sandbox.admin"] if SANDBOX else []),

@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
+from rest_framework.serializers import Serializer
 
 from billing.admin.acts.base import Act, Outcome, choice_of
 from billing.admin.acts.editing import Add, Delete, Edit
@@ -12,6 +13,7 @@ from billing.admin.roles import FINANCE, Staff
 from billing.api.plans import NewPlan, PlanChanges
 from billing.models import Plan
 from billing.subscriptions import plans
+from config.core.api.errors import first_problem
 from config.core.errors import DomainError
 from entitlements.models import TierPolicy
 
@@ -40,11 +42,13 @@ class AllowancesField(forms.CharField):
         return allowances
 
 
-def checked_like_the_api(serializer: type[PlanChanges], values: dict[str, Any]) -> dict[str, Any]:
+def checked_like_the_api(
+    serializer: type[Serializer[Any]], values: dict[str, Any]
+) -> dict[str, Any]:
     checked = serializer(data=values)
     if not checked.is_valid():
-        name, problems = next(iter(checked.errors.items()))
-        raise DomainError(str(problems[0] if isinstance(problems, list) else problems), param=name)
+        name, problem = first_problem(checked.errors)
+        raise DomainError(problem, param=(name or "").partition(".")[0])
     return dict(checked.validated_data)
 
 

@@ -8,8 +8,17 @@ from django.utils.translation import gettext_lazy as _
 from billing.admin.acts.base import Act, Outcome, choice_of, download
 from billing.admin.evidence import evidence
 from billing.admin.roles import ADMINISTRATORS, FINANCE, SUPPORT, Staff
+from billing.channels.registry import channel_rules
 from billing.collection.changes import changing
-from billing.models import CaseKind, Customer, Hold, Subscription, SubscriptionStatus
+from billing.models import (
+    AgreementStatus,
+    CaseKind,
+    Customer,
+    Hold,
+    Subscription,
+    SubscriptionStatus,
+)
+from billing.operations import ask_about_signing
 from billing.reconciliation.metrics import DOUBLE_CHARGE
 from billing.subscriptions.cancellation import undo_cancellation
 from billing.subscriptions.customers import erase_customer
@@ -25,6 +34,22 @@ TOPICS = (DOUBLE_CHARGE, "unwanted_renewal", "not_received", "other")
 
 def meters() -> list[tuple[str, str]]:
     return list(Resource.objects.values_list("meter", "meter").distinct().order_by("meter"))
+
+
+class AskAboutSubscription(Act):
+    title = _("Ask the channel about it")
+    explanation = _(
+        "Asks whether it has been signed, renewed or cancelled there. It never charges."
+    )
+    commits_itself = True
+
+    @classmethod
+    def is_offered(cls, row: Subscription, staff: Staff) -> bool:
+        is_signing = row.agreements.filter(status=AgreementStatus.PENDING).exists()
+        return is_signing or channel_rules(row.channel).charges_itself
+
+    def run(self) -> None:
+        ask_about_signing(subscription_id=self.row.id, actor=self.staff.actor, now=self.now)
 
 
 class ExtendGrace(Act):
@@ -52,7 +77,8 @@ class UndoCancellation(Act):
 
     @classmethod
     def is_offered(cls, row: Subscription, staff: Staff) -> bool:
-        return row.cancel_at_period_end and row.status != SubscriptionStatus.CANCELED
+        is_ours = not channel_rules(row.channel).charges_itself
+        return is_ours and row.cancel_at_period_end and row.status != SubscriptionStatus.CANCELED
 
     def run(self) -> None:
         undo_cancellation(subscription_id=self.row.id, **self.signed)

@@ -16,6 +16,7 @@ from billing.models import (
     ApprovalStatus,
     AttemptStatus,
     Bill,
+    CreditLot,
     RefundApproval,
     Subscription,
     SubscriptionStatus,
@@ -30,7 +31,12 @@ def left_to_refund(bill: Bill) -> int:
         status=AttemptStatus.SUCCEEDED, refunds_committed__lt=F("amount")
     )
     payment = payments.order_by("-is_surplus").first()
-    return payment.amount - payment.refunds_committed if payment else 0
+    if payment is None:
+        return 0
+    left = payment.amount - payment.refunds_committed
+    # Credit that has been spent stays spent.
+    lot = None if payment.is_surplus else CreditLot.objects.filter(bill=bill).first()
+    return min(left, lot.remaining) if lot else left
 
 
 class LimitedAct(Act):

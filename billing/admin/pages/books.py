@@ -1,12 +1,15 @@
 from django.utils.translation import gettext as _
 
 from billing.admin.acts.books import CloseMonth, ExportBooks, Reconcile
+from billing.admin.acts.tax_invoices import RecordInvoice, RecordReversal, RejectInvoice
 from billing.admin.cells import Table, table_of
+from billing.admin.filters import identified, one_of
 from billing.admin.page import Page, Section, register
-from billing.admin.roles import Staff
+from billing.admin.pages.of_a_bill import OfABill
+from billing.admin.roles import WORKERS, Staff
 from billing.admin.story import Story
 from billing.admin.vocabulary import field_name
-from billing.models import MonthlyClose, ReconciliationRun, StatementDay
+from billing.models import MonthlyClose, ReconciliationRun, StatementDay, TaxInvoice
 from billing.reconciliation.exports import figure_rows
 
 SHOWN_DIFFERENCES = 200
@@ -68,3 +71,13 @@ class Closes(Page):
             for name, currency, amount in figure_rows(row)
         ]
         return [Table(_("Figures"), [], rows)]
+
+
+@register(TaxInvoice)
+class TaxInvoices(OfABill):
+    section, icon = Section.BOOKS, "request_quote"
+    roles = WORKERS
+    columns = ("title", "tax_number", "amount", "status", "customer", "number", "created_at")
+    details = ("bill", "url", "rejection", "amount_to_reverse", "reversed_amount", "issued_at")
+    filters = (identified(customer="customer", bill="bill"), one_of(TaxInvoice, "status"))
+    acts = (RecordInvoice, RecordReversal, RejectInvoice)

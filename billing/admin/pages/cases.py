@@ -14,7 +14,7 @@ from billing.admin.roles import Staff, colleagues
 from billing.admin.story import Story, bill_story
 from billing.admin.timeline import Timeline, customer_timeline
 from billing.admin.vocabulary import sentence, value_name, word
-from billing.models import Case, CaseKind, CaseStatus, Pause
+from billing.models import Case, CaseKind, CaseStatus, PaidRequest, Pause
 from billing.models.case import URGENT
 
 # These are settled on the subscription, so its acts are offered too.
@@ -100,4 +100,5 @@ class Cases(Page):
     def neighbours(self, row: Case) -> list[Model | None]:
         subscription = row.subscription if row.kind in ABOUT_THE_SUBSCRIPTION else None
         pause = Pause.objects.filter(id=row.subject).first()
-        return [row.bill, subscription, pause, *pauses_of(row.subscription_id)]
+        request = PaidRequest.objects.filter(id=row.subject).first()
+        return [request, row.bill, subscription, pause, *pauses_of(row.subscription_id)]

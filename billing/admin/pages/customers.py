@@ -12,9 +12,19 @@ from billing.admin.roles import Staff
 from billing.admin.story import Story, customer_story, latest_bill
 from billing.admin.timeline import Timeline, customer_timeline
 from billing.admin.vocabulary import value_name
-from billing.models import Bill, Case, Customer, Subscription, SubscriptionStatus
+from billing.models import (
+    Agent,
+    Bill,
+    Case,
+    CreditLot,
+    Customer,
+    Subscription,
+    SubscriptionStatus,
+    TopUp,
+)
 from entitlements.reading import read_entitlement
 
+HOLDINGS = (Subscription, Bill, Case, CreditLot, TopUp, Agent)
 COLLECTION_FACTS = ("number", "payment_request_id", "last_error", "retry_count", "next_retry_at")
 
 
@@ -40,8 +50,6 @@ class Customers(Page):
     filters = (identified(customer="id", bill="bills", subscription="subscriptions"),)
     order = ("-sequence",)
     acts = (GiveGoodwill, LogComplaint, ExportEvidence, EraseCustomer)
-    # Other pages add the records that they keep for a customer.
-    holdings: list[type[Model]] = [Subscription, Bill, Case]
 
     def story(self, row: Customer, staff: Staff) -> Story:
         return customer_story(row)
@@ -52,7 +60,7 @@ class Customers(Page):
         return [*collection, *entitlement_facts(row.id, staff), *super().facts_of(row, staff)]
 
     def tables(self, row: Customer, staff: Staff) -> list[Table]:
-        return [related(model, staff, row.id, customer=row.id) for model in self.holdings]
+        return [related(model, staff, row.id, customer=row.id) for model in HOLDINGS]
 
     def timeline(self, row: Customer, staff: Staff, page: int) -> Timeline:
         return customer_timeline(row.id, staff, page)

@@ -3,18 +3,32 @@
 from django.db.models import Model
 from django.utils.translation import gettext as _
 
-from billing.admin.acts.customers import ExtendGrace, SettleDateAhead, UndoCancellation
+from billing.admin.acts.customers import (
+    AskAboutSubscription,
+    ExtendGrace,
+    SettleDateAhead,
+    UndoCancellation,
+)
 from billing.admin.acts.imports import ImportSubscriptions, ReleaseImports
 from billing.admin.acts.pauses import PauseSubscription, pauses_of
 from billing.admin.acts.refunds import Cancel
 from billing.admin.cells import Table, period_of, when
 from billing.admin.filters import Filter, identified, one_of, select
 from billing.admin.page import Page, Section, register, related
+from billing.admin.pages.of_a_bill import OfABill
 from billing.admin.roles import Staff
 from billing.admin.story import Story, bill_story, latest_bill
 from billing.admin.timeline import Timeline, customer_timeline
-from billing.admin.vocabulary import word
-from billing.models import Agreement, Attempt, Bill, Refund, Subscription, SubscriptionStatus
+from billing.admin.vocabulary import value_name, word
+from billing.models import (
+    Agreement,
+    Attempt,
+    Bill,
+    Mandate,
+    Refund,
+    Subscription,
+    SubscriptionStatus,
+)
 from billing.reconciliation.metrics import IN_GRACE
 from entitlements.models import Grant, Reservation, UsageEntry
 
@@ -34,7 +48,14 @@ class Subscriptions(Page):
         one_of(Subscription, "status"),
         one_of(Subscription, "hold"),
     )
-    acts = (SettleDateAhead, ExtendGrace, UndoCancellation, PauseSubscription, Cancel)
+    acts = (
+        AskAboutSubscription,
+        SettleDateAhead,
+        ExtendGrace,
+        UndoCancellation,
+        PauseSubscription,
+        Cancel,
+    )
     list_acts = (ImportSubscriptions, ReleaseImports)
 
     def show_period(self, row: Subscription, staff: Staff) -> str:
@@ -56,7 +77,9 @@ class Subscriptions(Page):
         return Story(latest.tone, headline % times, [*held, lead, *latest.sentences])
 
     def tables(self, row: Subscription, staff: Staff) -> list[Table]:
-        return [related(model, staff, row.id, subscription=row) for model in (Bill, Agreement)]
+        return [
+            related(model, staff, row.id, subscription=row) for model in (Bill, Agreement, Mandate)
+        ]
 
     def timeline(self, row: Subscription, staff: Staff, page: int) -> Timeline:
         return customer_timeline(row.customer_id, staff, page, subscription_id=row.id)
@@ -65,22 +88,9 @@ class Subscriptions(Page):
         return [*pauses_of(row.id)]
 
 
-class OfABill(Page):
-    section = Section.RECORDS
-
-    def story(self, row: Attempt | Refund, staff: Staff) -> Story:
-        return bill_story(row.bill)
-
-    def timeline(self, row: Attempt | Refund, staff: Staff, page: int) -> Timeline:
-        return customer_timeline(row.bill.customer_id, staff, page, bill_id=row.bill_id)
-
-    def neighbours(self, row: Attempt | Refund) -> list[Model | None]:
-        return [row.bill]
-
-
 @register(Attempt)
 class Attempts(OfABill):
-    icon = "payments"
+    section, icon = Section.RECORDS, "payments"
     columns = ("order_no", "trigger", "amount", "status", "error_code", "trade_no", "created_at")
     details = (
         *("bill", "request_id", "actor", "channel", "sends", "failure_class", "error_message"),
@@ -91,7 +101,7 @@ class Attempts(OfABill):
 
 @register(Refund)
 class Refunds(OfABill):
-    icon = "undo"
+    section, icon = Section.RECORDS, "undo"
     columns = ("refund_no", "amount", "status", "cause", "actor", "created_at", "refunded_at")
     details = ("bill", "attempt", "reason", "error_code", "channel_refund_no", "next_action_at")
     filters = (OF_A_BILL, one_of(Refund, "status"), one_of(Refund, "cause"))
@@ -113,6 +123,20 @@ class Agreements(Page):
 
     def timeline(self, row: Agreement, staff: Staff, page: int) -> Timeline:
         return customer_timeline(row.customer_id, staff, page)
+
+
+@register(Mandate)
+class Mandates(Page):
+    section, icon = Section.RECORDS, "cloud_sync"
+    columns = ("id", "subscription", "channel_no", "status", "serves", "period_end")
+    details = ("customer", "grace_ends_at", "cancel_at_period_end", "tries", "next_action_at")
+    filters = (identified(subscription="subscription", customer="subscription__customer"),)
+
+    def show_status(self, row: Mandate, staff: Staff) -> str:
+        return value_name(row.status.lower())
+
+    def neighbours(self, row: Mandate) -> list[Model | None]:
+        return [row.subscription]
 
 
 @register(Grant)
