@@ -29,8 +29,8 @@ class Cyclic:
 
     def skip_to(self, text):
         """Like `shop.until`, without living through the quiet days."""
-        for moment in map(at, (*EVENTFUL, text)):
-            if clock.now() < moment <= at(text):
+        for moment in (*EVENTFUL, text):
+            if clock.now() < at(moment) <= at(text):
                 self.shop.jump(moment)
                 sweeps.run_due()
 

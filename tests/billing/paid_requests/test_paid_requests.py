@@ -8,7 +8,6 @@ from billing.models import Bill, PaidRequest, ReconciliationRun
 from billing.reconciliation.runs import reconcile
 from billing.sandbox import controls
 from config.core import clock
-from tests.billing.shop import at
 
 GOODS = {"resource": "/搜索?q=a&b", "amount": 25}
 CONFIRM = "alipay.aipay.agent.fulfillment.confirm"
@@ -144,7 +143,7 @@ def test_the_statement_matches_served_and_unserved_requests(shop, sale):
     Sale(shop).pay()
     shop.post("refunds", bill=sale.record.bill_id, amount=5, reason="Slow")
     shop.wait(minutes=16)
-    shop.jump(at("01-11 10:00"))
+    shop.jump("01-11 10:00")
     reconcile(date(2027, 1, 10), clock.now(), "test")
     run = ReconciliationRun.objects.get(day=date(2027, 1, 10))
     assert (run.gross, run.refunds, run.differences.count()) == (50, 5, 0)
