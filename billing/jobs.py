@@ -1,14 +1,15 @@
 """Billing's sweeps, in the order that lets one round carry a renewal furthest."""
 
+from dataclasses import replace
 from datetime import datetime
 
 from billing.admin import bulk
 from billing.collection.agreements import do_agreement_tasks
 from billing.collection.bills import close_expired_bills
 from billing.collection.charge import charge_due, scheduled_bills
-from billing.collection.pauses import probe_paused_channels
+from billing.collection.pauses import is_restoring, probe_paused_channels
 from billing.collection.prepare import prepare_due
-from billing.collection.refund_calls import send_due_refunds, sendable_refunds
+from billing.collection.refund_calls import send_due_refunds
 from billing.collection.resolve import resolve_due
 from billing.fulfilment import follow_up_due
 from billing.models import (
@@ -18,33 +19,34 @@ from billing.models import (
     Mandate,
     PaidRequest,
     Pause,
+    Recheck,
     Refund,
     Subscription,
 )
 from billing.paid_requests.tending import tend_due_requests
 from billing.purchases.sweeps import PURCHASE_SWEEPS
 from billing.reconciliation import daily
+from billing.reconciliation.restore import recheck_due
 from billing.subscriptions.managed.syncing import sync_due
 from billing.subscriptions.sweeps import renew_due, tend_due
 from config.core.sweeps import Sweep, earliest
 
 ANY_CHARGE = earliest(Bill.objects.all(), "next_retry_at")
-ANY_REFUND = earliest(Refund.objects.all(), "next_action_at")
 
 
 def next_charge() -> datetime | None:
     return earliest(scheduled_bills(), "next_retry_at")()
 
 
-def next_refund() -> datetime | None:
-    return earliest(sendable_refunds(), "next_action_at")()
-
-
 def charge(now: datetime) -> int:
     return prepare_due(scheduled_bills(), now) + charge_due(now)
 
 
-SWEEPS = [
+def unless_restoring(sweep: Sweep) -> Sweep:
+    return replace(sweep, run=lambda now: 0 if is_restoring() else sweep.run(now))
+
+
+COLLECTION = [
     Sweep("probes", probe_paused_channels, earliest(Pause.objects.all(), "probe_at")),
     Sweep("agreements", do_agreement_tasks, earliest(Agreement.objects.all(), "next_action_at")),
     Sweep("mandates", sync_due, earliest(Mandate.objects.all(), "next_action_at")),
@@ -53,10 +55,14 @@ SWEEPS = [
     *PURCHASE_SWEEPS,
     Sweep("charges", charge, next_charge, glances=(ANY_CHARGE,)),
     Sweep("attempts", resolve_due, earliest(Attempt.objects.all(), "next_action_at")),
-    Sweep("refunds", send_due_refunds, next_refund, glances=(ANY_REFUND,)),
+    Sweep("refunds", send_due_refunds, earliest(Refund.objects.all(), "next_action_at")),
     Sweep("requests", tend_due_requests, earliest(PaidRequest.objects.all(), "next_action_at")),
     Sweep("expiries", close_expired_bills, earliest(Bill.objects.all(), "expires_at")),
     Sweep("fulfilment", follow_up_due, earliest(Bill.objects.all(), "follow_up_at")),
     daily.SWEEP,
     bulk.SWEEP,
+]
+SWEEPS = [
+    Sweep("rechecks", recheck_due, earliest(Recheck.objects.all(), "due_at")),
+    *map(unless_restoring, COLLECTION),
 ]

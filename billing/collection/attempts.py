@@ -9,8 +9,12 @@ from billing.collection.locks import open_attempt_of
 from billing.models import Attempt, AttemptStatus, Bill
 
 
+def order_number(bill_number: str, attempt_no: int) -> str:
+    return f"{bill_number}A{attempt_no}"
+
+
 def next_order_no(bill: Bill) -> str:
-    return f"{bill.number}A{bill.attempt_count + 1}"
+    return order_number(bill.number, bill.attempt_count + 1)
 
 
 def expiry(now: datetime, life: timedelta) -> datetime:

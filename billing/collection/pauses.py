@@ -38,6 +38,11 @@ def channels_stopped_by(pause: Pause) -> list[str]:
     return [name for name in CHANNEL_NAMES if channel_rules(name).provider == pause.target]
 
 
+def is_restoring() -> bool:
+    """A restored database may be wrong about what is owed until it has been reconciled."""
+    return Pause.objects.filter(cause=PauseCause.RESTORE, lifted_at=None).exists()
+
+
 def paused_bills(pauses: Iterable[Pause]) -> Q:
     """Matches the bills that these pauses stop."""
     targets: dict[str, list[str]] = {scope: [] for scope in PauseScope}

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import QuerySet
-
 from billing.channels.protocol import Channel, RefundOrder, RefundOutcome, RefundResult
 from billing.collection import timing
 from billing.collection.batches import LEASE, due_by, together_or_alone
@@ -13,7 +11,7 @@ from billing.collection.calls import call_each, calls_at_once
 from billing.collection.changes import Changes, changing
 from billing.collection.locks import lock_attempts
 from billing.collection.refunds import complete_refund, fail_refund
-from billing.models import CaseKind, Pause, PauseCause, Refund, RefundStatus
+from billing.models import CaseKind, Refund, RefundStatus
 from billing.models.refund import UNFINISHED
 
 
@@ -25,14 +23,8 @@ class RefundCall:
     sends: bool
 
 
-def sendable_refunds() -> QuerySet[Refund]:
-    # A restored database may be wrong about what is owed until it has been reconciled.
-    restoring = Pause.objects.filter(cause=PauseCause.RESTORE, lifted_at=None).exists()
-    return Refund.objects.none() if restoring else Refund.objects.all()
-
-
 def send_due_refunds(now: datetime) -> int:
-    due = due_by(sendable_refunds(), "next_action_at", now).select_related("attempt")
+    due = due_by(Refund.objects.all(), "next_action_at", now).select_related("attempt")
     # The channel wants one trade's refunds apart, so a batch takes one of each.
     refunds = list({refund.attempt_id: refund for refund in due[: calls_at_once()]}.values())
     if not refunds:

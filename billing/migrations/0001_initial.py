@@ -827,6 +827,18 @@ class Migration(migrations.Migration):
             bases=(django_fsm.FSMModelMixin, models.Model),
         ),
         migrations.CreateModel(
+            name="Recheck",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("due_at", models.DateTimeField(db_index=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="ReconciliationRun",
             fields=[
                 (
@@ -1355,6 +1367,7 @@ class Migration(migrations.Migration):
                             ("checkout", "Checkout"),
                             ("make_up", "Make Up"),
                             ("channel", "Channel"),
+                            ("recovered", "Recovered"),
                             ("offline", "Offline"),
                             ("credit", "Credit"),
                             ("elsewhere", "Elsewhere"),
@@ -2117,6 +2130,26 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.PROTECT,
                 related_name="purchases",
                 to="billing.customer",
+            ),
+        ),
+        migrations.AddField(
+            model_name="recheck",
+            name="bill",
+            field=models.OneToOneField(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="billing.bill",
+            ),
+        ),
+        migrations.AddField(
+            model_name="recheck",
+            name="subscription",
+            field=models.OneToOneField(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="billing.subscription",
             ),
         ),
         migrations.AddField(

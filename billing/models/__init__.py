@@ -19,6 +19,7 @@ from billing.models.pause import Pause, PauseCause, PauseScope
 from billing.models.plan import Interval, Plan
 from billing.models.policy import CollectionPolicy
 from billing.models.purchase import Purchase, PurchaseStatus
+from billing.models.recheck import Recheck
 from billing.models.reconciliation import (
     Difference,
     MonthlyClose,
@@ -81,6 +82,7 @@ __all__ = [
     "Proof",
     "Purchase",
     "PurchaseStatus",
+    "Recheck",
     "ReconciliationRun",
     "Refund",
     "RefundApproval",

@@ -28,6 +28,8 @@ class Trigger(models.TextChoices):
     MAKE_UP = "make_up"
     # The channel started it, and we only follow.
     CHANNEL = "channel"
+    # Found at the channel after a restore.
+    RECOVERED = "recovered"
     OFFLINE = "offline"
     CREDIT = "credit"
     ELSEWHERE = "elsewhere"

@@ -7,6 +7,7 @@ from billing.collection import timing
 from billing.collection.changes import Changes, changing
 from billing.collection.links import Offer, ask_before_paying, is_usable_link, offer_link, open_link
 from billing.collection.locks import lock_bill, open_attempt_of
+from billing.collection.pauses import is_restoring
 from billing.collection.payments import BillNotPayable
 from billing.models import Agreement, Attempt, Bill, BillKind, BillStatus, SubscriptionStatus
 from billing.models.bill import PAID
@@ -56,7 +57,8 @@ def _lock_current(changes: Changes, bill_id: str) -> tuple[Bill, Standing | None
     bill, standing = lock_bill(changes, bill_id), None
     if bill.subscription and bill.kind == BillKind.PERIOD and bill.status not in PAID:
         (standing,) = load_standings(changes, [bill.subscription])
-        upkeep(changes, [standing])
+        if not is_restoring():
+            upkeep(changes, [standing])
         changes.flush()
         bill = lock_bill(changes, latest_replacement(bill_id))
     return bill, standing
@@ -64,7 +66,7 @@ def _lock_current(changes: Changes, bill_id: str) -> tuple[Bill, Standing | None
 
 def _may_be_collected_elsewhere(bill: Bill, standing: Standing | None) -> bool:
     held = standing is not None and standing.subscription.hold
-    return bool(held or channel_rules(bill.channel).charges_itself)
+    return bool(held or channel_rules(bill.channel).charges_itself) or is_restoring()
 
 
 def _open(

@@ -21,11 +21,9 @@ def issue_period_bill(
     replaces: Bill | None = None,
 ) -> Bill:
     subscription, plan = standing.subscription, standing.subscription.renewal_plan
-    stem = bill_number(changes, subscription.id, f"{periods.local(start):%Y%m%d}")
-    revision = sum(bill.number.startswith(stem) for bill in standing.bills)
     bill = issue_bill(
         changes,
-        number=f"{stem}_{revision}",
+        number=next_number(changes, standing, start),
         kind=BillKind.PERIOD,
         customer_id=subscription.customer_id,
         subscription=subscription,
@@ -42,6 +40,12 @@ def issue_period_bill(
     )
     standing.bills.append(bill)
     return bill
+
+
+def next_number(changes: Changes, standing: Standing, start: datetime) -> str:
+    stem = bill_number(changes, standing.subscription.id, f"{periods.local(start):%Y%m%d}")
+    revision = sum(bill.number.startswith(stem) for bill in standing.bills)
+    return f"{stem}_{revision}"
 
 
 def next_price(standing: Standing) -> int:

@@ -1,7 +1,15 @@
+import pytest
+
 from billing.models import ReconciliationRun, StatementDay
 from billing.sandbox import controls
 from config.core import sweeps
 from notifications.models import Alert
+
+
+@pytest.fixture
+def books(books):
+    books.reconcile_daily()
+    return books
 
 
 def runs():

@@ -1,0 +1,185 @@
+"""After a restore, finds the payments that the backup is too old to know.
+
+Order numbers follow from the bill, so the channel can be asked about those we would have used.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db.models import Exists, OuterRef, Q
+
+from billing.channels.protocol import PaymentOutcome, Result
+from billing.channels.registry import CHANNEL_NAMES, channel_rules
+from billing.collection import timing
+from billing.collection.attempts import order_number
+from billing.collection.batches import lease_due
+from billing.collection.calls import call_each
+from billing.collection.changes import Changes, changing
+from billing.collection.locks import attempts_of, lock_bill, lock_subscription
+from billing.collection.pauses import lift_pauses, start_pause
+from billing.collection.proofs import Report, Source
+from billing.collection.settle import settle
+from billing.fulfilment import follow_up
+from billing.models import (
+    Attempt,
+    AttemptStatus,
+    Bill,
+    BillKind,
+    CaseKind,
+    CollectionPolicy,
+    PauseCause,
+    PauseScope,
+    Proof,
+    Recheck,
+    Subscription,
+    Trigger,
+)
+from billing.models.attempt import OUTSIDE
+from billing.models.bill import UNPAID
+from billing.subscriptions.period_bills import issue_period_bill, next_number
+from billing.subscriptions.standing import Standing, load_standings
+from config.core.bulk import insert_all
+
+ACTOR = "restore"
+# Refusals and unopened links leave no trade, so the search goes this far past the last it found.
+NUMBERS_AHEAD = 12
+AT_ONCE = 20
+
+
+@dataclass(frozen=True)
+class Probe:
+    channel: str
+    order_no: str
+    attempt_no: int
+
+
+def begin_recheck(now: datetime) -> tuple[int, datetime]:
+    """Pauses collection. Returns how much there is to check, and when that starts."""
+    policies = [CollectionPolicy(), *CollectionPolicy.objects.all()]
+    life = max(max(each.charge_life_minutes, each.link_life_minutes) for each in policies)
+    # By then no order sent before the restore can still be paid.
+    start = timing.provably_expired_from(now + timedelta(minutes=life))
+    ours = [name for name in CHANNEL_NAMES if not channel_rules(name).charges_itself]
+    unpaid = Bill.objects.filter(status__in=UNPAID, channel__in=ours)
+    owing = Exists(unpaid.filter(kind=BillKind.PERIOD, subscription=OuterRef("id")))
+    subscriptions = Subscription.objects.filter(Q(renew_at__lte=now) | owing)
+    others = unpaid.exclude(kind__in=(BillKind.PERIOD, BillKind.REQUEST))
+    with changing(now, ACTOR) as changes:
+        start_pause(changes, PauseScope.ALL, "", PauseCause.RESTORE, "Restored from a backup.")
+        for field, rows in (("subscription_id", subscriptions), ("bill_id", others)):
+            ids = rows.values_list("id", flat=True)
+            insert_all([Recheck(**{field: id}, due_at=start) for id in ids], skip_conflicts=True)
+        Recheck.objects.update(due_at=start)
+    _resume_if_done(now)
+    return Recheck.objects.count(), start
+
+
+def recheck_due(now: datetime) -> int:
+    """One that the channel leaves unanswered keeps its lease, and so comes round again."""
+    ids = lease_due(Recheck.objects.all(), "due_at", now, AT_ONCE)
+    for recheck in Recheck.objects.filter(id__in=ids):
+        _recheck(recheck, now)
+    _resume_if_done(now)
+    return len(ids)
+
+
+def _resume_if_done(now: datetime) -> None:
+    if not Recheck.objects.exists():
+        with changing(now, ACTOR, "Orders are reconciled with the channel.") as changes:
+            lift_pauses(changes, Q(cause=PauseCause.RESTORE))
+
+
+def _recheck(recheck: Recheck, now: datetime) -> None:
+    with changing(now, ACTOR) as changes:
+        bill, standing = _lock(changes, recheck)
+        if standing and standing.agreement:
+            standing.agreement.ask_about(now)
+    found: dict[Probe, PaymentOutcome] | None = {}
+    if bill:
+        found = _search(bill.channel, bill.number, bill.attempt_count)
+    elif standing and standing.subscription.renew_at and standing.subscription.renew_at <= now:
+        number = next_number(changes, standing, standing.paid_through)
+        found = _search(standing.subscription.channel, number, 0)
+    if found is None:
+        return
+    rows = Recheck.objects.filter(id=recheck.id)
+    if found and (bill or _has_payment(found)):
+        bill_id = _record(recheck, found, now)
+        if standing and Bill.objects.filter(id=bill_id).exclude(fulfilled_at=None).exists():
+            # The period after it may have been paid too.
+            rows.update(due_at=now)
+            return
+    rows.delete()
+
+
+def _lock(changes: Changes, recheck: Recheck) -> tuple[Bill | None, Standing | None]:
+    if recheck.bill_id:
+        return lock_bill(changes, recheck.bill_id), None
+    subscription = lock_subscription(changes, recheck.subscription_id or "")
+    (standing,) = load_standings(changes, [subscription])
+    return standing.unpaid(), standing
+
+
+def _has_payment(found: dict[Probe, PaymentOutcome]) -> bool:
+    return any(outcome.result is Result.PAID for outcome in found.values())
+
+
+def _search(channel: str, number: str, known: int) -> dict[Probe, PaymentOutcome] | None:
+    """The bill's orders that exist at the channel, or None if it would not say."""
+    found: dict[Probe, PaymentOutcome] = {}
+    asked = 0
+    while asked < (last := max([known, *(each.attempt_no for each in found)]) + NUMBERS_AHEAD):
+        probes = [Probe(channel, order_number(number, n), n) for n in range(asked + 1, last + 1)]
+        outcomes = call_each(probes, lambda via, probe, at: via.query_payment(probe.order_no, at))
+        if any(outcome.result in (Result.UNKNOWN, Result.PENDING) for outcome in outcomes):
+            return None
+        answers = zip(probes, outcomes, strict=True)
+        found |= {probe: each for probe, each in answers if each.result is not Result.NOT_FOUND}
+        asked = last
+    return found
+
+
+def _record(recheck: Recheck, found: dict[Probe, PaymentOutcome], now: datetime) -> str:
+    with changing(now, ACTOR, "Found at the channel after a restore.") as changes:
+        bill, standing = _lock(changes, recheck)
+        if bill is None:
+            assert standing is not None
+            bill = issue_period_bill(changes, standing, standing.paid_through)
+        known = {attempt.order_no: attempt for attempt in attempts_of(changes, bill)}
+        reports = [
+            Report(
+                known.get(probe.order_no) or _lost(changes, bill, probe), each, Source.QUERY, now
+            )
+            for probe, each in found.items()
+            if probe.order_no.startswith(bill.number)
+        ]
+    # A payment that stands pays the bill, before one that has gone back can.
+    reports.sort(key=lambda report: report.outcome.refunded_total)
+    settle([report for report in reports if report.asked.trigger not in OUTSIDE], now, ACTOR)
+    follow_up([bill.id], now, ACTOR)
+    return bill.id
+
+
+def _lost(changes: Changes, bill: Bill, probe: Probe) -> Attempt:
+    """It has expired, so it takes no slot. Money reported for it makes it succeed."""
+    bill.attempt_count = max(bill.attempt_count, probe.attempt_no)
+    bill.payment_request_id = order_number(bill.number, bill.attempt_count)
+    changes.solve_case(CaseKind.UNKNOWN_ORDER, probe.order_no)
+    attempt = Attempt(
+        bill=bill,
+        attempt_no=probe.attempt_no,
+        status=AttemptStatus.FAILED,
+        proof=Proof.EXPIRED,
+        trigger=Trigger.RECOVERED,
+        actor=ACTOR,
+        channel=probe.channel,
+        order_no=probe.order_no,
+        amount=bill.amount,
+        currency=bill.currency,
+        subject=bill.description,
+        expires_at=changes.now,
+        next_action_at=changes.now + timing.MINUTE,
+        created_at=changes.now,
+        ended_at=changes.now,
+    )
+    return changes.add(attempt)
