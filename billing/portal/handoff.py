@@ -15,7 +15,8 @@ from billing.channels.protocol import Link
 from billing.collection.agreements import check_agreements
 from billing.models import AgreementStatus, Bill, Subscription
 from billing.models.bill import IN_FLIGHT
-from billing.portal.visit import ACTOR, TooManyActs, Visit, begin_visit, public_page, pulse_of, show
+from billing.portal.pulse import pulse_of
+from billing.portal.visit import ACTOR, TooManyActs, Visit, begin_visit, public_page, show
 from billing.subscriptions.signing import offer_signing
 from config.core.ids import new_id
 

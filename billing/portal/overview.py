@@ -23,6 +23,7 @@ from billing.models import (
 )
 from billing.models.attempt import OPEN
 from billing.models.bill import IN_FLIGHT, UNPAID
+from billing.portal.pulse import PAID_FOR_AN_AGENT
 from billing.portal.terms import can_renew_itself
 from billing.subscriptions.managed.mandates import serving_mandate
 from billing.subscriptions.signing import renews_automatically
@@ -47,6 +48,11 @@ class Unpaid:
     @property
     def is_confirming(self) -> bool:
         return self.attempt is not None and self.link is None
+
+    @property
+    def can_carry_signing(self) -> bool:
+        """An order that is open already cannot gain one."""
+        return self.attempt is None or bool(self.link and self.link.signs_id)
 
     @property
     def is_collected_elsewhere(self) -> bool:
@@ -137,8 +143,8 @@ class Subscribed:
 
 
 def unpaid_bills(customer: Customer, now: datetime) -> list[Unpaid]:
-    rows = customer.bills.filter(status__in=UNPAID).select_related("subscription", "agreement")
-    bills = list(rows.order_by("id"))
+    rows = customer.bills.filter(status__in=UNPAID).exclude(PAID_FOR_AN_AGENT)
+    bills = list(rows.select_related("subscription", "agreement").order_by("id"))
     in_flight = [bill.id for bill in bills if bill.status in IN_FLIGHT]
     attempts = {a.bill_id: a for a in Attempt.objects.filter(bill__in=in_flight, status__in=OPEN)}
     return [Unpaid(bill, attempts.get(bill.id), now) for bill in bills]

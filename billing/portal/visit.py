@@ -10,7 +10,6 @@ from typing import Any
 
 from django.conf import settings
 from django.core.signing import BadSignature
-from django.db.models import Count
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect, QueryDict
 from django.shortcuts import render
 from django.utils import translation
@@ -19,9 +18,10 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
 from billing.channels.protocol import Client
-from billing.models import Customer, History
+from billing.models import Customer
 from billing.portal import words
 from billing.portal.new_link import send_new_link
+from billing.portal.pulse import pulse_of
 from config.core import clock
 from config.core.errors import DomainError
 from config.core.portal_links import read_token
@@ -52,7 +52,7 @@ class Visit:
     # The main page's path. Every other page lies below it.
     home: str
     # Read before anything is shown, so that no later change is missed.
-    pulse: int
+    pulse: str
 
     @property
     def acting(self) -> dict[str, Any]:
@@ -87,11 +87,6 @@ class Visit:
 @lru_cache(maxsize=1)
 def _acts_during(minute: int) -> Counter[str]:
     return Counter()
-
-
-def pulse_of(customer: Customer) -> int:
-    """Rises whenever anything happens to one of the customer's records."""
-    return int(History.objects.filter(customer_id=customer.id).aggregate(n=Count("*"))["n"])
 
 
 def show(request: HttpRequest, template: str, status: int = 200, **context: Any) -> HttpResponse:

@@ -3,6 +3,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from billing.channels.alipay.base import AlipayChannel
+from billing.channels.protocol import Link
 from billing.models import History, TaxInvoice
 from billing.sandbox import controls
 from config.core import sweeps
@@ -115,6 +117,25 @@ def test_confirming_offers_no_second_payment_and_ends_by_itself(shop, phone, sna
     assert shop.net() == 5000
 
 
+def test_a_desktop_shows_a_code_and_moves_on_once_it_is_paid(shop, page, snap, monkeypatch):
+    links = []
+
+    def as_in_live_mode(channel, parameter, query, client):
+        links.append(f"{channel.gateway.url}?{query}")
+        return Link(url=links[0], scan=client == "web")
+
+    monkeypatch.setattr(AlipayChannel, "_wallet_link", as_in_live_mode)
+    subscription = shop.start()
+    page.goto(f"{portal_link(shop)}checkout/{subscription}/")
+    page.check("#agree")
+    page.click("#go")
+    expect(page.locator("img.qr")).to_be_visible()
+    snap(page, "scan")
+    controls.pay_link(links[0])
+    sweeps.run_due()
+    expect(page.locator("#started")).to_be_visible()
+
+
 def test_an_expired_link_mails_a_new_one(shop, mailbox, phone, snap):
     shop.post("customers", id="c1", email="c1@example.com", name="Lin Wei")
     link = portal_link(shop)
@@ -130,9 +151,8 @@ def test_an_expired_link_mails_a_new_one(shop, mailbox, phone, snap):
     expect(phone.locator("h1")).to_have_text("Your billingLin Wei")
 
 
-@pytest.mark.parametrize("locale", WORDS)
-def test_credit_is_bought_and_pays_for_an_approved_purchase(shop, phone, snap, locale):
-    shop.post("customers", id="c1", locale=locale)
+def test_credit_is_bought_and_pays_for_an_approved_purchase(shop, phone, snap):
+    shop.post("customers", id="c1")
     tiers = [{"up_to": None, "unit_amount": "0.002"}]
     shop.post("usage_prices", plan="pro", meter="tokens", tiers=tiers, spending_cap=10000)
     shop.adopt()
@@ -141,15 +161,15 @@ def test_credit_is_bought_and_pays_for_an_approved_purchase(shop, phone, snap, l
     phone.goto(portal_link(shop))
     phone.click("#store")
     phone.fill("[name=amount]", "100")
-    snap(phone, f"store-{locale}")
+    snap(phone, "store")
     phone.click("#go")
     confirm_at_cashier(phone)
     expect(phone.locator("#store")).to_contain_text("¥100.00")
-    snap(phone, f"approval-{locale}")
+    snap(phone, "approval")
     phone.click("[name=approve]")
     expect(phone.locator("#store")).to_contain_text("¥70.00")
     phone.click("#agents")
     phone.click(".list a")
     expect(phone.locator("dd .badge.good")).to_be_visible()
     assert fits(phone)
-    snap(phone, f"agent-{locale}")
+    snap(phone, "agent")

@@ -61,4 +61,4 @@ def _has_store(customer: Customer) -> bool:
 @customer_page("GET")
 def pulse(visit: Visit) -> HttpResponse:
     """What a waiting page polls. It never reaches the channel."""
-    return HttpResponse(str(visit.pulse), content_type="text/plain")
+    return HttpResponse(visit.pulse, content_type="text/plain")

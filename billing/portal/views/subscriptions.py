@@ -57,8 +57,7 @@ def agreement(visit: Visit, id: str) -> HttpResponse:
     if subscription.status == SubscriptionStatus.PENDING:
         return visit.go(f"checkout/{id}/")
     terms = terms_of(visit, subscription)
-    payable = unpaid and unpaid.is_overdue and not unpaid.is_confirming
-    overdue = unpaid.bill if unpaid and payable else None
+    overdue = unpaid.bill if unpaid and unpaid.is_overdue and unpaid.can_carry_signing else None
     if not visit.is_post:
         signed = subscription.agreements.exclude(signed_at=None).order_by("id")
         latest = signed.filter(status=AgreementStatus.ACTIVE).last() or signed.last()

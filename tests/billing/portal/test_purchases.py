@@ -93,6 +93,14 @@ def test_approval_holds_only_for_the_amount_shown(shop, visitor):
     assert (Purchase.objects.get().status, shop.net()) == ("paid", 3000)
 
 
+def test_a_busy_agent_does_not_disturb_a_waiting_page(shop, visitor):
+    buy_credit(visitor, "100")
+    agent, pulse = add_agent(shop), visitor.read("pulse/")
+    shop.post("purchases", agent=agent, merchant="m", purpose="p", amount=500, currency="CNY")
+    assert "You have ¥95.00" in visitor.read()
+    assert visitor.read("pulse/") == pulse
+
+
 def test_declining_frees_the_budget(shop, visitor):
     page = f"purchases/{ask_to_buy(shop, add_agent(shop))}/"
     assert "¥30.00 / ¥200.00" in visitor.read("agents/")
