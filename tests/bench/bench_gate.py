@@ -9,13 +9,12 @@ import tempfile
 
 import psycopg
 from django.conf import settings
-from django.db import connection
 
 from config.core.keys import key_digest
 from config.postgres import find_binaries
 from entitlements.invariants import find_breaches
 from tests.bench.gate_load import CONNECTIONS, QUOTA, GateLoad
-from tests.bench.harness import Figure, database_url, settle_database
+from tests.bench.harness import Figure, create_database, database_url, settle_database
 
 PGBENCH_SCRIPT = """\\set n random(1, {accounts})
 SELECT gate_reserve('{digest}', now(), '{zone}', gate_new_id('rsv'), gate_new_id('key'),
@@ -24,12 +23,9 @@ SELECT gate_reserve('{digest}', now(), '{zone}', gate_new_id('rsv'), gate_new_id
 
 
 def measure_baseline(bench, load):
-    with connection.cursor() as cursor:
-        cursor.execute("CREATE DATABASE baseline")
-    database = {name: connection.settings_dict[name] for name in ("HOST", "PORT", "USER")}
     env = os.environ | {
         "DJANGO_SETTINGS_MODULE": "tests.bench.baseline.settings",
-        "BASELINE_DATABASE": json.dumps({**database, "NAME": "baseline"}),
+        "BASELINE_DATABASE": json.dumps(create_database("baseline")),
     }
     migrate = [sys.executable, "-m", "django", "migrate", "--run-syncdb", "-v0"]
     subprocess.run(migrate, env=env, check=True)

@@ -16,6 +16,7 @@ from entitlements.models import Account, Grant
 from notifications.models import Recipient
 from tests.bench.commands import run_command
 from tests.bench.harness import Figure, settle_database
+from tests.bench.history import clone, skip_foreign_key_checks
 from tests.billing.reconciliation.statements import DAY, Line, statement_lines
 
 START, END = day_span(DAY)
@@ -23,21 +24,6 @@ START, END = day_span(DAY)
 FOREIGN, REFUND = (10, 60), 99
 TRADES = 10**27 + 1
 UNKNOWN_ORDERS = 10
-
-
-def clone(row, rows, **expressions):
-    """Inserts the row once for each `n` in `rows`, with some columns computed by SQL."""
-    fields = row._meta.concrete_fields
-    values = [f.get_db_prep_save(getattr(row, f.attname), connection) for f in fields]
-    with connection.cursor() as cursor:
-        selected = [
-            expressions.get(field.attname) or cursor.mogrify("%s", [value])
-            for field, value in zip(fields, values, strict=True)
-        ]
-        columns = ", ".join(f'"{field.column}"' for field in fields)
-        cursor.execute(
-            f"INSERT INTO {row._meta.db_table} ({columns}) SELECT {', '.join(selected)} FROM {rows}"
-        )
 
 
 @transaction.atomic
@@ -50,9 +36,7 @@ def add_payments(first, last, plan):
     customer, subscription, bill = key("c"), key("sub_"), key("bill_")
     order = key(installation().prefix)
     money = {"amount": 5000, "currency": "CNY", "created_at": START}
-    with connection.cursor() as cursor:
-        # Skips only the checks of foreign keys, while loading.
-        cursor.execute("SET LOCAL session_replication_role = replica")
+    skip_foreign_key_checks()
     clone(Recipient(), paid, id=customer)
     clone(Account(), paid, id=customer)
     clone(Customer(created_at=START), paid, id=customer, recipient_id=customer, sequence=customer)

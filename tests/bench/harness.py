@@ -54,6 +54,13 @@ def database_url():
     return os.environ["DATABASE_URL"]
 
 
+def create_database(name):
+    """Another on the same server. Returns its Django settings."""
+    with connection.cursor() as cursor:
+        cursor.execute(f"CREATE DATABASE {name}")
+    return {key: connection.settings_dict[key] for key in ("HOST", "PORT", "USER")} | {"NAME": name}
+
+
 def settle_database():
     """Leaves loaded tables as a running installation would have them."""
     with connection.cursor() as cursor:
