@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no
 LOCK := uv pip compile --quiet --universal --generate-hashes --python-version 3.11 \
 	--custom-compile-command "make lock"
 
-.PHONY: demo install test lint test-oracle test-wheel drill-processes bench lock
+.PHONY: demo install test lint test-oracle test-wheel drill-processes bench diagrams lock
 
 demo: install
 	TIDEOVER_HOME="$${TIDEOVER_HOME:-$(CURDIR)/.tideover}" $(BIN)/tideover demo $(ARGS)
@@ -35,6 +35,9 @@ drill-processes: $(VENV)/.dev
 
 bench: $(VENV)/.dev
 	$(BIN)/python -m tests.bench $(ARGS)
+
+diagrams: $(VENV)/.dev
+	DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python -m tests.docs.diagrams
 
 # Needs uv. Pinned versions stay unless ARGS=--upgrade.
 lock:
