@@ -12,6 +12,7 @@ from billing.collection.refunds import note_reported_refunds, start_refund
 from billing.models import (
     Attempt,
     Bill,
+    BillKind,
     BillStatus,
     CaseKind,
     PauseCause,
@@ -40,12 +41,18 @@ def receive(
     changes.move(attempt.succeed, trade_no, paid_at, changes.now)
     if not attempt.is_surplus:
         bill.paid_automatically = attempt.is_automatic
-        mark_paid(changes, bill, paid_at, receipt=attempt.trigger != Trigger.ELSEWHERE)
+        mark_paid(changes, bill, paid_at, receipt=_earns_receipt(attempt))
     if slot_is_anothers:
         call_off_open_attempt(changes, bill)
     note_reported_refunds(changes, attempt, refunded)
     if attempt.is_surplus:
         _return_surplus(changes, attempt)
+
+
+def _earns_receipt(attempt: Attempt) -> bool:
+    # An agent may draw on credit many times a minute, and the credit had its own receipt.
+    by_agent = attempt.trigger == Trigger.CREDIT and attempt.bill.kind == BillKind.PURCHASE
+    return attempt.trigger != Trigger.ELSEWHERE and not by_agent
 
 
 def mark_paid(changes: Changes, bill: Bill, paid_at: datetime, *, receipt: bool = True) -> None:

@@ -100,11 +100,13 @@ def return_refunded_credit(changes: Changes, bills: Sequence[Bill]) -> None:
         entries = CreditEntry.objects.filter(bill=bill)
         spent = dict(entries.values_list("lot").annotate(net=-Sum("amount")))
         owed = sum(spent.values()) - (bill.amount - bill.refunded_amount)
-        lots = CreditLot.objects.filter(id__in=spent)
+        lots = CreditLot.objects.filter(id__in=spent).select_related("bill")
         for lot in changes.track(lots.order_by(F("expires_at").desc(nulls_first=True), "-id")):
             if (returned := min(owed, spent[lot.id])) > 0:
                 _enter(changes, lot, CreditMove.RETURNED, returned, bill.id)
                 owed -= returned
+                # The channel may have refunded this credit while it was spent.
+                _take_out(changes, lot, max(lot.bill.refunded_amount - lot.refunded, 0))
 
 
 def unused_credit(changes: Changes, bill: Bill) -> int:
@@ -113,15 +115,19 @@ def unused_credit(changes: Changes, bill: Bill) -> int:
     attempts = attempts_of(changes, bill)
     payment = next(a for a in attempts if a.status == AttemptStatus.SUCCEEDED and not a.is_surplus)
     lot = _lot_of(changes, bill)
-    owed = payment.refunds_committed - lot.refunded
-    if taken := min(owed, lot.remaining):
+    _take_out(changes, lot, payment.refunds_committed - lot.refunded)
+    if short := payment.refunds_committed - lot.refunded:
+        # Only a refund made at the channel can return credit that is gone.
+        changes.open_case(CaseKind.REFUND_MISMATCH, lot.id, bill, amount=short)
+    return lot.remaining if lot.expires_at is None or changes.now < lot.expires_at else 0
+
+
+def _take_out(changes: Changes, lot: CreditLot, amount: int) -> None:
+    """As much as is left. A negative amount puts back what a failed refund took."""
+    if taken := min(amount, lot.remaining):
         lot.refunded += taken
         kind = CreditMove.REFUNDED if taken > 0 else CreditMove.RESTORED
-        _enter(changes, lot, kind, -taken, bill.id)
-    if taken < owed:
-        # Only a refund made at the channel can return credit that is gone.
-        changes.open_case(CaseKind.REFUND_MISMATCH, lot.id, bill, amount=owed - taken)
-    return lot.remaining if lot.expires_at is None or changes.now < lot.expires_at else 0
+        _enter(changes, lot, kind, -taken, lot.bill_id)
 
 
 def _lot_of(changes: Changes, bill: Bill) -> CreditLot:

@@ -97,6 +97,8 @@ class TestTheOutsideCall:
         store.act(purchase, "complete")
         store.act(purchase, "fail", 409)
         assert store.get(f"usage?purchase={purchase['id']}")["data"][0]["quantity"] == 7
+        sweeps.run_due()
+        assert store.notices().count("receipt") == 1
         assert store.events("purchase")[-3:] == ["paid", "started", "completed"]
 
     def test_a_failure_returns_the_credit_and_the_budget(self, store, funded):

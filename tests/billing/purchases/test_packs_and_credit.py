@@ -97,6 +97,10 @@ class TestCredit:
         sweeps.run_due()
         assert (store.credit(), store.cases()) == (0, ["refund_mismatch"])
 
+        store.post("refunds", bill=store.bill().id, reason="Unwanted")
+        sweeps.run_due()
+        assert store.credit() == store.net() == 500
+
     def test_the_ledger_cannot_be_changed(self, store):
         store.buy_credit(100)
         with pytest.raises(DatabaseError), transaction.atomic():
