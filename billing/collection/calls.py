@@ -47,7 +47,7 @@ def call_each(
 ) -> list[Reply]:
     """One call for each item, on its channel. `call` runs in a thread and must not use the ORM."""
     replies: dict[int, Reply] = {}
-    for name in {item.channel for item in items}:
+    for name in sorted({item.channel for item in items}):
         places = [place for place, item in enumerate(items) if item.channel == name]
         answers = _call_channel(get_channel(name), [items[place] for place in places], call)
         replies.update(zip(places, answers, strict=True))

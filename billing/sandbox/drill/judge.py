@@ -44,6 +44,7 @@ class Judge:
         outside = received.filter(trigger__in=OUTSIDE)
         self.paid_outside = set(outside.values_list("bill__number", flat=True))
         self.tally = Counter({"bills": len(self.bills), "payments": len(self.payments)})
+        self.tally.update(f"bills: {bill.kind}" for bill in self.bills.values())
         self.tally["payments taken after their expiry"] = sum(map(is_late, self.payments))
         self.tally["refunds"] = GatewayRefund.objects.count()
 

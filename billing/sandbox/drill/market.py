@@ -5,6 +5,7 @@ from datetime import datetime
 from dateutil.relativedelta import relativedelta
 
 from billing.models import Customer, Plan
+from billing.purchases.packs import create_pack
 from billing.sandbox.models import Agreement
 from billing.subscriptions.adopt import Adoption, adopt_all
 from billing.subscriptions.plans import create_plan
@@ -24,6 +25,7 @@ def open_market(subscribers: int) -> None:
     for code, amount in PRICES.items():
         terms = {"currency": "CNY", "interval": "month", "allowances": {"tokens": amount * 100}}
         create_plan(now=START, code=code, name=code, amount=amount, **terms)
+    create_pack(now=START, code="pack", name="pack", amount=900, allowances={"tokens": 9000})
     plan = Plan.objects.get(code="pro")
     for agreements in batched(sign_agreements(subscribers), 500):
         ids = [agreement.customer for agreement in agreements]

@@ -10,8 +10,10 @@ from typing import Any
 from billing import operations
 from billing.collection.refunds import request_refund
 from billing.fulfilment import grant_again
-from billing.models import Bill, Plan
+from billing.models import Bill, Pack, Plan, Subscription
 from billing.models.bill import UNPAID
+from billing.purchases.packs import buy_pack
+from billing.purchases.top_up import set_up_top_up, stop_top_up
 from billing.sandbox import controls
 from billing.sandbox.gateway import trades
 from billing.sandbox.gateway.messages import application_gateway
@@ -50,6 +52,8 @@ class People:
             self.cancel_and_come_back: 2,
             self.unsign: 2,
             self.change_plan: 4,
+            self.buy_pack: 1,
+            self.top_up: 1,
             self.refund: 3,
             self.refund_in_console: use_console,
             self.close_in_console: 1,
@@ -119,6 +123,19 @@ class People:
         if upgrade := change_plan(subscription_id=_owner(bill), plan=plan, **by("customer")):
             self.pay_by_link(upgrade)
 
+    def buy_pack(self, bill: Bill) -> None:
+        pack = Pack.objects.get()
+        self.pay_by_link(buy_pack(customer_id=bill.customer_id, pack=pack, **by("customer")))
+
+    def top_up(self, bill: Bill) -> None:
+        """The balance is always below this threshold, so it buys up to the monthly limit."""
+        pack = Pack.objects.get()
+        terms: dict[str, Any] = {"pack": pack, "threshold": 10**9, "monthly_limit": 2 * pack.amount}
+        top_up, link = set_up_top_up(customer_id=bill.customer_id, **terms, **by("customer"))
+        controls.sign_link(link.url)
+        wait = timedelta(minutes=self.dice.choice([15, 40, 600]))
+        self.later(wait, lambda: stop_top_up(top_up_id=top_up.id, **by("customer")))
+
     def refund(self, bill: Bill) -> None:
         if paid := _last_paid(bill):
             if self.dice.random() < 0.2:
@@ -167,8 +184,9 @@ class People:
 
 
 def _owner(bill: Bill) -> str:
-    assert bill.subscription_id is not None
-    return bill.subscription_id
+    return (
+        bill.subscription_id or Subscription.objects.filter(customer=bill.customer).latest("id").id
+    )
 
 
 def _last_paid(bill: Bill) -> Bill | None:

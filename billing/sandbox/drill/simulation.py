@@ -218,8 +218,8 @@ class Simulation(logging.Handler):
 
 
 def _bill_behind(item: object) -> Bill | None:
-    if isinstance(item, Agreement):
-        return Bill.objects.filter(subscription=item.subscription_id).last()
+    if isinstance(item, Agreement | Bill):
+        return Bill.objects.filter(customer=item.customer_id).last()
     record = item.refund if isinstance(item, RefundCall) else item
     return Bill.objects.get(id=record.bill_id) if isinstance(record, Attempt | Refund) else None
 

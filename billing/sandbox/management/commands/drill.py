@@ -13,6 +13,7 @@ from billing.sandbox.drill.simulation import Simulation
 from billing.sandbox.drill.verdict import RULES, Verdict
 
 FINDINGS_SHOWN = 5
+HEADLINES = ("bills", "calls", "faulty calls", "crashes", "surpluses refunded", "CPU seconds")
 
 
 def whole_number(least: int, most: int) -> Callable[[str], int]:
@@ -61,7 +62,8 @@ class Command(BaseCommand):
 
     def _report(self, verdict: Verdict, bills: int) -> None:
         outcome = "BROKEN" if verdict.findings else "held"
-        self._say(f"Seed {verdict.seed} {outcome} ({verdict.digest}): {_in_a_line(verdict.tally)}")
+        figures = {name: verdict.tally.get(name, 0) for name in HEADLINES}
+        self._say(f"Seed {verdict.seed} {outcome} ({verdict.digest}): {_in_a_line(figures)}")
         for finding in verdict.findings[:FINDINGS_SHOWN]:
             self._say(f"\n{RULES[finding.rule].capitalize()}: {finding.bill} {finding.detail}")
             for line in verdict.timelines.get(finding.bill, []):
