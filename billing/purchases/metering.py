@@ -10,7 +10,7 @@ from django.db.models import F
 
 from billing.collection.changes import Changes, changing
 from billing.collection.locks import lock_subscription, locked
-from billing.models import BillKind, MeteredPeriod, Plan, SpendingCap, Subscription, UsagePrice
+from billing.models import MeteredPeriod, Plan, SpendingCap, Subscription, UsagePrice
 from billing.purchases.prices import Tier, rounded_total, slices, units_within
 from billing.subscriptions.standing import Standing, load_standings
 from config.core.errors import DomainError
@@ -96,9 +96,9 @@ def _paid_periods(standing: Standing) -> Iterator[tuple[datetime, datetime, str]
     if subscription.current_period_end != subscription.trial_ends_at:
         start, end = subscription.current_period_start, subscription.current_period_end
         yield start, end, subscription.plan_id
-    for bill in standing.prepaid:
-        if bill.kind == BillKind.PERIOD:
-            yield *bill.period, bill.plan_id or ""
+    # A later bill for the same period changes its plan.
+    for period, plan_id in {bill.period: bill.plan_id for bill in standing.prepaid}.items():
+        yield *period, plan_id or ""
 
 
 def _choose_prices(

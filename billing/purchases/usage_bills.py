@@ -81,7 +81,7 @@ def _issue(
     return issue_bill(
         changes,
         id=claims[0].bill_id,
-        number=bill_number(changes, subscription.id, f"U{number}"),
+        number=bill_number(changes, subscription.id, f"M{number}"),
         kind=BillKind.USAGE,
         customer_id=subscription.customer_id,
         subscription=subscription,

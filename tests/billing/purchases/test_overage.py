@@ -222,3 +222,25 @@ def test_covered_plus_billed_plus_uncovered_usage_equals_the_ledger(store):
 
     run()
     assert min(seen[name] for name in ("billed", "uncovered", "several")) >= 2
+
+
+def test_one_subscription_can_have_both_an_upgrade_and_a_usage_bill(store):
+    store.plan("max", amount=8100)
+    store.price(bill_after_units=100)
+    subscription = store.adopt()
+    store.post(f"subscriptions/{subscription}/change_plan", plan="max")
+    store.use(1100)
+    sweeps.run_due()
+    assert ([bill.amount for bill in store.of_kind("usage")], store.cases()) == ([50], [])
+
+
+def test_a_paid_next_period_takes_the_usage_prices_of_the_plan_it_was_changed_to(store):
+    store.plan("lite", amount=2000)
+    store.price((None, "1"))
+    store.price((None, "3"), plan="lite")
+    subscription = store.adopt()
+    store.until("02-09 14:00")
+    store.post(f"subscriptions/{subscription}/change_plan", plan="lite")
+    store.until("02-10 15:00")
+    store.use(1010)
+    assert store.get(f"subscriptions/{subscription}/overage")["meters"][0]["amount"] == 30
