@@ -8,13 +8,16 @@ from typing import TypeVar
 from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import Model, QuerySet
 
-from billing.collection.locks import locked
+from billing.collection.changes import Changes, changing
+from billing.collection.locks import lock_bill, lock_free_bills, locked
+from billing.models import Bill, CaseKind
 
 logger = logging.getLogger(__name__)
 
 BATCH = 200
 # A taken row falls due again after this, in case its worker dies.
 LEASE = timedelta(minutes=2)
+PUT_OFF = timedelta(minutes=15)
 
 Row = TypeVar("Row", bound=Model)
 Item = TypeVar("Item")
@@ -49,3 +52,41 @@ def together_or_alone(
             return list(items)
         return [failed for item in items for failed in together_or_alone(work, [item])]
     return []
+
+
+def work_on_due_bills(
+    rows: QuerySet[Bill],
+    field: str,
+    now: datetime,
+    limit: int,
+    work: Callable[[Changes, list[Bill]], Sequence[Item]],
+) -> tuple[int, list[Item]]:
+    """Says how many it took, and what `work` made. One that fails is put off, with a case."""
+    due = due_by(rows, field, now)
+    taken: set[str] = set()
+    made: list[Item] = []
+
+    def work_on(bills: QuerySet[Bill]) -> None:
+        with changing(now) as changes:
+            free = lock_free_bills(changes, bills, limit)
+            taken.update(bill.id for bill in free)
+            results = work(changes, free)
+        made.extend(results)
+
+    try:
+        work_on(due)
+    except Exception:
+        if not taken:
+            raise
+        for id in sorted(taken):
+            if together_or_alone(lambda one: work_on(due.filter(id__in=one)), [id]):
+                _put_off(id, field, now)
+    return len(taken), made
+
+
+def _put_off(bill_id: str, field: str, now: datetime) -> None:
+    with changing(now) as changes:
+        bill = lock_bill(changes, bill_id)
+        if getattr(bill, field):
+            setattr(bill, field, now + PUT_OFF)
+        changes.open_case(CaseKind.WORK_FAILING, bill.id, bill, step=field)

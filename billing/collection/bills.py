@@ -6,9 +6,8 @@ from typing import Any
 from billing.channels.registry import channel_rules
 from billing.collection import timing
 from billing.collection.attempts import call_off_open_attempt
-from billing.collection.batches import BATCH, due_by
-from billing.collection.changes import Changes, changing
-from billing.collection.locks import lock_free_bills
+from billing.collection.batches import BATCH, work_on_due_bills
+from billing.collection.changes import Changes
 from billing.collection.notices import withdraw_demands
 from billing.collection.payments import mark_paid, solve_failure_cases
 from billing.models import Agreement, Bill
@@ -49,12 +48,14 @@ def close_bill(changes: Changes, bill: Bill, reason: str = "") -> None:
 
 
 def close_expired_bills(now: datetime) -> int:
-    with changing(now) as changes:
-        bills = lock_free_bills(changes, due_by(Bill.objects.all(), "expires_at", now), BATCH)
-        for bill in bills:
-            if bill.status in IN_FLIGHT:
-                # A payment begun in time is seen through.
-                bill.expires_at = now + 3 * timing.SLOT
-            else:
-                close_bill(changes, bill, "It was not paid in time.")
-    return len(bills)
+    return work_on_due_bills(Bill.objects.all(), "expires_at", now, BATCH, _expire)[0]
+
+
+def _expire(changes: Changes, bills: list[Bill]) -> list[Bill]:
+    for bill in bills:
+        if bill.status in IN_FLIGHT:
+            # A payment begun in time is seen through.
+            bill.expires_at = changes.now + 3 * timing.SLOT
+        else:
+            close_bill(changes, bill, "It was not paid in time.")
+    return bills

@@ -10,12 +10,12 @@ from billing.channels.protocol import Channel, PaymentOutcome, Result
 from billing.channels.registry import channel_rules
 from billing.collection import timing
 from billing.collection.attempts import expiry, open_attempt, order_of
-from billing.collection.batches import due_by
+from billing.collection.batches import work_on_due_bills
 from billing.collection.calls import call_each, calls_at_once
 from billing.collection.changes import Changes, changing
 from billing.collection.codes import look_up
 from billing.collection.failures import OUR_FAULT, apply_failure
-from billing.collection.locks import lock_attempts, lock_free_bills
+from billing.collection.locks import lock_attempts
 from billing.collection.pauses import paused_bills, standing_pauses, watch_for_silence
 from billing.collection.prepare import needs_preparing
 from billing.collection.proofs import Report, Source
@@ -44,15 +44,18 @@ def scheduled_bills() -> QuerySet[Bill]:
 
 
 def charge_due(now: datetime, only: Sequence[str] | None = None) -> int:
-    due = due_by(scheduled_bills().exclude(needs_preparing()), "next_retry_at", now)
+    rows = scheduled_bills().exclude(needs_preparing())
     if only is not None:
-        due = due.filter(id__in=only)
-    with changing(now) as changes:
-        bills = lock_free_bills(changes, due, calls_at_once())
-        agreements = Agreement.objects.in_bulk({bill.agreement_id for bill in bills})
-        claims = [_claim(changes, bill, agreements[bill.agreement_id]) for bill in bills]
-    send([attempt for attempt in claims if attempt])
-    return len(bills)
+        rows = rows.filter(id__in=only)
+    taken, attempts = work_on_due_bills(rows, "next_retry_at", now, calls_at_once(), _claim_all)
+    send(attempts)
+    return taken
+
+
+def _claim_all(changes: Changes, bills: list[Bill]) -> list[Attempt]:
+    agreements = Agreement.objects.in_bulk({bill.agreement_id for bill in bills})
+    claims = [_claim(changes, bill, agreements[bill.agreement_id]) for bill in bills]
+    return [attempt for attempt in claims if attempt]
 
 
 def _claim(changes: Changes, bill: Bill, agreement: Agreement) -> Attempt | None:

@@ -18,11 +18,13 @@ from billing.models import (
     PauseCause,
     Refund,
     RefundCause,
+    Trigger,
 )
 from billing.models.attempt import OUTSIDE
 from billing.models.refund import UNFINISHED
 from config.core.errors import Conflict, DomainError
 
+BY_HAND = (Trigger.OFFLINE, Trigger.ELSEWHERE)
 # The kinds of bill that refund only their unused part. Each function takes what is being refunded
 # out of the customer's balance, and says how much is still unused.
 UNUSED_PARTS: dict[str, Callable[[Changes, Bill], int]] = {}
@@ -100,6 +102,9 @@ def start_refund(
         changes.move(bill.start_refund)
     if cause == RefundCause.CHANNEL or attempt.trigger in OUTSIDE:
         complete_refund(changes, refund)
+    if attempt.trigger in BY_HAND and cause != RefundCause.REQUESTED:
+        # No money moves until someone sends it, and nobody on the staff asked for this.
+        changes.open_case(CaseKind.REFUND_BY_HAND, refund.refund_no, refund)
     return refund
 
 

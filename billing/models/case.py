@@ -20,6 +20,7 @@ class CaseKind(models.TextChoices):
     AGREEMENT_STUCK = "agreement_stuck"
     REFUND_FAILED = "refund_failed"
     REFUND_STUCK = "refund_stuck"
+    REFUND_BY_HAND = "refund_by_hand"
     WORK_FAILING = "work_failing"
     PAID_NOT_FULFILLED = "paid_not_fulfilled"
     APPEAL = "appeal"
@@ -44,6 +45,7 @@ URGENT = (
     CaseKind.PAID_NOT_GRANTED,
     CaseKind.PAID_NOT_RECORDED,
     CaseKind.RECORDED_NOT_PAID,
+    CaseKind.REFUND_BY_HAND,
     CaseKind.REFUND_FAILED,
     CaseKind.WORK_FAILING,
 )

@@ -81,6 +81,8 @@ class Subscription(Record):
     # The period that starts at this time is paid by link, whatever the agreement allows.
     link_only_from = models.DateTimeField(null=True, blank=True)
 
+    # The customer's latest payment or change of plan. The next bill could not have come sooner.
+    billable_since = models.DateTimeField(null=True, blank=True)
     # When the system it came from gave notice of the next charge.
     notified_at = models.DateTimeField(null=True, blank=True)
 

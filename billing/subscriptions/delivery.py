@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from billing.collection.changes import Changes
-from billing.models import Bill, BillKind, SubscriptionStatus
+from billing.models import Bill, BillKind, SubscriptionStatus, Trigger
 from billing.subscriptions import periods
 from billing.subscriptions.differences import bill_prepaid_difference
 from billing.subscriptions.notices import tell
@@ -17,11 +17,19 @@ def deliver_paid_bills(changes: Changes, standing: Standing) -> list[GrantTerms]
     for bill in [bill for bill in standing.bills if bill.awaits_delivery]:
         deliver = _deliver_period if bill.kind == BillKind.PERIOD else _deliver_upgrade
         deliver(changes, standing, bill)
+        if _was_paid_by_hand(bill):
+            standing.subscription.billable_since = bill.paid_at
         bill.fulfilled_at = changes.now
         changes.log(bill, "fulfil")
         grants += grants_of_bill(bill)
         bill_prepaid_difference(changes, standing)
     return grants
+
+
+def _was_paid_by_hand(bill: Bill) -> bool:
+    if bill.paid_automatically or not bill.amount:
+        return False
+    return not bill.attempts.filter(trigger=Trigger.ELSEWHERE).exists()
 
 
 def _deliver_period(changes: Changes, standing: Standing, bill: Bill) -> None:

@@ -24,7 +24,7 @@ def tend_next_bill(changes: Changes, standing: Standing, *, may_issue: bool) -> 
     """`may_issue` says that the agreement has just been queried."""
     subscription = standing.subscription
     watch_at, subscription.renew_at = subscription.renew_at, None
-    if standing.open_attempts:
+    if standing.is_paying_a_period:
         # The attempt's end brings us back. On a closed bill it does not, so we look again.
         subscription.renew_at = None if standing.unpaid() else changes.now + timing.SLOT
         return
@@ -60,8 +60,8 @@ def issue_time(standing: Standing) -> datetime:
 def _issue(changes: Changes, standing: Standing, replaces: Bill | None = None) -> None:
     now = changes.now
     due = standing.chargeable_due_date(next_price(standing), now)
-    is_late = due and not first_charge_time(standing, due, now) and _could_have_charged(standing)
-    postponed = bool(is_late or replaces)
+    is_late = due and not first_charge_time(standing, due, now)
+    postponed = bool(replaces or (due and is_late and _could_have_charged(standing, due)))
     if postponed:
         postpone(changes, standing)
         align_dates(changes, standing)
@@ -72,10 +72,12 @@ def _issue(changes: Changes, standing: Standing, replaces: Bill | None = None) -
         demand(changes, bill, "renewal_postponed", period_end=end, charge_at=at)
 
 
-def _could_have_charged(standing: Standing) -> bool:
-    """An agreement that the customer signed too late for the notice is no miss of ours."""
-    agreement = standing.agreement
+def _could_have_charged(standing: Standing, due: date) -> bool:
+    """Signing, paying or changing plan too late for the notice is no miss of ours."""
+    agreement, since = standing.agreement, standing.subscription.billable_since
     assert agreement is not None
+    if since and not first_charge_time(standing, due, since):
+        return False
     brought_along = standing.subscription.origin != Origin.CHECKOUT and not agreement.signed_at
     return brought_along or (agreement.signed_at or agreement.created_at) <= issue_time(standing)
 

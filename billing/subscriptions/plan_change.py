@@ -6,7 +6,7 @@ from billing.collection import timing
 from billing.collection.bills import close_bill
 from billing.collection.changes import Changes
 from billing.collection.payments import PaymentUnresolved
-from billing.models import Bill, BillKind, Plan, SubscriptionStatus
+from billing.models import Bill, BillKind, Plan, RefundCause, SubscriptionStatus
 from billing.subscriptions import periods
 from billing.subscriptions.differences import (
     bill_difference,
@@ -15,6 +15,7 @@ from billing.subscriptions.differences import (
     refund_prepaid_difference,
     rest_of_period,
 )
+from billing.subscriptions.ending import give_back_prepaid_period
 from billing.subscriptions.notices import tell
 from billing.subscriptions.standing import Standing
 from billing.subscriptions.upkeep import operating_on
@@ -46,6 +47,8 @@ def change_plan(*, subscription_id: str, plan: Plan, actor: str, now: datetime) 
         pays_now = not stays and subscription.status == S.ACTIVE
         if pays_now and is_upgrade(subscription.plan, subscription.amount, plan, amount):
             return _bill_upgrade(changes, standing, plan)
+        if not amount and plan.id != subscription.renewal_plan_id:
+            give_back_prepaid_period(changes, standing, RefundCause.PLAN_CHANGE)
         schedule_plan(changes, standing, plan, amount)
         refund_prepaid_difference(changes, standing)
         bill_prepaid_difference(changes, standing)
@@ -56,6 +59,7 @@ def schedule_plan(changes: Changes, standing: Standing, plan: Plan, amount: int)
     subscription = standing.subscription
     if plan.id != subscription.renewal_plan_id:
         subscription.renewal_plan, subscription.renewal_amount = plan, amount
+        subscription.billable_since = changes.now
         changes.log(subscription, "change_plan", plan.code)
         changes.emit("subscription.plan_change_scheduled", subscription, renewal_plan=plan.id)
         starts_at = standing.paid_through

@@ -61,6 +61,11 @@ class Standing:
         return next((b for b in self.bills if b.kind == kind and b.status in UNPAID), None)
 
     @property
+    def is_paying_a_period(self) -> bool:
+        held = {attempt.bill_id for attempt in self.open_attempts}
+        return any(bill.kind == BillKind.PERIOD and bill.id in held for bill in self.bills)
+
+    @property
     def prepaid(self) -> list[Bill]:
         """What has been paid for the period after the current one."""
         after = self.subscription.current_period_end

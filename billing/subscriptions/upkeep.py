@@ -8,10 +8,11 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 from billing.collection import timing
+from billing.collection.bills import close_bill
 from billing.collection.changes import Changes, changing
 from billing.collection.locks import lock_subscription
 from billing.collection.notices import ask_for_payment, send_owed_notice
-from billing.models import Bill, BillStatus, FailureClass, SubscriptionStatus
+from billing.models import Bill, BillKind, BillStatus, FailureClass, SubscriptionStatus
 from billing.purchases.metering import meter_periods
 from billing.subscriptions import access, periods
 from billing.subscriptions.delivery import deliver_paid_bills, enter_prepaid_period, start_trial
@@ -75,6 +76,8 @@ def _advance(changes: Changes, standing: Standing, may_issue: bool) -> list[Gran
     if subscription.status in (S.PENDING, S.CANCELED):
         return grants
     enter_prepaid_period(changes, standing)
+    if (upgrade := standing.unpaid(BillKind.UPGRADE)) and upgrade.period[1] <= now:
+        close_bill(changes, upgrade, "The period it was for is over.")
     _tend_agreement(changes, standing)
     if subscription.ends_at and subscription.ends_at <= now:
         end_subscription(changes, standing, subscription.ends_at, "The cancelled period ended.")

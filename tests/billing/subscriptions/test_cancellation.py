@@ -1,3 +1,4 @@
+from billing import operations
 from billing.sandbox import controls
 from billing.subscriptions.cancellation import refund_and_cancel, write_off
 from config.core import clock, sweeps
@@ -110,3 +111,13 @@ def test_writing_off_a_renewal_ends_the_subscription_with_its_period(shop):
     write_off(bill_id=shop.bill().id, reason="Left.", actor="staff", now=clock.now())
     shop.until("02-11 00:00")
     assert ([bill.status for bill in shop.bills()], shop.tier()) == (["closed"], "terminated")
+
+
+def test_money_that_no_channel_of_ours_carried_is_left_to_staff_to_return(shop):
+    subscription = shop.adopt(customer="c2", agreement=False)
+    shop.until("02-05 00:00")
+    transfer = {"reference": "T1", "reason": "By bank", "actor": "staff"}
+    operations.pay_offline(bill_id=shop.bill("c2").id, now=at("02-05 00:00"), **transfer)
+    shop.post(f"subscriptions/{subscription}/cancel")
+    shop.wait(hours=1)
+    assert shop.cases() == ["refund_by_hand"]

@@ -121,3 +121,11 @@ def test_a_new_price_leaves_an_issued_bill_alone(shop):
     shop.post(f"subscriptions/{shop.subscription().id}/change_price", amount=4000)
     shop.until("03-11 00:00")
     assert [bill.amount for bill in shop.bills()] == [5000, 4000]
+
+
+def test_a_downgrade_to_a_free_plan_refunds_the_paid_next_period_and_grants_the_free_one(shop):
+    shop.plan("free", amount=0, group="default", allowances={"tokens": 10})
+    shop.until("02-09 14:00")
+    change(shop, "free")
+    shop.until("02-11 00:00")
+    assert (shop.subscription().plan.code, shop.tokens(), shop.net()) == ("free", 10, 0)
