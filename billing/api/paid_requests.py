@@ -42,14 +42,14 @@ class PaidRequestSerializer(serializers.ModelSerializer[PaidRequest]):
         ]
 
 
-class Challenge(PaidRequestSerializer):
+class ChallengedRequest(PaidRequestSerializer):
     payment_needed = serializers.CharField(help_text="The Payment-Needed header of your 402.")
 
     class Meta(PaidRequestSerializer.Meta):
         fields = [*PaidRequestSerializer.Meta.fields, "payment_needed"]
 
 
-class Redeemed(PaidRequestSerializer):
+class RedeemedRequest(PaidRequestSerializer):
     payment_validation = serializers.CharField(help_text="Your reply's Payment-Validation header.")
 
     class Meta(PaidRequestSerializer.Meta):
@@ -66,7 +66,7 @@ class PaidRequests(RecordViewSet[PaidRequest]):
     serializer_class = PaidRequestSerializer
     filterset_class = PaidRequestFilter
 
-    @extend_schema(request=NewChallenge, responses={201: Challenge})
+    @extend_schema(request=NewChallenge, responses={201: ChallengedRequest})
     @idempotent()
     def create(self, request: Request) -> Response:
         """A signed challenge for one request."""
@@ -77,7 +77,7 @@ class PaidRequests(RecordViewSet[PaidRequest]):
         record, header = issue_challenge(**data, actor=actor_of(request), now=clock.now())
         return Response({**self.get_serializer(record).data, "payment_needed": header}, 201)
 
-    @extend_schema(request=Redemption, responses=Redeemed)
+    @extend_schema(request=Redemption, responses=RedeemedRequest)
     @action(detail=False, methods=["post"])
     @idempotent(calls_channel=True)
     def redeem(self, request: Request) -> Response:

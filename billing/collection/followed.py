@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 
 from billing.channels.protocol import PaymentOutcome
+from billing.channels.registry import channel_rules
+from billing.collection import timing
 from billing.collection.attempts import open_attempt
 from billing.collection.bills import close_bill
 from billing.collection.changes import Changes
 from billing.collection.payments import receive
-from billing.models import Bill, CaseKind, Trigger
+from billing.models import Bill, CaseKind, StatementDay, Trigger
 from config.core.errors import Conflict, DomainError
 
 
@@ -42,3 +44,6 @@ def record_followed_payment(
     receive(changes, attempt, payment.trade_no, paid_at, payment.refunded_total)
     # The trade's plain notification may have come first.
     changes.solve_case(CaseKind.UNKNOWN_ORDER, order_no)
+    # A statement read before now took its row for another product's, and is read again.
+    day = timing.channel_date(paid_at, channel_rules(bill.channel))
+    StatementDay.objects.filter(day=day, next_action_at=None).update(next_action_at=changes.now)

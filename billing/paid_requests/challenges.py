@@ -1,5 +1,6 @@
 """Asking an agent to pay for one request."""
 
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from billing.channels.protocol import Order
@@ -9,9 +10,7 @@ from billing.collection.attempts import expiry
 from billing.collection.bills import bill_number
 from billing.collection.changes import changing
 from billing.models import Customer, PaidRequest
-from config.core.bulk import insert_all
-from entitlements.accounts import open_accounts
-from notifications.models import Recipient
+from billing.subscriptions.customers import CustomerExists, create_customer
 
 # The customer that stands for every buyer whom the product does not know.
 ANONYMOUS = "anonymous-agents"
@@ -57,9 +56,7 @@ def issue_challenge(
 
 
 def _anonymous(now: datetime) -> Customer:
-    customer = Customer(id=ANONYMOUS, recipient_id=ANONYMOUS, created_at=now)
     if not Customer.objects.filter(id=ANONYMOUS).exists():
-        insert_all([Recipient(id=ANONYMOUS)], skip_conflicts=True)
-        insert_all([customer], skip_conflicts=True)
-        open_accounts([ANONYMOUS], "")
-    return customer
+        with suppress(CustomerExists):
+            create_customer(id=ANONYMOUS, now=now)
+    return Customer(id=ANONYMOUS)

@@ -1,8 +1,9 @@
 import random
+from datetime import date
 
 import pytest
 
-from billing.models import Case, ChannelMessage, Refund
+from billing.models import Case, ChannelMessage, ReconciliationRun, Refund
 from billing.operations import take_notification
 from billing.sandbox import controls
 from billing.sandbox.gateway import trades
@@ -165,3 +166,43 @@ def test_a_plain_notification_that_comes_first_leaves_no_open_case(shop, seller)
     assert take_notification("alipay", plain, clock.now())
     assert [case.status for case in Case.objects.all()] == ["closed"]
     assert (len(shop.bills()), shop.tokens()) == (1, 1000)
+
+
+def announce_payment(**altered):
+    """A further payment, told as the first one was."""
+    trade = controls.take_payment("EXTRA", 5000, customer="c1")
+    Trade.objects.filter(pk=trade.pk).update(reference=controls.managed_subscription("c1").pk)
+    numbers = {"trade_no": trade.trade_no, "out_trade_no": trade.order_no}
+    body = controls.notification_body(controls.notifications("c1").first(), **numbers, **altered)
+    assert take_notification("alipay", body, clock.now())
+
+
+def test_a_second_payment_for_a_period_is_refunded(shop, seller):
+    controls.behave(flat_messages=True)
+    seller.subscribe()
+    announce_payment()
+    assert shop.cases() == ["duplicate_payment"]
+    shop.wait(minutes=1)
+    assert (shop.net(), shop.tokens(), shop.cases()) == (5000, 1000, [])
+
+
+def test_a_payment_for_a_subscription_that_is_not_ours_is_a_case_and_is_kept(shop, seller):
+    controls.behave(flat_messages=True)
+    seller.subscribe()
+    announce_payment(subscription='{"subscription_id": "elsewhere"}')
+    shop.wait(minutes=1)
+    assert (shop.net(), len(shop.bills()), shop.cases()) == (10000, 1, ["unknown_order"])
+
+
+def test_a_payment_found_after_its_statement_has_that_day_reconciled_again(shop, seller):
+    shop.reconcile_daily()
+    seller.subscribe()
+    controls.behave(notifies=False)
+    controls.pay_link(seller.act("change_plan", plan="max")["url"])
+    controls.inject("c1", "unreachable", method="alipay.trade.subscription.query", times=None)
+    runs = ReconciliationRun.objects.filter(day=date(2027, 1, 10)).order_by("id")
+    seller.skip_to("01-11 10:00")
+    controls.clear_faults()
+    shop.wait(minutes=5)
+    assert [(run.gross, run.differences.count()) for run in runs] == [(5000, 0), (8100, 0)]
+    assert shop.cases() == []
