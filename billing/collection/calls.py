@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from functools import cache
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from django.db import connection
 
@@ -82,9 +82,12 @@ def _take_turns(rules: Rules, count: int) -> list[float]:
     if not rules.calls_per_second:
         return [0.0] * count
     spacing = SPACING_MARGIN / rules.calls_per_second
-    span = timedelta(seconds=spacing * count)
+    wanted: dict[str, Any] = {
+        "provider": rules.provider,
+        "span": timedelta(seconds=spacing * count),
+    }
     with connection.cursor() as cursor:
-        cursor.execute(TAKE_TURNS, {"provider": rules.provider, "span": span})
+        cursor.execute(TAKE_TURNS, wanted)
         wait = max(cursor.fetchone()[0].total_seconds(), 0)
     first = time.monotonic() + wait
     return [first + spacing * place for place in range(count)]

@@ -85,8 +85,10 @@ def _is_authorised(bill: Bill, agreement: Agreement, now: datetime) -> bool:
 
 
 def _window_start(bill: Bill) -> datetime | None:
+    if bill.due_date is None:
+        return None
     rules = channel_rules(bill.channel)
-    return bill.due_date and timing.opening(bill.due_date - timing.DAY * rules.window_days, rules)
+    return timing.opening(bill.due_date - timing.DAY * rules.window_days, rules)
 
 
 def _dates_agree(bill: Bill, agreement: Agreement) -> bool:

@@ -60,7 +60,8 @@ def _ids(rows: QuerySet[Any]) -> QuerySet[Any, Any]:
 
 def _repeated(rows: QuerySet[Any], *fields: str) -> QuerySet[Any, Any]:
     groups = rows.values(*fields).annotate(count=Count("*")).filter(count__gt=1)
-    return groups.values_list(fields[0], flat=True)
+    repeated: QuerySet[Any, Any] = groups.values_list(fields[0], flat=True)
+    return repeated
 
 
 def _uniqueness() -> Iterator[Check]:
@@ -130,7 +131,7 @@ def _charges() -> Iterator[Check]:
         yield (
             8,
             f"A charge fell outside {name}'s hours",
-            _ids(timed.exclude(hour__range=rules.hours)),
+            _ids(timed.exclude(Q(hour__range=rules.hours))),
         )
     during = Pause.objects.filter(
         Q(lifted_at=None) | Q(lifted_at__gt=sent),

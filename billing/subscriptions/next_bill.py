@@ -88,8 +88,7 @@ def _start_collecting(
     if not bill.amount:
         return
     due = standing.chargeable_due_date(bill.amount, changes.now)
-    at = due and (promised or first_charge_time(standing, due, changes.now))
-    if due and at:
+    if due and (at := promised or first_charge_time(standing, due, changes.now)):
         schedule_charge(changes, standing, bill, due, at)
         _query_before(standing, at, unless_fresh=True)
     else:
