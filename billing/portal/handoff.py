@@ -5,6 +5,7 @@ Alipay gets a short return address with no token in it. A cookie remembers the p
 
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 import segno
 from django.conf import settings
@@ -23,18 +24,22 @@ from config.core.ids import new_id
 COOKIE = "portal_return"
 COOKIE_SECONDS = 3600
 
+# What every operation that makes a link takes: client, return_url, actor and now.
+Trip = dict[str, Any]
+
 
 def hand_off(
-    visit: Visit, page: str, get_link: Callable[[str], Link | None], *, returns: bool = True
+    visit: Visit, page: str, get_link: Callable[[Trip], Link | None], *, returns: bool = True
 ) -> HttpResponse:
-    """`get_link` is given the return address. The customer ends up on `page`."""
+    """The customer ends up on `page`."""
     path = f"/portal/back/{new_id('trip')}"
-    link = get_link(settings.TIDEOVER_PUBLIC_URL + path)
+    return_url = settings.TIDEOVER_PUBLIC_URL + path
+    link = get_link({"client": visit.client, "return_url": return_url, **visit.acting})
     if link is None:
         return visit.go(page)
     is_page = link.url.startswith(("http://", "https://"))
     if link.scan or not is_page or not returns:
-        context = {
+        context: dict[str, Any] = {
             "link": link,
             "is_page": is_page,
             "code": _qr_code(link),
@@ -56,19 +61,15 @@ def hand_off(
 
 
 def pay(visit: Visit, bill: Bill, page: str = "", *, sign: bool = False) -> HttpResponse:
-    def get_link(return_url: str) -> Link | None:
-        options = {"client": visit.client, "return_url": return_url, "sign": sign}
-        return operations.pay_bill(bill_id=bill.id, **visit.acting, **options).link
-
-    return hand_off(visit, page, get_link)
+    return hand_off(
+        visit, page, lambda trip: operations.pay_bill(bill_id=bill.id, sign=sign, **trip).link
+    )
 
 
 def sign(visit: Visit, subscription: Subscription, page: str = "") -> HttpResponse:
-    def get_link(return_url: str) -> Link:
-        options = {"client": visit.client, "return_url": return_url}
-        return offer_signing(subscription_id=subscription.id, **visit.acting, **options)[1]
-
-    return hand_off(visit, page, get_link)
+    return hand_off(
+        visit, page, lambda trip: offer_signing(subscription_id=subscription.id, **trip)[1]
+    )
 
 
 def confirm_at_channel(

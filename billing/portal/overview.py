@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.db.models import Q, QuerySet
-from django.utils.translation import get_language
 
 from billing.channels.registry import channel_rules
 from billing.collection.failures import failures_told
@@ -23,6 +22,7 @@ from billing.models import (
 )
 from billing.models.attempt import OPEN
 from billing.models.bill import IN_FLIGHT, UNPAID
+from billing.portal import words
 from billing.portal.pulse import PAID_FOR_AN_AGENT
 from billing.portal.terms import can_renew_itself
 from billing.subscriptions.managed.mandates import serving_mandate
@@ -80,11 +80,11 @@ class Unpaid:
 
     @property
     def reason(self) -> str:
-        return failure_reason(self.bill.failure_class, get_language())
+        return failure_reason(self.bill.failure_class, words.language())
 
     @property
     def advice(self) -> str:
-        return failure_advice(self.bill.failure_class, get_language())
+        return failure_advice(self.bill.failure_class, words.language())
 
     @property
     def can_retry(self) -> bool:
@@ -127,7 +127,7 @@ class Subscribed:
 
     @property
     def effect(self) -> str:
-        return tier_effect(self.subscription.tier, get_language())
+        return tier_effect(self.subscription.tier, words.language())
 
     def other_plans(self) -> list[Plan]:
         own = self.subscription

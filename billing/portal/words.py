@@ -1,7 +1,7 @@
 """The customer's words for our states, and for what an act did or why it was refused."""
 
 from django.conf import settings
-from django.utils.translation import gettext, ngettext
+from django.utils.translation import get_language, gettext, ngettext
 from django.utils.translation import gettext_lazy as _
 
 from billing.models import Plan
@@ -94,6 +94,10 @@ CREDIT_MOVES = {
     "restored": _("Returned"),
     "expired": _("Expired"),
 }
+
+
+def language() -> str:
+    return get_language() or settings.LANGUAGE_CODE
 
 
 def time_zone() -> str:

@@ -33,7 +33,7 @@ def fail_renewals(count):
         shop.adopt(customer)
     controls.decline("*", FUNDS, times=None)
     shop.until("02-08 13:00")
-    assert shop.bill().failure_class == "funds"
+    assert shop.bill().failure_class == "funds", vars(shop.bill())
     expiry = clock.now() + timedelta(days=1)
     return [urlsplit(portal_url(customer, expiry)).path for customer in customers]
 

@@ -68,9 +68,8 @@ def delegate(visit: Visit, id: str) -> HttpResponse:
     if not form.is_valid():
         return visit.show("delegate", 400 if form.errors else 200, agent=agent, form=form)
 
-    def get_link(return_url: str) -> Link:
-        options = {"client": visit.client, "return_url": return_url, **form.cleaned_data}
-        return delegation.delegate(agent_id=id, **options, **visit.acting)[1]
+    def get_link(trip: handoff.Trip) -> Link:
+        return delegation.delegate(agent_id=id, **form.cleaned_data, **trip)[1]
 
     return handoff.hand_off(visit, f"agents/{id}/", get_link)
 

@@ -94,9 +94,8 @@ def top_up(visit: Visit, pack_id: str = "") -> HttpResponse:
     if not form.is_valid():
         return visit.show("top_up", 400 if form.errors else 200, pack=pack, form=form, terms=terms)
 
-    def get_link(return_url: str) -> Link:
-        options = {"client": visit.client, "return_url": return_url, **form.terms()}
-        order, link = set_up_top_up(customer_id=visit.customer.id, **options, **visit.acting)
+    def get_link(trip: handoff.Trip) -> Link:
+        order, link = set_up_top_up(customer_id=visit.customer.id, **form.terms(), **trip)
         with changing(visit.now, ACTOR) as changes:
             changes.log(order, "consent", terms)
         return link

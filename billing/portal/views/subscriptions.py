@@ -116,8 +116,8 @@ def spending_cap(visit: Visit, id: str) -> HttpResponse:
     overage = next((each for each in overages([subscription]) if each.meter == meter), None)
     if overage is None:
         raise Http404
-    present = subscription.spending_caps.filter(meter=meter).values("amount").first()
-    form = SpendingCapForm(visit.form_data, initial=present)
+    present = subscription.spending_caps.filter(meter=meter).first()
+    form = SpendingCapForm(visit.form_data, initial={"amount": present.amount if present else None})
     if form.is_valid():
         set_spending_cap(subscription_id=id, meter=meter, **form.cleaned_data, **visit.acting)
         return visit.go(done="saved")

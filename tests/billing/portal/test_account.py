@@ -4,6 +4,7 @@ from pathlib import Path
 
 import polib
 from django.core.management import call_command
+from django.utils import translation
 
 from billing import portal
 from billing.models import Case, TaxInvoice
@@ -69,3 +70,10 @@ def test_every_text_has_its_chinese(tmp_path, monkeypatch, settings):
     call_command("makemessages", locale=["zh_Hans"], verbosity=0)
     texts = polib.pofile("locale/zh_Hans/LC_MESSAGES/django.po")
     assert [entry.msgid for entry in texts if entry.obsolete or not entry.translated()] == []
+
+
+def test_no_other_catalogue_overrides_the_portals_words():
+    own = polib.pofile(Path(portal.__file__).parent / "locale/zh_Hans/LC_MESSAGES/django.po")
+    with translation.override("zh-hans"):
+        singular = (entry for entry in own if entry.msgstr)
+        assert [e.msgid for e in singular if translation.gettext(e.msgid) != e.msgstr] == []

@@ -1,0 +1,26 @@
+"""One form sent from several devices in the same instant."""
+
+import pytest
+
+from billing.models import TaxInvoice
+from tests.billing.portal.visitor import Visitor, add_pack
+from tests.races import race
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def test_each_form_takes_effect_once(shop):
+    shop.post("customers", id="c1")
+    visitor = Visitor(shop)
+
+    def from_all(page, **form):
+        assert race([lambda: {"status": visitor.post(page, **form).status_code}] * 4) == {302: 4}
+
+    from_all("store/", amount="100")
+    shop.pay_by_link()
+    (credit,) = shop.bills()
+    from_all(f"packs/{add_pack(shop)}/buy/", credit="", orders="0")
+    from_all(f"bills/{credit.id}/", buyer="person", title="Lin Wei")
+    from_all("appeal/", message="Hello")
+    assert (shop.net(), shop.tokens(), shop.cases()) == (10000, 500, ["appeal"])
+    assert TaxInvoice.objects.count() == 1
