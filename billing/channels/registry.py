@@ -37,10 +37,6 @@ def managed_channel() -> ManagedChannel:
     return ManagedChannel(alipay_gateway())
 
 
-def delegated_channel() -> DelegatedChannel:
-    return DelegatedChannel(alipay_gateway())
-
-
 def per_request_channel() -> PerRequestChannel:
     return PerRequestChannel(alipay_gateway())
 

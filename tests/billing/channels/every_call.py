@@ -6,6 +6,7 @@ from datetime import timedelta
 from billing.channels.alipay.cyclic import CyclicChannel as Cyclic
 from billing.channels.alipay.delegated import DelegatedChannel as Delegated
 from billing.channels.alipay.managed.channel import ManagedChannel as Managed
+from billing.channels.alipay.managed.refunds import query_batch
 from billing.channels.alipay.per_request import PerRequestChannel as PerRequest
 from billing.channels.alipay.per_request import Proof
 from billing.channels.alipay.topup import TopUpChannel as TopUp
@@ -78,7 +79,7 @@ CALLS = {
     "revert_cancel": lambda g: Managed(g).revert_cancel("S1", NOW),
     "managed_refund": lambda g: Managed(g).refund(MANAGED_REFUND, NOW),
     "query_managed_refund": lambda g: Managed(g).query_refund(MANAGED_REFUND, NOW),
-    "query_refund_batch": lambda g: Managed(g).query_refund_batch("RO1", NOW),
+    "query_refund_batch": lambda g: query_batch(g, "RO1", NOW),
 }
 
 BACK = "https://shop.test/done?plan=专业版&a=1"

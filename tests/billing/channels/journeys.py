@@ -7,6 +7,7 @@ from datetime import timedelta
 from billing.channels import registry
 from billing.channels.alipay.managed.messages import read_message
 from billing.channels.alipay.managed.records import Status
+from billing.channels.alipay.managed.refunds import query_batch
 from billing.channels.alipay.per_request import parse_proof
 from billing.channels.codes import shipped_codes
 from billing.channels.protocol import AgreementState, Client, RefundResult, Result
@@ -80,7 +81,7 @@ def top_up():
 
 
 def delegated():
-    channel = registry.delegated_channel()
+    channel = registry.get_channel("alipay_delegated")
     controls.sign_link(channel.signing_link(DELEGATION_TERMS, START, client=Client.APP).url)
     budget = channel.query_agreement("", "ext1", START)
 
@@ -147,7 +148,7 @@ def managed():
     while finish_due(START + timedelta(minutes=1)):
         pass
     assert channel.query_refund(refund, START).result is RefundResult.SUCCEEDED
-    assert channel.query_refund_batch(ended.refund_order_id, START).value.refunded_amount == 100
+    assert query_batch(channel.gateway, ended.refund_order_id, START).value.refunded_amount == 100
     rows = channel.query_payments(number, START, START + timedelta(days=1), START).value
     assert sorted(refund.amount for row in rows for refund in row.refunds) == [100, 500]
 

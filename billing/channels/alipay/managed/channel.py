@@ -11,7 +11,6 @@ from billing.channels.alipay.managed.records import (
     ManagedSubscription,
     PaymentRow,
     Receipt,
-    RefundBatch,
 )
 from billing.channels.alipay.replies import Returned
 from billing.channels.alipay.values import wire_json, wire_subject
@@ -136,9 +135,6 @@ class ManagedChannel(AlipayChannel):
         if not order.is_ours:
             return super().query_refund(order, now)
         return refunds.query_refund(self.gateway, order, now)
-
-    def query_refund_batch(self, request_no: str, now: datetime) -> Returned[RefundBatch]:
-        return refunds.query_batch(self.gateway, request_no, now)
 
     def _create(self, kind: str, content: Mapping[str, Any], now: datetime) -> Returned[str]:
         reply = self.gateway.call(f"alipay.trade.{kind}.create", content, now)

@@ -95,7 +95,7 @@ class Receipt:
     short_url: str
     jump_url: str
     link_expires_at: datetime | None
-    # An immediate cancellation's refund, for `query_refund_batch`.
+    # An immediate cancellation's refund.
     refund_order_id: str
     refund_amount: int | None
 
