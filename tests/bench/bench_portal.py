@@ -31,9 +31,9 @@ def fail_renewals(count):
     shop, customers = Shop(api), [f"c{number}" for number in range(count)]
     for customer in customers:
         shop.adopt(customer)
-    controls.decline("*", FUNDS, times=None)
+        controls.decline(customer, FUNDS, times=None)
     shop.until("02-08 13:00")
-    assert shop.bill().failure_class == "funds", vars(shop.bill())
+    assert shop.bill().failure_class == "funds"
     expiry = clock.now() + timedelta(days=1)
     return [urlsplit(portal_url(customer, expiry)).path for customer in customers]
 
