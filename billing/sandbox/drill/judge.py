@@ -69,11 +69,12 @@ class Judge:
                 yield Finding("double", f"It was paid {times} times.", number)
             if times and bill.kind == BillKind.PERIOD:
                 periods[bill.subscription_id].append(bill)
+        replaced = {bill.replaces_id for bill in self.bills.values()}
         for bills in periods.values():
             for first, second in combinations(sorted(bills, key=lambda bill: bill.id), 2):
                 overlap = first.period[0] < second.period[1] and second.period[0] < first.period[1]
                 # After a cancellation the first goes back, and its days may be bought again.
-                was_cancelled = (first.released_at or first.closed_at) and not second.replaces_id
+                was_cancelled = first.released_at or (first.closed_at and first.id not in replaced)
                 if overlap and not was_cancelled:
                     yield Finding("double", f"{first} paid for the same days.", second.number)
 
