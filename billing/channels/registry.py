@@ -22,6 +22,7 @@ _CHANNELS: dict[str, type[AlipayChannel]] = {
 CHANNEL_NAMES = tuple(_CHANNELS)
 
 
+@cache
 def channel_rules(name: str) -> Rules:
     """Needs no keys."""
     return _CHANNELS[name].configured_rules()
@@ -48,6 +49,7 @@ def alipay_gateway() -> Gateway:
 
 def forget_channels() -> None:
     """The next use reads the settings again and opens its own connections."""
+    channel_rules.cache_clear()
     get_channel.cache_clear()
     alipay_gateway.cache_clear()
 

@@ -180,7 +180,9 @@ class Changes:
             values = row.__dict__
             if values != snapshot:
                 rows[model].append(row)
-                columns[model].update(name for name in snapshot if values[name] != snapshot[name])
+                columns[model].update(
+                    [name for name, old in snapshot.items() if values[name] != old]
+                )
                 snapshot.update(values)
         for model, changed in rows.items():
             fields = model._meta.concrete_fields

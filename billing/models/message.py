@@ -2,9 +2,10 @@ from django.db import models
 
 from billing.models.base import append_only, index_when_filled
 from config.core.ids import KeyField, id_field
+from config.core.lean import LeanModel
 
 
-class ChannelMessage(models.Model):
+class ChannelMessage(LeanModel):
     """A call with its reply, or a notification, byte for byte."""
 
     id = id_field("msg")

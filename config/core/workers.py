@@ -6,6 +6,7 @@ Shifts never enter the database: a crash leaves nothing to redeliver or clean up
 """
 
 import fcntl
+import gc
 import logging
 import multiprocessing
 import os
@@ -31,6 +32,8 @@ logger = logging.getLogger(__name__)
 SHIFT_SECONDS = 60
 IDLE_SECONDS = 1.0
 BEAT_SECONDS = 10
+# A batch keeps tens of thousands of objects alive, which the default of 700 scans again and again.
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def steady_clock() -> AbstractContextManager[Any]:
@@ -75,6 +78,7 @@ def _is_running(pid: int) -> bool:
 
 def take_shift(broker_pid: int) -> None:
     ShiftBroker.openings.release()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     for post, lane in enumerate(settings.WORKER_POSTS):
         try:
             fcntl.lockf(ShiftBroker.roster, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, post)

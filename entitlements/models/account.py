@@ -2,6 +2,7 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from config.core.ids import KeyField
+from config.core.lean import LeanModel
 
 
 class Account(models.Model):
@@ -18,7 +19,7 @@ class Account(models.Model):
         return self.id
 
 
-class Access(models.Model):
+class Access(LeanModel):
     """What one subscription permits, and when each tier begins if nothing more is paid."""
 
     subscription_id = KeyField(primary_key=True)

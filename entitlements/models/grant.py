@@ -5,6 +5,7 @@ from django.db import models
 from django.db.models import F, Q
 
 from config.core.ids import KeyField, id_field
+from config.core.lean import LeanModel
 from entitlements.models.account import Account
 
 NEVER = datetime(9000, 1, 1, tzinfo=UTC)
@@ -29,7 +30,7 @@ class Refill(models.TextChoices):
     MONTH = "month"
 
 
-class Grant(models.Model):
+class Grant(LeanModel):
     """A quantity of one meter, for a span of time."""
 
     id = id_field("grt")

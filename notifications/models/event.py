@@ -5,9 +5,10 @@ from django.db.models import Q
 from django.utils.timezone import localtime
 
 from config.core.ids import KeyField, id_field
+from config.core.lean import LeanModel
 
 
-class EventRecord(models.Model):
+class EventRecord(LeanModel):
     """A fact for the product's backend."""
 
     id = id_field("evt")
