@@ -21,3 +21,33 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "A sweep in the {{ $labels.lane }} lane keeps failing. The workers' log names it."
+
+      - alert: TideoverUrgentCase
+        expr: max(tideover_urgent_cases) > 0
+        for: 15m
+        labels: {severity: page}
+        annotations:
+          summary: "An urgent case, such as a double payment, is open. See the console's queue."
+
+      - alert: TideoverPaidNotGranted
+        expr: max(tideover_bills{figure="paid_not_granted"}) > 0
+        for: 15m
+        labels: {severity: page}
+        annotations:
+          summary: "A customer has paid and has not been given what they bought."
+
+      - alert: TideoverCollectionPaused
+        expr: max(tideover_collection_pauses) > 0
+        for: 12h
+        labels: {severity: ticket}
+        annotations:
+          summary: "Automatic charges have been paused for half a day. Renewals will be postponed."
+
+      - alert: TideoverFirstChargesFailing
+        expr: |
+          max(tideover_bills{figure="first_charge_success"})
+            / (max(tideover_eligible_bills{figure="first_charge_success"}) > 100) < 0.7
+        for: 1h
+        labels: {severity: ticket}
+        annotations:
+          summary: "Under 70% of first charges succeed. The dashboard breaks the failures down."

@@ -18,7 +18,7 @@ from django.utils.translation import gettext as _
 
 from billing.admin.roles import Staff
 from billing.admin.vocabulary import field_name, sentence, value_name, word
-from billing.models import Bill, Customer, Subscription
+from billing.models import Bill, Customer, ErrorCode, Subscription
 from config.core.ids import KeyField
 from config.core.money import format_money
 
@@ -80,7 +80,13 @@ def link_to(row: Model) -> str:
 
 
 def code(text: str) -> str:
-    return format_html("<code>{}</code>", text)
+    return format_html('<code title="{0}">{0}</code>', text)
+
+
+def error_code(text: str) -> str:
+    """Long ones may break between their words."""
+    words = format_html_join("", "{}<wbr>", ((part,) for part in re.split("(?<=_)", text)))
+    return format_html("<samp>{}</samp>", words)
 
 
 def tone_of(value: str) -> str:
@@ -158,7 +164,9 @@ def _show_text(row: Model, name: str, value: str, staff: Staff) -> str:
     if name in NAMED or getattr(field, "choices", None):
         text = value_name(value, name, row._meta.model_name)
         return badge(text, tone_of(value)) if name in ("status", "tier") else text
-    if isinstance(field, KeyField) or name.endswith("_code"):
+    if name.endswith("error_code") or (name, type(row)) == ("code", ErrorCode):
+        return error_code(value)
+    if isinstance(field, KeyField):
         return code(value)
     return text_for(staff, sentence(value))
 

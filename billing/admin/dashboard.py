@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from decimal import Decimal
 from typing import Any
 
 from django import forms
@@ -13,6 +14,7 @@ from django.utils.translation import gettext as _
 
 from billing.admin.acts.pauses import PauseCollection
 from billing.admin.cells import NOTHING, Table, lines, link, list_url, model_url, url_of
+from billing.admin.charts import charts
 from billing.admin.filters import NONE, DayField
 from billing.admin.roles import Staff, staff_of
 from billing.admin.vocabulary import field_name, value_name, word
@@ -20,7 +22,7 @@ from billing.models import Bill, Case, Pause, PauseScope, ReconciliationRun
 from billing.reconciliation import metrics
 from billing.reconciliation.metrics import Share, Span, Summary
 from config.core.heartbeats import lane_states
-from config.core.money import format_money
+from config.core.money import to_major
 from entitlements.models import UsageEntry
 
 BREAKDOWNS = ("failure_class", "plan", "channel", "client")
@@ -81,14 +83,14 @@ def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
         "health": [_collection(), _workers(), _reconciliation(staff)],
         "pause_url": may_pause and model_url(Pause, "list_act", PauseCollection.name),
         "tiles": _tiles(summary, span),
-        "charts": _charts(groups["day"], groups["failure_class"]),
+        "charts": charts(span, groups["day"], groups["failure_class"]),
         "breakdowns": [(name, field_name(name)) for name in BREAKDOWNS],
         "table": _breakdown(groups[by], by, span),
     }
 
 
 def yuan(amount: int) -> str:
-    return format_money(amount, "CNY")
+    return f"¥{Decimal(to_major(amount)):,}"
 
 
 def _rate(name: str, per_thousand: float | None) -> str:
@@ -174,32 +176,6 @@ def _reconciliation(staff: Staff) -> Tile:
     return Tile("reconciliation", state, str(run.day), url_of(run), tone)
 
 
-def _outcomes(
-    groups: dict[str, dict[str, Share]], labels: list[str], first: bool
-) -> dict[str, Any]:
-    recovery = [shares["recovery"] for shares in groups.values()]
-    series = [
-        (_("Paid at the first charge"), [s["first_charge_success"].count for s in groups.values()]),
-        (_("Recovered"), [share.count for share in recovery]),
-        (_("Failed and unpaid"), [share.of - share.count for share in recovery]),
-    ]
-    colours = ("#0ea5e9", "#10b981", "#f59e0b")
-    datasets = [
-        {"label": label, "data": data, "backgroundColor": colour}
-        for (label, data), colour in zip(series, colours, strict=True)
-    ]
-    return {"labels": labels, "datasets": datasets[0 if first else 1 :]}
-
-
-def _charts(days: dict[str, Any], classes: dict[str, Any]) -> dict[str, Any]:
-    failed = {name: shares for name, shares in classes.items() if name and shares["recovery"].of}
-    failed = dict(sorted(failed.items(), key=lambda item: -item[1]["recovery"].of))
-    return {
-        "days": _outcomes(days, list(days), first=True),
-        "classes": _outcomes(failed, [value_name(c, "failure_class") for c in failed], first=False),
-    }
-
-
 def _breakdown(groups: dict[str, dict[str, Share]], by: str, span: Span) -> Table:
     def cell(key: str, name: str, share: Share) -> str:
         if not share.of:
@@ -209,7 +185,7 @@ def _breakdown(groups: dict[str, dict[str, Share]], by: str, span: Span) -> Tabl
         facts = format_html(
             "<small>{} / {} · {}</small>", share.count, share.of, yuan(share.amount)
         )
-        return lines([link(url, rate), facts]) if share.count else rate
+        return lines([link(url, rate) if share.count else rate, facts])
 
     names = list(next(iter(groups.values()), ()))
     rows = [

@@ -17,6 +17,7 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, path
 from django.utils.http import urlencode
 from django.utils.translation import gettext as _
+from django_stubs_ext import StrOrPromise
 
 from billing.admin.acts.base import Act, Outcome
 from billing.admin.cells import BY_ID, Table, field_of, link, list_url, model_url, show, url_of
@@ -48,7 +49,8 @@ class Section(StrEnum):
 @dataclass(frozen=True)
 class Button:
     url: str
-    act: type[Act]
+    title: StrOrPromise
+    is_grave: bool
 
 
 class Page(admin.ModelAdmin[Any]):
@@ -132,7 +134,9 @@ class Page(admin.ModelAdmin[Any]):
     def buttons(self, row: Any, staff: Staff, back: str) -> list[Button]:
         query = urlencode({"next": back})
         return [
-            Button(f"{model_url(self.model, 'act', row.pk, act.name)}?{query}", act)
+            Button(
+                f"{model_url(self.model, 'act', row.pk, act.name)}?{query}", act.title, act.is_grave
+            )
             for act in self.acts
             if staff.role in act.roles and act.is_offered(row, staff)
         ]
@@ -177,7 +181,11 @@ class Page(admin.ModelAdmin[Any]):
         # One more than fits says whether there is a next page, so nothing is ever counted.
         found = list(rows[(number - 1) * PAGE_SIZE : number * PAGE_SIZE + 1])
         buttons = [
-            Button(f"{model_url(self.model, 'list_act', act.name)}?{request.GET.urlencode()}", act)
+            Button(
+                f"{model_url(self.model, 'list_act', act.name)}?{request.GET.urlencode()}",
+                act.title,
+                act.is_grave,
+            )
             for act in self.list_acts
             if staff.role in act.roles
         ]
@@ -212,6 +220,7 @@ class Page(admin.ModelAdmin[Any]):
             groups=[(name, buttons) for name, buttons in groups if buttons],
             number=number,
             has_more=timeline.has_more,
+            has_long_labels=self.section is Section.CATALOG,
             is_changing=self.is_changing(row),
         )
 

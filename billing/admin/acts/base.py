@@ -1,6 +1,7 @@
 """An act is a confirmation form. It needs a reason, runs once, and leaves an audit entry."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, ClassVar, TypedDict
@@ -149,7 +150,8 @@ class YuanField(forms.CharField):
         if not (text := super().clean(value)):
             return None
         # A comma is a thousands separator only where one can stand.
-        amount = re.fullmatch(r"[¥￥]?\s*((\d{1,3}(,\d{3}){1,2}|\d{1,9})(\.\d\d?)?)\s*元?", text)
+        text = unicodedata.normalize("NFKC", text)
+        amount = re.fullmatch(r"¥?\s*((\d{1,3}(,\d{3}){1,2}|\d{1,9})(\.\d\d?)?)\s*元?", text)
         if not amount or (fen := to_minor(amount[1].replace(",", ""))) < self.least:
             raise forms.ValidationError(_("Enter an amount in yuan, such as 39.00."))
         return fen

@@ -25,7 +25,7 @@ class Reconcile(Act):
 
     def run(self) -> None:
         day, upload = self.cleaned_data["day"], self.cleaned_data["file"]
-        self.row = reconcile(day, self.now, self.staff.actor, upload.file if upload else None).run
+        self.row = reconcile(day, self.now, self.staff.actor, file=upload and upload.file).run
 
 
 class CloseMonth(Act):

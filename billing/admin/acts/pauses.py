@@ -7,7 +7,7 @@ from billing.admin.roles import Staff
 from billing.admin.vocabulary import value_name
 from billing.channels.registry import CHANNEL_NAMES, channel_rules
 from billing.collection.pauses import pause_collection, resume_collection
-from billing.models import Pause, PauseScope, Plan, Subscription
+from billing.models import Pause, PauseCause, PauseScope, Plan, Subscription
 
 EXPLANATION = _(
     "Stops automatic charges until someone resumes them. Queries, refunds and pay links go on, "
@@ -62,6 +62,13 @@ class ResumeCollection(Act):
     @classmethod
     def is_offered(cls, row: Pause, staff: Staff) -> bool:
         return row.lifted_at is None
+
+    def prepare(self) -> None:
+        if self.row.cause == PauseCause.RESTORE:
+            self.note = gettext(
+                "The database was restored from a backup, so it may not know of every payment. "
+                "Resuming before an engineer has finished the recovery can charge customers twice."
+            )
 
     def owners(self) -> dict[str, str]:
         subscription = Subscription.objects.filter(id=self.row.target).first()

@@ -12,7 +12,7 @@ from billing.admin.acts import bills, refunds
 from billing.admin.acts.bulk import BulkQuery, BulkRetry
 from billing.admin.acts.customers import LogComplaint
 from billing.admin.acts.pauses import pauses_of
-from billing.admin.cells import NOTHING, Table, code, lines, period_of
+from billing.admin.cells import NOTHING, Table, code, error_code, lines, period_of
 from billing.admin.filters import NONE, Filter, MonthField, identified, one_of, select
 from billing.admin.page import Page, Section, register, related
 from billing.admin.pages.customers import COLLECTION_FACTS, entitlement_facts
@@ -94,7 +94,9 @@ class Bills(Page):
     def show_last_error(self, row: Bill, staff: Staff) -> str:
         if not row.last_error_code:
             return NOTHING
-        return lines([meaning_of(row.channel, row.last_error_code), code(row.last_error_code)])
+        return lines(
+            [meaning_of(row.channel, row.last_error_code), error_code(row.last_error_code)]
+        )
 
     def show_requests(self, row: Bill, staff: Staff) -> str:
         ids = row.attempts.exclude(request_id="").order_by("attempt_no").values_list("request_id")

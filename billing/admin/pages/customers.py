@@ -1,11 +1,12 @@
 from typing import Any
 
 from django.db.models import Model
+from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
 from billing.admin.acts.customers import EraseCustomer, ExportEvidence, GiveGoodwill, LogComplaint
 from billing.admin.acts.pauses import pauses_of
-from billing.admin.cells import Table, badge, lines, tone_of, when
+from billing.admin.cells import Table, badge, code, lines, link, tone_of, url_of, when
 from billing.admin.filters import identified
 from billing.admin.page import Page, Section, page_of, register, related
 from billing.admin.roles import Staff
@@ -30,16 +31,17 @@ COLLECTION_FACTS = ("number", "payment_request_id", "last_error", "retry_count",
 
 def entitlement_facts(customer_id: str, staff: Staff) -> list[tuple[str, Any]]:
     entitlement = read_entitlement(customer_id, staff.now)
-    tier = [badge(value_name(entitlement["tier"], "tier"), tone_of(entitlement["tier"]))]
+    tier = badge(value_name(entitlement["tier"], "tier"), tone_of(entitlement["tier"]))
     if entitlement["expires_at"]:
-        tier.append(_("until %(time)s") % {"time": when(entitlement["expires_at"])})
+        until = _("until %(time)s") % {"time": when(entitlement["expires_at"])}
+        tier = format_html("{} {}", tier, until)
     left = _("%(meter)s: %(available)s of %(quota)s left")
     meters = [
         left % {"meter": meter, **{name: f"{count:,}" for name, count in totals.items()}}
         for meter, totals in entitlement["meters"].items()
         if meter != "none"
     ]
-    return [(_("Tier"), lines(tier)), (_("Quota"), lines(meters))]
+    return [(_("Tier"), tier), (_("Quota"), lines(meters))]
 
 
 @register(Customer)
@@ -56,7 +58,10 @@ class Customers(Page):
 
     def facts_of(self, row: Customer, staff: Staff) -> list[tuple[str, Any]]:
         bill = latest_bill(customer=row.id)
-        collection = page_of(Bill).named_cells(bill, COLLECTION_FACTS, staff) if bill else []
+        collection = []
+        if bill:
+            collection = page_of(Bill).named_cells(bill, COLLECTION_FACTS[1:], staff)
+            collection.insert(0, (_("Latest bill"), link(url_of(bill), code(bill.number))))
         return [*collection, *entitlement_facts(row.id, staff), *super().facts_of(row, staff)]
 
     def tables(self, row: Customer, staff: Staff) -> list[Table]:

@@ -9,6 +9,7 @@ from django.utils.html import strip_tags
 
 from billing.admin.cells import list_url, model_url, url_of
 from billing.admin.roles import set_role
+from billing.models import History
 from config.core.ids import new_id
 
 PASSWORD = "a long enough password"
@@ -52,10 +53,11 @@ class Desk:
         return self.client.post(f"{act_url(target, act)}?{query}", data)
 
     def do(self, target, act, query="", /, **fields):
-        reply = self.post(target, act, query, **fields)
-        if reply.status_code != 302:
-            assert reply.status_code == 200
-            assert not reply.context or reply.context["is_done"], reply.context["act"].errors
+        entries = History.objects.filter(action=f"staff.{act}")
+        before, reply = entries.count(), self.post(target, act, query, **fields)
+        if reply.status_code == 200 and reply.context:
+            assert reply.context["is_done"], (act, reply.context["act"].errors)
+        assert entries.count() == before + 1, (act, reply.status_code)
         return reply
 
     def refusal(self, target, act, /, **fields):

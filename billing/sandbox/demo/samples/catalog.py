@@ -3,9 +3,9 @@
 from billing.sandbox.demo.stage import Stage
 
 RESOURCES = [
-    {"code": "chat-lite", "meter": "tokens", "cost_class": "low"},
-    {"code": "chat-pro", "meter": "tokens", "cost_class": "high"},
-    {"code": "image", "meter": "images", "cost_class": "high"},
+    {"code": "chat-lite", "meter": "tokens", "cost_class": "low", "unit_cost": 80},
+    {"code": "chat-pro", "meter": "tokens", "cost_class": "high", "unit_cost": 800},
+    {"code": "image", "meter": "images", "cost_class": "high", "unit_cost": 20_000_000},
 ]
 # Code, name, price in fen, tokens and images a month.
 PLANS = [

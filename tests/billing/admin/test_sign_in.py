@@ -1,0 +1,91 @@
+from datetime import timedelta
+
+import pytest
+from axes.models import AccessAttempt
+from django.core.management import call_command
+from django.db.models import F
+from django_otp.oath import totp
+from django_otp.plugins.otp_totp.models import TOTPDevice
+
+from tests.billing.admin.desk import PASSWORD, hire, text_of
+
+STEP = "/admin/second-step/"
+
+
+@pytest.fixture
+def live(db, settings):
+    settings.TOTP_REQUIRED = True
+    return hire("administrator", "ana")
+
+
+def sign_in(client, password=PASSWORD, **headers):
+    data = {"username": "ana", "password": password}
+    return client.post("/admin/login/?next=/admin/billing/bill/", data, follow=True, **headers)
+
+
+def send_code(client, url=STEP, drift=0):
+    return client.post(url, {"code": f"{totp(TOTPDevice.objects.get().bin_key, drift=drift):06d}"})
+
+
+def is_in(client):
+    return client.get("/admin/billing/bill/").status_code == 200
+
+
+def test_the_first_sign_in_sets_up_an_authenticator_before_anything_opens(live, client):
+    step = sign_in(client)
+    secret = step.context["secret"]
+    assert not is_in(client)
+    assert client.post("/admin/billing/pause/do/pause_collection/").status_code == 302
+
+    assert send_code(client, step.redirect_chain[-1][0]).url == "/admin/billing/bill/"
+    assert is_in(client)
+
+    client.post("/admin/logout/")
+    assert secret not in text_of(sign_in(client))
+    assert not is_in(client)
+
+
+def test_a_code_works_once_and_wrong_ones_are_throttled(live, client):
+    sign_in(client)
+    send_code(client)
+    client.logout()
+    sign_in(client)
+    TOTPDevice.objects.update(last_t=F("last_t") + 1)
+    assert send_code(client).status_code == 200
+    TOTPDevice.objects.update(last_t=-1, throttling_failure_count=8)
+    assert "error" in send_code(client).context
+    assert not is_in(client)
+
+
+def test_the_sandbox_asks_for_a_code_only_from_those_who_set_one_up(db, client):
+    hire("support", "ana")
+    sign_in(client)
+    assert is_in(client)
+    client.get(STEP)
+    send_code(client)
+    client.logout()
+    sign_in(client)
+    assert not is_in(client)
+
+
+def test_five_wrong_passwords_lock_that_address_out_for_a_while(db, client):
+    hire("support", "ana")
+    for _ in range(5):
+        sign_in(client, "wrong")
+    assert sign_in(client).status_code == 429
+    AccessAttempt.objects.update(attempt_time=F("attempt_time") - timedelta(minutes=16))
+    sign_in(client)
+    assert is_in(client)
+
+
+def test_a_lost_authenticator_is_reset_from_the_command_line(live, client):
+    sign_in(client)
+    send_code(client)
+    client.logout()
+    call_command("reset_sign_in", "ana")
+    assert "secret" in sign_in(client).context
+
+
+def test_signing_in_never_leads_to_another_site(live, client):
+    sign_in(client)
+    assert send_code(client, f"{STEP}?next=//elsewhere.example/").url == "/admin/"

@@ -1,0 +1,137 @@
+"""Five jobs of a working day, done with the mouse."""
+
+import pytest
+from playwright.sync_api import expect
+
+from billing.models import ErrorCode
+from billing.sandbox import controls
+from config.core import sweeps
+from tests.billing.admin import scenes
+from tests.billing.admin.desk import PASSWORD, hire
+
+
+@pytest.fixture
+def sign_in(open_page, shop):
+    def sign_in(role, locale="en"):
+        hire(role)
+        page = open_page(locale=locale)
+        page.goto("/admin/")
+        page.fill("[name=username]", role)
+        page.fill("[name=password]", PASSWORD)
+        page.click("#login-form button")
+        expect(page.locator("#collection")).to_be_visible()
+        return page
+
+    return sign_in
+
+
+def search(page, text):
+    page.fill("#search", text)
+    page.press("#search", "Enter")
+
+
+def act(page, title, reason="Asked by phone.", **fields):
+    page.get_by_role("link", name=title, exact=True).click()
+    for name, value in fields.items():
+        field = page.locator(f"#act [name={name}]")
+        is_select = field.evaluate("field => field.tagName == 'SELECT'")
+        field.select_option(value) if is_select else field.fill(value)
+    page.fill("#act [name=reason]", reason)
+    page.click("#act button.primary")
+
+
+def open_from_menu(page, path):
+    page.click(f"#nav-sidebar-apps a[href='/admin/billing/{path}/']")
+    page.click(".console td a >> nth=0")
+
+
+def story(page):
+    return expect(page.locator(".story"))
+
+
+def test_support_answers_a_double_charge_complaint(sign_in, shop, snap):
+    scenes.paid_twice_unnoticed(shop)
+    page = sign_in("support", "zh-CN")
+
+    search(page, f" {shop.attempts()[0].order_no} ")
+    act(page, "立即向渠道查单")
+    story(page).to_contain_text("共支付 2 次，每次 ¥50.00")
+    sweeps.run_due()
+    act(page, "登记投诉", "客户说被扣了两次。", topic="double_charge")
+    story(page).to_contain_text("退款 ¥50.00")
+    snap(page, "console-complaint")
+    with page.expect_download() as evidence:
+        act(page, "导出证据")
+    page.get_by_role("link", name="返回").click()
+    act(page, "结单", "多付的已退回。")
+
+    story(page).to_contain_text("多付的已退回。")
+    assert evidence.value.suggested_filename.endswith(".xlsx")
+    assert (shop.net(), shop.cases()) == (5000, [])
+
+
+def test_support_resolves_an_unknown_payment(sign_in, shop, snap):
+    scenes.unknown(shop)
+    controls.clear_faults()
+    page = sign_in("support")
+
+    open_from_menu(page, "case")
+    story(page).to_contain_text("We do not know yet whether ¥50.00 was taken.")
+    snap(page, "console-unknown")
+    act(page, "Ask the channel now")
+
+    story(page).to_contain_text("The cause is gone.")
+    page.get_by_text("Asked about the order: paid").click()
+    expect(page.get_by_text("TRADE_SUCCESS")).to_be_visible()
+    assert (shop.bill().status, shop.net(), shop.cases()) == ("success", 5000, [])
+
+
+def test_support_classifies_a_new_error_code(sign_in, shop):
+    scenes.declined(shop, code="ACQ.WALLET_EMPTY")
+    page = sign_in("support")
+
+    open_from_menu(page, "case")
+    act(page, "Classify the code", failure_class="funds")
+
+    story(page).to_contain_text("The next automatic charge is on 2027-02-09")
+    shop.until("02-09 22:00")
+    assert ErrorCode.objects.get(code="ACQ.WALLET_EMPTY").failure_class == "funds"
+    assert (shop.net(), shop.cases()) == (5000, [])
+
+
+def test_staff_pause_and_resume_collection(sign_in, shop):
+    shop.adopt()
+    shop.until("02-07 12:00")
+    page = sign_in("support")
+
+    act(page, "Emergency pause", target="all:")
+    story(page).to_contain_text("Automatic charges have been paused")
+    shop.until("02-08 20:00")
+    page.goto("/admin/")
+    expect(page.locator("#collection")).to_contain_text("Paused")
+    assert shop.net() == 0
+    open_from_menu(page, "pause")
+    act(page, "Resume collection")
+
+    story(page).to_contain_text("Collection resumed")
+    sweeps.run_due()
+    assert shop.net() == 5000
+
+
+def test_finance_approves_a_large_refund(sign_in, shop, settings, snap):
+    settings.REFUND_APPROVAL_ABOVE = 3000
+    bill = scenes.paid(shop)
+    support, finance = sign_in("support"), sign_in("finance")
+
+    search(support, bill.number)
+    act(support, "Refund", amount="40.00")
+    expect(support.get_by_text("¥40.00 is waiting for approval.")).to_be_visible()
+    sweeps.run_due()
+    assert shop.net() == 5000
+    open_from_menu(finance, "refundapproval")
+    snap(finance, "console-approval")
+    act(finance, "Approve the refund")
+
+    story(finance).to_contain_text("finance approved the refund of ¥40.00.")
+    sweeps.run_due()
+    assert shop.net() == 1000
