@@ -1,0 +1,100 @@
+"""The drill can fail: with any one guard removed, it finds the promise that breaks."""
+
+from contextlib import contextmanager
+from dataclasses import replace
+from unittest.mock import patch
+
+import pytest
+
+from billing.channels.protocol import Result
+from billing.collection import links, proofs, settle
+from billing.collection.failures import free_slot
+from billing.models import Proof, Step
+from billing.sandbox.drill.patching import swapped
+from billing.sandbox.drill.simulation import Simulation
+from billing.subscriptions import quota
+from config.core import ids
+
+
+def resending_without_a_query():
+    keep_asking = settle._keep_asking
+
+    def resend_at_once(changes, attempt, report):
+        keep_asking(changes, attempt, report)
+        if report.source is proofs.Source.CHARGE and report.outcome.result is Result.UNKNOWN:
+            attempt.plan_step(Step.RESEND, changes.now)
+
+    return patch.object(settle, "_keep_asking", resend_at_once)
+
+
+def taking_unknown_for_failed():
+    prove = proofs.proof_of_death
+
+    def presume(attempt, report):
+        in_doubt = report.outcome.result in (Result.UNKNOWN, Result.NOT_FOUND)
+        return Proof.REFUSED if in_doubt else prove(attempt, report)
+
+    return patch.object(proofs, "proof_of_death", presume)
+
+
+def give_up(changes, attempt):
+    changes.move(attempt.fail, Proof.REFUSED, changes.now)
+    free_slot(changes, attempt)
+
+
+@contextmanager
+def links_holding_no_slot():
+    open_link = links.open_link
+
+    def open_and_let_go(changes, *arguments):
+        attempt = open_link(changes, *arguments)
+        give_up(changes, attempt)
+        return attempt
+
+    with swapped(open_link, open_and_let_go), swapped(links.is_usable_link, lambda *_: True):
+        yield
+
+
+def not_closing_before_a_new_number():
+    return patch.object(settle, "_close_after_refusal", give_up)
+
+
+def granting_under_fresh_keys():
+    grants_of_bill = quota.grants_of_bill
+
+    def rekeyed(bill):
+        return [replace(terms, key=ids.new_id("key")) for terms in grants_of_bill(bill)]
+
+    return swapped(grants_of_bill, rekeyed)
+
+
+def not_checking_the_amount():
+    return patch.object(proofs, "matches_order", lambda *_: True)
+
+
+# Enough bills for the coincidence that each needs, such as a refusal that the customer then pays.
+SIZES = {
+    not_closing_before_a_new_number: 120,
+    not_checking_the_amount: 100,
+    taking_unknown_for_failed: 40,
+    resending_without_a_query: 60,
+}
+
+
+@pytest.mark.parametrize(
+    ("guard_removed", "act", "rule"),
+    [
+        (resending_without_a_query, None, "resend"),
+        (taking_unknown_for_failed, None, "double"),
+        (links_holding_no_slot, "pay_everything", "double"),
+        (not_closing_before_a_new_number, None, "double"),
+        (granting_under_fresh_keys, "grant_again", "grant"),
+        (not_checking_the_amount, "announce_wrong_amount", "unfounded"),
+    ],
+)
+def test_the_drill_catches(transactional_db, guard_removed, act, rule):
+    """One short month, in which people do only what tries this guard."""
+    simulation = Simulation(seed=1, bills=SIZES.get(guard_removed, 20), months=1)
+    simulation.people.whim = lambda: getattr(simulation.people, act) if act else lambda _bill: None
+    with guard_removed():
+        assert rule in simulation.run().broken
