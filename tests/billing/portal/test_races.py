@@ -14,7 +14,7 @@ def test_each_form_takes_effect_once(shop):
     visitor = Visitor(shop)
 
     def from_all(page, **form):
-        assert race([lambda: {"status": visitor.post(page, **form).status_code}] * 4) == {302: 4}
+        assert race([lambda: {"status": visitor.post(page, **form).status_code}] * 5) == {302: 5}
 
     from_all("store/", amount="100")
     shop.pay_by_link()
