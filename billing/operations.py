@@ -11,7 +11,7 @@ from billing.collection.charge import charge_due, scheduled_bills
 from billing.collection.links import Offer
 from billing.collection.locks import lock_bill
 from billing.collection.notices import ask_for_payment
-from billing.collection.payments import record_offline_payment, require_free_slot
+from billing.collection.payments import require_free_slot
 from billing.collection.prepare import prepare_due
 from billing.collection.resolve import query_bill, resolve_due
 from billing.collection.retries import schedule_retry
@@ -19,7 +19,7 @@ from billing.fulfilment import follow_up
 from billing.models import Agreement, AgreementStatus, Purchase, PurchaseStatus
 from billing.subscriptions.managed.messages import take_message
 from billing.subscriptions.managed.syncing import refresh
-from billing.subscriptions.paying import offer_payment
+from billing.subscriptions.paying import offer_payment, record_offline_payment
 from billing.subscriptions.sweeps import tend
 from config.core.ids import new_id
 
@@ -70,10 +70,10 @@ def collect_purchase(purchase: Purchase, now: datetime, actor: str) -> None:
 
 
 def pay_offline(*, bill_id: str, reference: str, reason: str, actor: str, now: datetime) -> None:
-    record_offline_payment(
+    paid = record_offline_payment(
         bill_id=bill_id, reference=reference, reason=reason, actor=actor, now=now
     )
-    follow_up([bill_id], now, actor)
+    follow_up([paid.id], now, actor)
 
 
 def send_pay_link(*, bill_id: str, actor: str, now: datetime, reason: str = "") -> None:

@@ -3,9 +3,8 @@
 from datetime import datetime
 
 from billing.collection.attempts import call_off_open_attempt, open_attempt
-from billing.collection.changes import Changes, changing
+from billing.collection.changes import Changes
 from billing.collection.failures import failures_told
-from billing.collection.locks import lock_bill
 from billing.collection.notices import tell_about, withdraw_demands
 from billing.collection.pauses import start_pause
 from billing.collection.refunds import note_reported_refunds, start_refund
@@ -98,10 +97,3 @@ def pay_outside(changes: Changes, bill: Bill, trigger: str, reference: str = "")
     attempt = open_attempt(changes, bill, trigger, extras={"reference": reference})
     receive(changes, attempt, "", changes.now)
     return attempt
-
-
-def record_offline_payment(
-    *, bill_id: str, reference: str, reason: str, actor: str, now: datetime
-) -> None:
-    with changing(now, actor, reason) as changes:
-        pay_outside(changes, lock_bill(changes, bill_id), Trigger.OFFLINE, reference)

@@ -477,6 +477,7 @@ class Migration(migrations.Migration):
                 ("currency", models.CharField(max_length=3)),
                 ("amount", models.PositiveBigIntegerField()),
                 ("renewal_amount", models.PositiveBigIntegerField()),
+                ("own_price", models.JSONField(blank=True, default=dict)),
                 ("intro_amount", models.PositiveBigIntegerField(blank=True, null=True)),
                 ("anchor", models.DateTimeField()),
                 ("current_period_start", models.DateTimeField()),

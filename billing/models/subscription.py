@@ -59,6 +59,8 @@ class Subscription(Record):
     amount = models.PositiveBigIntegerField()
     renewal_plan = models.ForeignKey(Plan, models.PROTECT, related_name="+", db_index=False)
     renewal_amount = models.PositiveBigIntegerField()
+    # The latest change of price, by plan id, which outlasts a change of plan that is taken back.
+    own_price = models.JSONField(default=dict, blank=True)
     # The price of its first paid period, if that differs.
     intro_amount = models.PositiveBigIntegerField(null=True, blank=True)
 

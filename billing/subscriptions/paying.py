@@ -8,8 +8,16 @@ from billing.collection.changes import Changes, changing
 from billing.collection.links import Offer, ask_before_paying, is_usable_link, offer_link, open_link
 from billing.collection.locks import lock_bill, open_attempt_of
 from billing.collection.pauses import is_restoring
-from billing.collection.payments import BillNotPayable
-from billing.models import Agreement, Attempt, Bill, BillKind, BillStatus, SubscriptionStatus
+from billing.collection.payments import BillNotPayable, pay_outside, require_free_slot
+from billing.models import (
+    Agreement,
+    Attempt,
+    Bill,
+    BillKind,
+    BillStatus,
+    SubscriptionStatus,
+    Trigger,
+)
 from billing.models.bill import PAID
 from billing.subscriptions import periods
 from billing.subscriptions.period_bills import restart_from_today
@@ -51,6 +59,21 @@ def offer_payment(
     if attempt is None or not is_usable_link(attempt, changes.now):
         return Offer(bill, "confirming")
     return offer_link(attempt, client, return_url, changes.now)
+
+
+def record_offline_payment(
+    *, bill_id: str, reference: str, reason: str, actor: str, now: datetime
+) -> Bill:
+    """Returns the bill that it paid, which may be a replacement."""
+    with changing(now, actor, reason) as changes:
+        bill = lock_bill(changes, bill_id)
+        require_free_slot(bill)
+        if bill.subscription and bill.kind == BillKind.PERIOD:
+            (standing,) = load_standings(changes, [bill.subscription])
+            if _has_days_without_service(standing, bill, now):
+                bill = restart_from_today(changes, standing, bill)
+        pay_outside(changes, bill, Trigger.OFFLINE, reference)
+    return bill
 
 
 def _lock_current(changes: Changes, bill_id: str) -> tuple[Bill, Standing | None]:

@@ -43,7 +43,7 @@ def change_plan(*, subscription_id: str, plan: Plan, actor: str, now: datetime) 
         if earlier:
             close_bill(changes, earlier, "Another plan was chosen.")
         stays = plan.id == subscription.plan_id
-        amount = subscription.amount if stays else plan.amount
+        amount = subscription.own_price.get(plan.id, subscription.amount) if stays else plan.amount
         pays_now = not stays and subscription.status == S.ACTIVE
         if pays_now and is_upgrade(subscription.plan, subscription.amount, plan, amount):
             return _bill_upgrade(changes, standing, plan)
@@ -104,6 +104,7 @@ def change_price(*, subscription_id: str, amount: int, actor: str, now: datetime
         old_amount, subscription.renewal_amount = subscription.renewal_amount, amount
         if amount == old_amount:
             return
+        subscription.own_price = {subscription.renewal_plan_id: amount}
         changes.log(subscription, "change_price", f"{old_amount} to {amount}")
         changes.emit("subscription.price_changed", subscription, amount=amount)
         unpaid = standing.unpaid()

@@ -7,6 +7,7 @@ from billing.collection.changes import Changes
 from billing.subscriptions import periods
 from billing.subscriptions.quota import grants_for
 from billing.subscriptions.standing import Standing
+from config.core.api.fields import MAX_INT64
 from entitlements.grants import grant_all
 
 SECOND = timedelta(seconds=1)
@@ -20,7 +21,9 @@ def postpone(changes: Changes, standing: Standing) -> None:
     start = max(old_end, changes.now - timedelta(days=standing.policy.hold_days))
     usual_length = periods.period_end(old_end, old_end, plan.cycle) - old_end
     share = 1 if plan.refill else Fraction((new_end - start) // SECOND, usual_length // SECOND)
-    extra = {meter: int(quantity * share) for meter, quantity in plan.allowances.items()}
+    extra = {
+        meter: min(int(quantity * share), MAX_INT64) for meter, quantity in plan.allowances.items()
+    }
     grants = grants_for(
         subscription,
         "extension",

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from django.db import transaction
+from django.db.models import Q
 
 from billing.channels.registry import channel_rules
 from billing.collection import timing
@@ -87,7 +88,8 @@ def start_subscription(
     earlier = customer.subscriptions
     if plan.amount and plan.trial_days and not earlier.exclude(trial_ends_at=None).exists():
         subscription.trial_ends_at = periods.add_days(start, plan.trial_days)
-    if not earlier.filter(group=plan.group, amount__gt=0).exclude(paid_through=None).exists():
+    was_priced = Q(amount__gt=0) | Q(intro_amount__isnull=False)
+    if not earlier.filter(was_priced, group=plan.group).exclude(paid_through=None).exists():
         subscription.intro_amount = plan.intro_amount
     with changing(now, actor) as changes:
         (standing,) = load_standings(changes, [changes.add(subscription)])

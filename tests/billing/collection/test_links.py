@@ -138,3 +138,11 @@ def test_an_offline_payment_needs_the_slot_and_moves_the_channels_date(failed):
 def test_a_closed_bill_cannot_be_paid(failed):
     failed.post(f"subscriptions/{failed.subscription().id}/cancel")
     assert failed.pay(expect=409)["error"]["code"] == "bill_not_payable"
+
+
+def test_an_offline_payment_after_suspension_starts_a_new_period_that_day(shop):
+    shop.adopt(agreement=False)
+    shop.until("02-20 09:00")
+    transfer = {"reference": "T1", "reason": "By bank", "actor": "staff"}
+    operations.pay_offline(bill_id=shop.bill().id, now=clock.now(), **transfer)
+    assert (shop.bill().period, shop.tier()) == ((at("02-20 09:00"), at("03-20 09:00")), "active")

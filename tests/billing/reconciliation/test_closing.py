@@ -1,6 +1,6 @@
 import openpyxl
 
-from billing.collection.payments import record_offline_payment
+from billing.subscriptions.paying import record_offline_payment
 from config.core import clock
 from tests.billing.commands import command
 
@@ -12,6 +12,7 @@ def figures(month, *options):
 
 
 def test_revenue_is_earned_over_each_period_and_the_months_join_up(books, tmp_path):
+    books.reconcile_daily()
     books.plan("big", amount=6200)
     books.jump("01-21 00:00")
     books.start("c1", "big")

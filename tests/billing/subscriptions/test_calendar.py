@@ -206,3 +206,12 @@ class TestWhenTheChannelsDateDiffers:
         shop.until("02-11 00:00")
         assert (len(shop.attempts()), shop.cases()) == (1, ["date_ahead"])
         assert shop.pay()["result"] == "confirming"
+
+
+def test_the_largest_allowance_survives_a_postponement_longer_than_its_period(shop):
+    shop.plan("unlimited", interval="day", interval_count=7, allowances={"tokens": 2**63 - 1})
+    shop.adopt(plan="unlimited", end=at("01-17 14:00"))
+    shop.jump("01-22 09:00")
+    shop.wait(minutes=1)
+    shop.post("reservations", customer="c1", resource="chat", quantity=10)
+    assert (shop.tier(), shop.cases()) == ("active", [])

@@ -129,3 +129,10 @@ def test_a_downgrade_to_a_free_plan_refunds_the_paid_next_period_and_grants_the_
     change(shop, "free")
     shop.until("02-11 00:00")
     assert (shop.subscription().plan.code, shop.tokens(), shop.net()) == ("free", 10, 0)
+
+
+@pytest.mark.parametrize("price", [4000, 6000])
+def test_taking_back_a_downgrade_keeps_a_price_that_was_announced(shop, price):
+    shop.post(f"subscriptions/{shop.subscription().id}/change_price", amount=price)
+    change(shop, "lite")
+    assert change(shop, "pro")["renewal_amount"] == price

@@ -55,3 +55,15 @@ def test_an_upgrade_paid_after_its_period_is_returned_and_buys_nothing_of_the_ne
     controls.pay_link(url)
     shop.wait(hours=1)
     assert (shop.subscription().plan.code, shop.tokens(), shop.net()) == ("pro", 1000, 5000)
+
+
+def test_a_detour_through_a_free_plan_earns_no_second_introductory_price(shop):
+    shop.plan("free", amount=0, group="default", interval="day")
+    shop.plan("daily", intro_amount=100, interval="day")
+    subscription = shop.start(plan="daily")
+    shop.pay_by_link()
+    change(shop, "free")
+    shop.until("01-11 15:00")
+    shop.post(f"subscriptions/{subscription}/cancel", at_period_end=False)
+    shop.start(plan="daily")
+    assert shop.bill().amount == 5000
