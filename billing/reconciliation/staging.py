@@ -20,7 +20,6 @@ BATCH = 2000
 
 _CREATE = """
     SET LOCAL work_mem = '128MB';
-    SET LOCAL jit = off;
     SET LOCAL cursor_tuple_fraction = 1;
     CREATE TEMPORARY TABLE statement_row (
         trade_no text COLLATE "C", order_no text COLLATE "C", is_refund boolean,

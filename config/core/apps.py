@@ -10,8 +10,8 @@ class CoreConfig(AppConfig):
 
     def ready(self) -> None:
         from config.core.installation import refuse_other_mode
-        from config.core.lean import read_times_quickly
+        from config.core.lean import tune_connection
 
-        connection_created.connect(read_times_quickly)
+        connection_created.connect(tune_connection)
         connection_created.connect(refuse_other_mode)
         post_migrate.connect(install_sql_functions)

@@ -1,4 +1,4 @@
-"""Cheaper rows. A batch of renewals spends much of its time making and reading them."""
+"""Cheaper queries and rows than Django's and PostgreSQL's defaults give."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -23,8 +23,10 @@ class _TimeLoader(Loader):
         return datetime.fromisoformat(str(data, "ascii"))
 
 
-def read_times_quickly(connection: BaseDatabaseWrapper, **_signal: object) -> None:
+def tune_connection(connection: BaseDatabaseWrapper, **_signal: object) -> None:
     connection.connection.adapters.register_loader("timestamptz", _TimeLoader)
+    # On large tables PostgreSQL would spend seconds compiling a report that runs in less than one.
+    connection.connection.execute("SET jit = off", prepare=False)
 
 
 @dataclass(frozen=True)

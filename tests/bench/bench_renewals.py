@@ -8,9 +8,8 @@ from config.core import sweeps
 from tests.bench import silver
 from tests.bench.harness import Figure
 from tests.bench.history import Population
-from tests.bench.renewals.run import Cohort
+from tests.bench.renewals.run import FAR, Cohort
 
-FAR = 0.2
 IDLE_ROUNDS = 300
 
 

@@ -31,6 +31,9 @@ function request()
     return post("reservations", body)
 end
 """
+PAUSE = """
+function delay() return -%f * math.log(1 - math.random()) end
+"""
 # Running out of holds asks for an unknown one, which fails the benchmark.
 SETTLE = """
 local next_id = io.lines("%s")
@@ -56,7 +59,7 @@ class GateLoad:
         self.seconds = bench.size(10, 2)
         self.key = create_api_key("bench", scope="gate")
         self.accounts = 0
-        Resource.objects.create(code="chat", meter="tokens", cost_class="high")
+        Resource.objects.get_or_create(code="chat", meter="tokens", cost_class="high")
 
     def grow_to(self, accounts):
         """Each account has one paid subscription and its period's grant."""
@@ -73,6 +76,10 @@ class GateLoad:
     def reserve(self, url, accounts=None):
         self._run(url, RESERVE, accounts, seconds=1)
         return self._run(url, RESERVE, accounts)
+
+    def reserve_at(self, url, rate):
+        """Each connection pauses at random between calls, to stay just below the rate."""
+        return self._run(url, RESERVE + PAUSE % (1000 * CONNECTIONS / rate))
 
     def settle(self, url):
         holds = Reservation.objects.filter(status="held").values_list("id", flat=True)

@@ -89,7 +89,7 @@ class Population:
         self.size = 0
         terms = {"interval": "month", "allowances": {"tokens": QUOTA}, **MONEY}
         self.plan = Plan.objects.create(code="pro", name="Pro", created_at=NOW, **terms)
-        self.resource = Resource.objects.create(code="chat", meter="tokens", cost_class="low")
+        self.resource = Resource.objects.create(code="chat", meter="tokens", cost_class="high")
         # No statement is fetched meanwhile.
         StatementDay.objects.create(day=date.max - timedelta(days=1))
 
@@ -106,7 +106,7 @@ class Population:
         numbers = {"first": self.size + 1, "last": self.size + count}
         skip_foreign_key_checks()
         with connection.cursor() as cursor:
-            cursor.execute("SET LOCAL TIME ZONE 'Asia/Shanghai'; SET LOCAL jit = off")
+            cursor.execute("SET LOCAL TIME ZONE 'Asia/Shanghai'")
             cursor.execute(PEOPLE.format(seed=SEED, end=end, days=days, leavers=leavers, **numbers))
             _add_subscribers(self.plan)
             _add_payments(self.plan)

@@ -29,6 +29,7 @@ PERIOD_END = NOW.replace(day=10, hour=14)
 ISSUE_TIME = NOW.replace(day=3, hour=7)
 # The whole morning's charges are due by then.
 CHARGE_TIME = NOW.replace(day=8)
+FAR = 0.2
 NO_LIMIT = 10**6
 PATIENCE = 300
 
@@ -112,9 +113,7 @@ class Cohort:
         return self._seconds(ISSUE_TIME, Subscription.objects.filter(renew_at__lt=CHARGE_TIME))
 
     def seconds_to_collect(self):
-        unfinished = Bill.objects.exclude(status="success").filter(
-            status__in=("init", "processing")
-        )
+        unfinished = Bill.objects.filter(status__in=("init", "processing"))
         unfinished = unfinished.values("id").union(
             Bill.objects.filter(follow_up_at__lte=PERIOD_END).values("id"), all=True
         )
@@ -136,7 +135,7 @@ class Cohort:
             return seconds, max(map(_peak_megabytes, family(self.cluster.pid)))
 
     def renew_by_tasks(self, delay):
-        """Bills a second, from the first that is paid to the last."""
+        """Bills a second, once both workers have paid their first."""
         task = "tests.bench.renewals.task_per_bill.renew"
         for agreement in self.agreements:
             queue = {"cluster": "task_per_bill", "broker": ORM("task_per_bill")}
