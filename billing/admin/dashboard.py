@@ -77,7 +77,12 @@ def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
         "span": span,
         "by": by,
         "ranges": [
-            (days, urlencode({"since": today - timedelta(days - 1), "until": today, "by": by}))
+            (
+                days,
+                urlencode(
+                    {"since": str(today - timedelta(days - 1)), "until": str(today), "by": by}
+                ),
+            )
             for days in QUICK_RANGES
         ],
         "health": [_collection(), _workers(), _reconciliation(staff)],
@@ -182,10 +187,10 @@ def _breakdown(groups: dict[str, dict[str, Share]], by: str, span: Span) -> Tabl
             return NOTHING
         rate = _rate(name, share.per_thousand)
         url = list_url(Bill, figure=name, **vars(span), **{by: key or NONE})
-        facts = format_html(
-            "<small>{} / {} · {}</small>", share.count, share.of, yuan(share.amount)
-        )
-        return lines([link(url, rate) if share.count else rate, facts])
+        counts = f"{share.count} / {share.of}"
+        if share.count:
+            rate, counts = link(url, rate), f"{counts} · {yuan(share.amount)}"
+        return lines([rate, format_html("<small>{}</small>", counts)])
 
     names = list(next(iter(groups.values()), ()))
     rows = [

@@ -28,6 +28,8 @@ SHEETS: dict[type[Model], tuple[str, str]] = {
     Refund: ("bill__customer", "refund_no amount status cause refunded_at"),
     ChannelMessage: ("customer_id", "at method verified result text"),
 }
+# A spreadsheet's cell holds little more.
+LONGEST_CELL = 30_000
 
 
 def evidence(customer_id: str, staff: Staff) -> Export:
@@ -61,7 +63,7 @@ def _sheet(model: type[Model], customer_id: str, staff: Staff) -> Table:
 
 
 def _plain(cell: str) -> str:
-    return unescape(strip_tags(cell)) if hasattr(cell, "__html__") else cell
+    return unescape(strip_tags(cell)) if hasattr(cell, "__html__") else cell[:LONGEST_CELL]
 
 
 def _usage(customer_id: str) -> Table:

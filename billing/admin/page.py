@@ -3,35 +3,27 @@
 Nothing is edited in place. Every change is an act, which calls an operation.
 """
 
-import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, ClassVar
 
-from django.contrib import admin, messages
-from django.core.exceptions import ValidationError
+from django.contrib import admin
 from django.db.models import Model, QuerySet
-from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect
-from django.urls import URLPattern, path
+from django.urls import URLPattern
 from django.utils.http import urlencode
-from django.utils.translation import gettext as _
 from django_stubs_ext import StrOrPromise
 
-from billing.admin.acts.base import Act, Outcome
+from billing.admin.acts.base import Act
 from billing.admin.cells import BY_ID, Table, field_of, link, list_url, model_url, show, url_of
 from billing.admin.filters import Filter, FilterForm, between
-from billing.admin.roles import EVERYONE, Roles, Staff, staff_of
-from billing.admin.sign_in import next_url
+from billing.admin.roles import EVERYONE, Roles, Staff
 from billing.admin.site import site
 from billing.admin.story import Story
 from billing.admin.timeline import Timeline, staff_acts_on
+from billing.admin.views import urls_of
 from billing.admin.vocabulary import field_name, record_name, word
-from config.core.errors import DomainError
 
-PAGE_SIZE = 50
-LAST_PAGE = 200
 RELATED_ROWS = 12
 
 
@@ -111,6 +103,10 @@ class Page(admin.ModelAdmin[Any]):
         """Other records whose acts this one's page offers too."""
         return []
 
+    @property
+    def has_long_labels(self) -> bool:
+        return self.section is Section.CATALOG
+
     def is_changing(self, row: Any) -> bool:
         """Whether the page should reload itself."""
         return False
@@ -145,147 +141,25 @@ class Page(admin.ModelAdmin[Any]):
         dates = between(self.date_field) if self.date_field else ()
         return FilterForm([*self.filters, *dates], query)
 
-    def get_urls(self) -> list[URLPattern]:
-        prefix = f"{self.opts.app_label}_{self.opts.model_name}"
-        views: dict[str, tuple[str, Callable[..., HttpResponse]]] = {
-            "changelist": ("", self.list_view),
-            "list_act": ("do/<slug:name>/", self.act_view),
-            "change": ("<path:pk>/change/", self.detail_view),
-            "act": ("<path:pk>/do/<slug:name>/", self.act_view),
-        }
+    def button_groups(self, row: Any, staff: Staff) -> list[tuple[str, list[Button]]]:
+        groups = (
+            (record_name(type(each)), page_of(type(each)).buttons(each, staff, url_of(row)))
+            for each in (row, *self.neighbours(row))
+            if each
+        )
+        return [(name, buttons) for name, buttons in groups if buttons]
+
+    def list_buttons(self, staff: Staff, query: str) -> list[Button]:
         return [
-            path(route, site.admin_view(self._for_readers(view)), name=f"{prefix}_{name}")
-            for name, (route, view) in views.items()
-        ]
-
-    def _for_readers(self, view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
-        def guarded(request: HttpRequest, **kwargs: str) -> HttpResponse:
-            staff = staff_of(request)
-            return view(request, staff, **kwargs) if staff.role in self.roles else refusal(request)
-
-        return guarded
-
-    def _fetch(self, pk: str) -> Any:
-        try:
-            return self.rows().get(pk=pk)
-        except (self.model.DoesNotExist, ValueError, ValidationError):
-            raise Http404 from None
-
-    def _render(self, request: HttpRequest, template: str, **context: Any) -> HttpResponse:
-        parent = link(list_url(self.model), record_name(self.model, plural=True))
-        return site.render(request, template, parent=parent, **context)
-
-    def list_view(self, request: HttpRequest, staff: Staff) -> HttpResponse:
-        form, number = self.filter_form(request.GET), page_number(request)
-        rows = self.ordered(self.rows().filter(form.matching(staff.now)), form.cleaned_data)
-        # One more than fits says whether there is a next page, so nothing is ever counted.
-        found = list(rows[(number - 1) * PAGE_SIZE : number * PAGE_SIZE + 1])
-        buttons = [
             Button(
-                f"{model_url(self.model, 'list_act', act.name)}?{request.GET.urlencode()}",
-                act.title,
-                act.is_grave,
+                f"{model_url(self.model, 'list_act', act.name)}?{query}", act.title, act.is_grave
             )
             for act in self.list_acts
             if staff.role in act.roles
         ]
-        return site.render(
-            request,
-            "list",
-            title=record_name(self.model, plural=True),
-            introduction=self.introduction(staff),
-            form=form,
-            table=self.table(found[:PAGE_SIZE], staff),
-            buttons=buttons,
-            number=number,
-            has_more=len(found) > PAGE_SIZE and number < LAST_PAGE,
-        )
 
-    def detail_view(self, request: HttpRequest, staff: Staff, pk: str) -> HttpResponse:
-        row, number = self._fetch(pk), page_number(request)
-        groups = [
-            (record_name(type(each)), page_of(type(each)).buttons(each, staff, url_of(row)))
-            for each in (row, *self.neighbours(row))
-            if each
-        ]
-        timeline = self.timeline(row, staff, number)
-        return self._render(
-            request,
-            "detail",
-            title=self.heading(row),
-            story=self.story(row, staff),
-            facts=self.facts_of(row, staff),
-            tables=[table for table in self.tables(row, staff) if table.rows],
-            timeline=timeline,
-            groups=[(name, buttons) for name, buttons in groups if buttons],
-            number=number,
-            has_more=timeline.has_more,
-            has_long_labels=self.section is Section.CATALOG,
-            is_changing=self.is_changing(row),
-        )
-
-    def act_view(self, request: HttpRequest, staff: Staff, name: str, pk: str = "") -> HttpResponse:
-        kind = next((a for a in (self.acts if pk else self.list_acts) if a.name == name), None)
-        if kind is None:
-            raise Http404
-        if staff.role not in kind.roles:
-            return refusal(request)
-        row = self._fetch(pk) if pk else None
-        back = next_url(request, url_of(row) if row else list_url(self.model))
-        if row and not kind.is_offered(row, staff):
-            messages.error(request, _("That is not possible in the record's present state."))
-            return redirect(back)
-        # Its own copy, because a model form changes its instance even when it is refused.
-        own = {"row": self._fetch(pk) if pk else None, "staff": staff, "query": request.GET}
-        sent = (request.POST, request.FILES) if request.method == "POST" else ()
-        act = kind(*sent, **own)
-        is_done, outcome = _submit(act, request)
-        if isinstance(outcome, HttpResponse):
-            return outcome
-        if is_done and not isinstance(outcome, list):
-            messages.success(request, outcome or _("Done: %(act)s.") % {"act": act.title})
-            return redirect(self._after(act, row, back))
-        return self._render(
-            request,
-            "act",
-            title=act.title,
-            subject=self.heading(row) if row else "",
-            story=self.story(row, staff) if row else None,
-            act=act,
-            is_done=is_done,
-            tables=outcome,
-            back=back,
-            token=secrets.token_hex(16),
-        )
-
-    def _after(self, act: Act, row: Model | None, back: str) -> str:
-        """An act that made a record leads to it, and one that deleted its own to the list."""
-        if act.row == row:
-            return back
-        return url_of(act.row) if act.row else list_url(self.model)
-
-
-def _submit(act: Act, request: HttpRequest) -> tuple[bool, Outcome]:
-    """Says whether the act was performed."""
-    wants_preview = "preview" in request.POST
-    act.fields["reason"].required &= not wants_preview
-    if act.is_valid():
-        try:
-            if wants_preview:
-                return False, act.preview()
-            return True, act.perform(request.POST.get("token", "")[:64] or secrets.token_hex(16))
-        except DomainError as error:
-            act.refuse(error)
-    return False, None
-
-
-def refusal(request: HttpRequest) -> HttpResponse:
-    return site.render(request, "refused", 403, title=_("Not allowed"))
-
-
-def page_number(request: HttpRequest) -> int:
-    text = request.GET.get("page", "")[:4]
-    return min(max(int(text), 1), LAST_PAGE) if text.isdecimal() else 1
+    def get_urls(self) -> list[URLPattern]:
+        return urls_of(self)
 
 
 def page_of(model: type[Model]) -> Page:

@@ -15,6 +15,7 @@ from billing.models import (
     Attempt,
     AttemptStatus,
     Bill,
+    BillKind,
     BillStatus,
     Customer,
     ErrorCode,
@@ -127,7 +128,8 @@ def _waiting(bill: Bill) -> tuple[str, list[str]]:
     if bill.status == S.INIT:
         headline = _("Not charged yet. %(amount)s is to be paid.")
     sentences = [_cause(bill), _next_charge(bill)]
-    if bill.subscription and bill.status != S.INIT and bill.subscription.suspends_at:
+    is_overdue = bill.kind == BillKind.PERIOD and bill.status != S.INIT
+    if is_overdue and bill.subscription and bill.subscription.suspends_at:
         is_stopped = bill.subscription.tier in ("suspended", "terminated")
         text = (
             _("Service stopped on %(time)s.")
@@ -176,7 +178,16 @@ def customer_story(customer: Customer) -> Story:
         return Story("plain", _("No money was taken. This customer has no bills yet."))
     story = bill_story(bill)
     headline = _("%(bill)s: %(story)s") % {"bill": bill.description, "story": story.headline}
-    return Story(story.tone, headline, [*story.sentences, *_totals(customer)])
+    earlier = "" if bill.paid_at else _last_payment(customer)
+    return Story(story.tone, headline, [*story.sentences, earlier, *_totals(customer)])
+
+
+def _last_payment(customer: Customer) -> str:
+    paid = customer.bills.filter(paid_at__isnull=False, amount__gt=0)
+    if (bill := paid.order_by("-paid_at").first()) is None:
+        return ""
+    facts = {"amount": format_money(bill.amount, bill.currency), "time": when(bill.paid_at)}
+    return _("The last payment was %(amount)s on %(time)s.") % facts
 
 
 def _totals(customer: Customer) -> list[str]:

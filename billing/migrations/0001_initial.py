@@ -2818,6 +2818,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="bill",
             index=models.Index(
+                condition=models.Q(("failure_class", ""), _negated=True),
+                fields=["failure_class"],
+                name="bill_failure_class",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="bill",
+            index=models.Index(
                 condition=models.Q(("replaces__isnull", False)),
                 fields=["replaces"],
                 name="bill_replaces",

@@ -183,6 +183,7 @@ class Bill(Record):
             index_when_set("expires_at", "bill_expiry_due"),
             index_when_set("paid_at", "bill_paid_at"),
             index_when_set("period_start", "bill_period_start"),
+            index_when_filled("failure_class", "bill_failure_class"),
             index_when_set("replaces", "bill_replaces"),
             index_when_filled("reference", "bill_reference"),
             models.Index(

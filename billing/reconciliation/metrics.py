@@ -4,11 +4,13 @@ A span selects bills by the day they were issued, so its cost follows its length
 takes yuan only, so amounts are fen. docs/support.md defines each figure in words.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
+from django.db import connection, transaction
 from django.db.models import (
     Aggregate,
     Count,
@@ -23,8 +25,6 @@ from django.db.models import (
 )
 from django.db.models.functions import Extract, TruncDate
 from django.utils.timezone import get_default_timezone, localdate
-from prometheus_client import Metric
-from prometheus_client.core import GaugeMetricFamily
 
 from billing.models import (
     Attempt,
@@ -35,12 +35,10 @@ from billing.models import (
     CaseKind,
     CaseStatus,
     Origin,
-    Pause,
     Plan,
     Subscription,
 )
 from billing.models.case import URGENT
-from config.core import clock
 from entitlements.models import Tier, UsageEntry
 from entitlements.models.usage import LOSSES
 
@@ -154,6 +152,14 @@ def figures(now: datetime) -> dict[str, Figure]:
     }
 
 
+@contextmanager
+def _without_jit() -> Iterator[None]:
+    """PostgreSQL would spend seconds compiling these wide queries, to save milliseconds."""
+    with transaction.atomic(savepoint=False), connection.cursor() as cursor:
+        cursor.execute("SET LOCAL jit = off")
+        yield
+
+
 def _issued(span: Span) -> QuerySet[Bill]:
     return Bill.objects.filter(span.covering("created_at"))
 
@@ -168,11 +174,12 @@ def _sums(defined: dict[str, Figure]) -> dict[str, Any]:
     return sums
 
 
-def _shares(row: dict[str, Any], defined: dict[str, Figure]) -> dict[str, Share]:
+def _shares(row: Mapping[str, Any], defined: dict[str, Figure]) -> dict[str, Share]:
     parts = ("count", "of", "amount", "of_amount")
     return {name: Share(*(int(row[f"{name}_{part}"]) for part in parts)) for name in defined}
 
 
+@_without_jit()
 def breakdown(span: Span, now: datetime, by: str) -> dict[str, dict[str, Share]]:
     defined = figures(now)
     groups = _issued(span).values(key=DIMENSIONS[by]).annotate(**_sums(defined)).order_by("key")
@@ -202,6 +209,7 @@ class Summary:
     open_cases_amount: int
 
 
+@_without_jit()
 def summarize(span: Span, now: datetime) -> Summary:
     defined, delay = figures(now), Extract(F("fulfilled_at") - F("paid_at"), "epoch")
     delays = (_issued(span).filter(GRANTED)).aggregate(
@@ -225,29 +233,3 @@ def summarize(span: Span, now: datetime) -> Summary:
         **delays,
         **cases,
     )
-
-
-def prometheus_metrics() -> Iterator[Metric]:
-    now = clock.now()
-    summary = summarize(Span.of(now), now)
-    recent = f"Of bills issued in the last {USUAL_DAYS} days"
-    for part, name, meaning in (
-        ("count", "bills", "how many count towards the figure"),
-        ("of", "eligible_bills", "how many could"),
-        ("amount", "amount_fen", "the amount that counts towards the figure"),
-        ("of_amount", "eligible_amount_fen", "the amount that could"),
-    ):
-        gauge = GaugeMetricFamily(f"tideover_{name}", f"{recent}, {meaning}.", labels=["figure"])
-        for figure, share in summary.figures.items():
-            gauge.add_metric([figure], getattr(share, part))
-        yield gauge
-    for name, meaning, value in (
-        ("grant_delay_median_seconds", "Payment to grant.", summary.grant_delay_median_seconds),
-        ("grant_delay_p95_seconds", "Payment to grant.", summary.grant_delay_p95_seconds),
-        ("grace_cost_fen", f"Inference while unpaid, in {USUAL_DAYS} days.", summary.grace_cost),
-        ("open_cases", "Cases that need a person.", summary.open_cases),
-        ("urgent_cases", "Open cases of an urgent kind.", summary.urgent_cases),
-        ("open_cases_amount_fen", "At stake in open cases.", summary.open_cases_amount),
-        ("collection_pauses", "Pauses in force.", Pause.objects.filter(lifted_at=None).count()),
-    ):
-        yield GaugeMetricFamily(f"tideover_{name}", meaning, value=value or 0)

@@ -27,7 +27,7 @@ Q_CLUSTER = {
 
 METRICS_COLLECTORS = [
     "config.core.monitoring.worker_metrics",
-    "billing.reconciliation.metrics.prometheus_metrics",
+    "billing.reconciliation.gauges.collection_metrics",
 ]
 DOCTOR_CHECKS = [
     "config.core.doctor.check_database",

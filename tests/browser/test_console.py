@@ -82,7 +82,7 @@ def test_support_resolves_an_unknown_payment(sign_in, shop, snap):
 
     story(page).to_contain_text("The cause is gone.")
     page.get_by_text("Asked about the order: paid").click()
-    expect(page.get_by_text("TRADE_SUCCESS")).to_be_visible()
+    expect(page.locator("#timeline details[open]")).to_contain_text("TRADE_SUCCESS")
     assert (shop.bill().status, shop.net(), shop.cases()) == ("success", 5000, [])
 
 

@@ -21,12 +21,15 @@ from billing.models import History
 from billing.models.history import STAFF_ACT
 from billing.sheets.writing import Export
 from config.core.errors import Conflict, DomainError
+from config.core.keys import key_digest
 from config.core.models import StoredReply
 from config.core.money import to_major, to_minor
 from config.core.request_id import current_request_id
 
 # Nothing, a message, tables to show once, or a file.
 Outcome = None | str | list[Table] | HttpResponse
+# The audit log keeps no secret, and an address may carry a token.
+UNAUDITED = ("reason", "first_password", "url")
 
 
 class Signed(TypedDict):
@@ -71,6 +74,12 @@ class Act(forms.Form):
     def prepare(self) -> None:
         """Fits the fields to the record."""
 
+    def full_clean(self) -> None:
+        """Models word their own objections in English."""
+        super().full_clean()
+        for name, problems in self.errors.items():
+            self.errors[name] = self.error_class([sentence(str(each)) for each in problems])
+
     def preview(self) -> list[Table]:
         return []
 
@@ -91,9 +100,9 @@ class Act(forms.Form):
 
     def perform(self, token: str) -> Outcome:
         """`token` is new each time the form is shown, so a second click changes nothing."""
-        is_about_a_record = self.row is not None
+        is_about_a_record, key = self.row is not None, f"console:{key_digest(token)}"
         with transaction.atomic():
-            if not StoredReply.objects.get_or_create(key=f"console:{token}", status=200)[1]:
+            if not StoredReply.objects.get_or_create(key=key, status=200)[1]:
                 raise Conflict(_("This form was sent already. Check the record before repeating."))
             if is_about_a_record or self.commits_itself:
                 self._audit()
@@ -117,7 +126,7 @@ class Act(forms.Form):
 
     def particulars(self) -> Iterator[str]:
         for name in self.values:
-            if self[name].value() and self[name].widget_type != "password":
+            if self[name].value() and name not in UNAUDITED:
                 yield f"{self[name].label}: {self.as_typed(name, self[name].value())}"
 
     def as_typed(self, name: str, value: Any) -> str:
@@ -158,7 +167,9 @@ class YuanField(forms.CharField):
 
 
 def choice_of(name: str, values: Any, **more: Any) -> forms.ChoiceField:
-    return forms.ChoiceField(choices=lambda: [(v, value_name(v, name)) for v in values], **more)
+    return forms.ChoiceField(
+        choices=lambda: [(v, value_name(v, name) or NOTHING) for v in values], **more
+    )
 
 
 def secret_table(secret: str) -> list[Table]:

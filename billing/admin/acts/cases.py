@@ -40,6 +40,9 @@ class MapCode(OpenCaseAct):
     def is_offered(cls, row: Case, staff: Staff) -> bool:
         return row.kind == CaseKind.UNMAPPED_CODE and super().is_offered(row, staff)
 
+    def prepare(self) -> None:
+        self.note = self.row.facts["code"]
+
     def run(self) -> None:
         provider = channel_rules(self.row.facts["channel"]).provider
         map_code(provider=provider, code=self.row.facts["code"], **self.values, **self.signed)

@@ -11,7 +11,7 @@ from billing.admin.acts.base import Act, Outcome, choice_of
 from billing.admin.acts.editing import Add, Delete, Edit
 from billing.admin.roles import FINANCE, Staff
 from billing.api.plans import NewPlan, PlanChanges
-from billing.models import Plan
+from billing.models import Interval, Plan
 from billing.subscriptions import plans
 from config.core.api.errors import first_problem
 from config.core.errors import DomainError
@@ -57,6 +57,9 @@ class AddPlan(Add):
     allowances = AllowancesField(required=False)
     channel = choice_of("channel", plans.plan_channels())
     refill = choice_of("refill", ["", "day", "week", "month"], required=False)
+
+    def prepare(self) -> None:
+        self.initial["interval"] = Interval.MONTH.value
 
     def run(self) -> None:
         fields = checked_like_the_api(NewPlan, {**self.values, "currency": "CNY"})

@@ -8,7 +8,7 @@ from django.contrib.postgres.forms import SimpleArrayField
 from django.db.models import Field, Model
 from django.utils.translation import gettext_lazy as _
 
-from billing.admin.acts.base import Act, Outcome, YuanField
+from billing.admin.acts.base import UNAUDITED, Act, Outcome, YuanField
 from billing.admin.cells import MONEY
 from billing.admin.roles import ADMINISTRATORS, Roles
 from billing.admin.vocabulary import value_name
@@ -48,7 +48,7 @@ class Editing(Act, forms.ModelForm[Any]):
 
     def particulars(self) -> Iterator[str]:
         for name in self.changed_data:
-            if name != "reason" and self[name].widget_type != "password":
+            if name not in UNAUDITED:
                 before = self.fields[name].prepare_value(self[name].initial)
                 old, new = (self.as_typed(name, each) for each in (before, self[name].value()))
                 yield f"{self[name].label}: {old} → {new}"

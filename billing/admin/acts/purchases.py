@@ -87,7 +87,7 @@ class PauseAgent(Act):
 
     @classmethod
     def is_offered(cls, row: Agent, staff: Staff) -> bool:
-        return row.status == AgentStatus.ACTIVE
+        return bool(row.status == AgentStatus.ACTIVE)
 
     def run(self) -> None:
         agents.pause_agent(agent_id=self.row.id, **self.signed)
@@ -100,7 +100,7 @@ class ResumeAgent(Act):
 
     @classmethod
     def is_offered(cls, row: Agent, staff: Staff) -> bool:
-        return row.status == AgentStatus.PAUSED
+        return bool(row.status == AgentStatus.PAUSED)
 
     def run(self) -> None:
         agents.resume_agent(agent_id=self.row.id, **self.signed)

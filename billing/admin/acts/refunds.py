@@ -118,7 +118,7 @@ class Cancel(LimitedAct):
 
     @classmethod
     def is_offered(cls, row: Subscription, staff: Staff) -> bool:
-        return row.status != SubscriptionStatus.CANCELED
+        return bool(row.status != SubscriptionStatus.CANCELED)
 
     def run(self) -> Outcome:
         return self.wish(self.cleaned_data["timing"])

@@ -18,7 +18,7 @@ class RecordInvoice(Act):
 
     @classmethod
     def is_offered(cls, row: TaxInvoice, staff: Staff) -> bool:
-        return row.status == TaxInvoiceStatus.REQUESTED
+        return bool(row.status == TaxInvoiceStatus.REQUESTED)
 
     def run(self) -> None:
         tax_invoices.record_issue(
@@ -47,7 +47,7 @@ class RecordReversal(Act):
 
     @classmethod
     def is_offered(cls, row: TaxInvoice, staff: Staff) -> bool:
-        return row.status == TaxInvoiceStatus.REVERSAL_REQUESTED
+        return bool(row.status == TaxInvoiceStatus.REVERSAL_REQUESTED)
 
     def prepare(self) -> None:
         self.initial["amount"] = self.row.amount_to_reverse

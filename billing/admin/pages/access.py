@@ -48,7 +48,8 @@ class Colleagues(Page):
 
     def rows(self) -> QuerySet[Any]:
         device = TOTPDevice.objects.filter(user=OuterRef("pk"), confirmed=True)
-        return super().rows().prefetch_related("groups").annotate(has_authenticator=Exists(device))
+        users: QuerySet[Any] = super().rows().annotate(has_authenticator=Exists(device))
+        return users.prefetch_related("groups")
 
     def show_role(self, row: User, staff: Staff) -> str:
         return value_name(role_of(row), "role")

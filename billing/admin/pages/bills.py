@@ -36,8 +36,10 @@ def _dimension(name: str, values: Callable[[], Iterable[str]]) -> Filter:
     """Selects the same bills as a row of the dashboard's breakdown."""
 
     def matching(value: str, now: datetime) -> Q:
-        known = Coalesce(metrics.DIMENSIONS[name], Value(""), output_field=CharField())
-        return Q(Exact(known, "" if value == NONE else value))
+        dimension = metrics.DIMENSIONS[name]
+        if value == NONE:
+            return Q(Exact(Coalesce(dimension, Value(""), output_field=CharField()), ""))
+        return Q(Exact(dimension, value))
 
     return Filter(
         name, lambda: select((v, value_name(v, name)) for v in (*values(), NONE)), matching

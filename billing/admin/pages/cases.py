@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from billing.admin.acts.cases import AddNote, Assign, CloseCase, MapCode
 from billing.admin.acts.customers import ExportEvidence
 from billing.admin.acts.pauses import pauses_of
-from billing.admin.cells import Table, badge, lines, show_value, table_of, text_for, when
+from billing.admin.cells import NOTHING, Table, badge, lines, show_value, table_of, text_for, when
 from billing.admin.filters import Filter, identified, one_of, select
 from billing.admin.page import Page, Section, register
 from billing.admin.roles import Staff, colleagues
@@ -62,6 +62,9 @@ class Cases(Page):
         is_urgent = row.is_urgent and row.status == CaseStatus.OPEN
         return lines([self.heading(row), *([badge(_("Urgent"), "bad")] if is_urgent else [])])
 
+    def show_owner(self, row: Case, staff: Staff) -> str:
+        return row.owner.username if row.owner else NOTHING
+
     def show_age(self, row: Case, staff: Staff) -> str:
         return str(timesince(row.created_at, row.closed_at or staff.now, depth=1))
 
@@ -72,13 +75,13 @@ class Cases(Page):
 
     def show_facts(self, row: Case, staff: Staff) -> str:
         named = {name: value for name, value in row.facts.items() if name != "message"}
-        if "topic" in named:
-            named["topic"] = value_name(named["topic"], "topic")
-        return show_value(named, staff) or lines([])
+        for name in named.keys() & {"topic", "channel", "cause", "task"}:
+            named[name] = value_name(named[name], name)
+        return show_value(named, staff) or NOTHING
 
     def story(self, row: Case, staff: Staff) -> Story:
         said = _("It says: “%(text)s”") % {"text": text_for(staff, row.facts.get("message", ""))}
-        sentences = [said if row.facts.get("message") else ""]
+        sentences = [f"{said}\n" if row.facts.get("message") else ""]
         if row.bill:
             story = bill_story(row.bill)
             sentences += [story.headline, *story.sentences]

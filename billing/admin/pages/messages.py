@@ -1,16 +1,18 @@
 """What customers, staff and the product's backend are told."""
 
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils.translation import gettext as _
 
 from billing.admin.acts import messages
 from billing.admin.acts.customers import ResendNotice
 from billing.admin.acts.editing import Delete, editor
-from billing.admin.cells import Table, table_of, text_for
+from billing.admin.cells import Table, link, model_url, table_of, text_for
 from billing.admin.filters import identified, one_of
 from billing.admin.page import Page, Section, register
 from billing.admin.roles import ADMINISTRATORS, SUPPORT, WORKERS, Staff
 from billing.admin.story import Story
-from billing.admin.vocabulary import value_name
+from billing.admin.vocabulary import sentence, value_name
+from billing.models import Case
 from notifications.models import Alert, NoticeRecord, WebhookDelivery, WebhookEndpoint, Wording
 from notifications.wording.editing import EDITABLE
 
@@ -57,7 +59,22 @@ class Wordings(Page):
 class Alerts(Page):
     section, icon = Section.MESSAGES, "notifications_active"
     roles = WORKERS
-    columns = ("created_at", "subject", "body")
+    columns = ("created_at", "subject")
+    details = ("body",)
+
+    def rows(self) -> QuerySet[Alert]:
+        case = Case.objects.filter(id=OuterRef("key")).values("kind")
+        alerts: QuerySet[Alert] = super().rows().annotate(case_kind=Subquery(case))
+        return alerts
+
+    def heading(self, row: Alert) -> str:
+        kind = vars(row)["case_kind"]
+        return value_name(kind, "kind", "case") if kind else sentence(row.subject)
+
+    def show_subject(self, row: Alert, staff: Staff) -> str:
+        if vars(row)["case_kind"]:
+            return link(model_url(Case, "change", row.key), self.heading(row))
+        return self.heading(row)
 
 
 @register(WebhookEndpoint)

@@ -74,7 +74,8 @@ class Pauses(Page):
 
     def rows(self) -> QuerySet[Pause]:
         plan = Plan.objects.filter(id=OuterRef("target")).values("name")
-        return super().rows().annotate(plan_name=Subquery(plan))
+        pauses: QuerySet[Pause] = super().rows().annotate(plan_name=Subquery(plan))
+        return pauses
 
     def waiting(self) -> int:
         return Pause.objects.filter(lifted_at=None).count()

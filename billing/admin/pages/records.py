@@ -91,9 +91,18 @@ class Subscriptions(Page):
 @register(Attempt)
 class Attempts(OfABill):
     section, icon = Section.RECORDS, "payments"
-    columns = ("order_no", "trigger", "amount", "status", "error_code", "trade_no", "created_at")
+    columns = ("order_no", "trigger", "status", "failure_class", "trade_no", "created_at")
     details = (
-        *("bill", "request_id", "actor", "channel", "sends", "failure_class", "error_message"),
+        *(
+            "amount",
+            "bill",
+            "request_id",
+            "actor",
+            "channel",
+            "sends",
+            "error_code",
+            "error_message",
+        ),
         *("proof", "is_surplus", "expires_at", "next_action_at", "paid_at"),
     )
     filters = (OF_A_BILL, one_of(Attempt, "status"), one_of(Attempt, "trigger"))

@@ -4,6 +4,7 @@ These names come from other packages' data, so they are kept here as `key = [Eng
 Sentences in the console's own code and templates go through gettext.
 """
 
+import re
 import tomllib
 from functools import cache
 from importlib.resources import files
@@ -32,7 +33,7 @@ def word(table_name: str, *keys: str, default: str | None = None) -> str:
 
 
 def record_name(model: type[Model], *, plural: bool = False) -> str:
-    one, many, chinese = table("records")[model._meta.model_name]
+    one, many, chinese = table("records")[str(model._meta.model_name)]
     return str(chinese if is_chinese() else many if plural else one)
 
 
@@ -46,4 +47,18 @@ def value_name(value: str, field: str = "", model_name: str | None = "") -> str:
 
 def sentence(english: str) -> str:
     """A reason or refusal that an operation wrote. Anything else comes back as it is."""
-    return str(table("sentences").get(english, english)) if is_chinese() else english
+    if not is_chinese():
+        return english
+    for pattern, chinese in _sentence_patterns():
+        if found := pattern.fullmatch(english):
+            return chinese.format(*found.groups())
+    return str(table("sentences").get(english, english))
+
+
+@cache
+def _sentence_patterns() -> list[tuple[re.Pattern[str], str]]:
+    return [
+        (re.compile("(.+?)".join(map(re.escape, english.split("{}")))), chinese)
+        for english, chinese in table("sentences").items()
+        if "{}" in english
+    ]

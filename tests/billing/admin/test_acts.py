@@ -10,7 +10,7 @@ from config.core import sweeps
 from config.core.models import ApiKey
 from notifications.models import NoticeRecord, Wording
 from tests.billing.admin import scenes
-from tests.billing.admin.desk import text_of
+from tests.billing.admin.desk import Desk, text_of
 
 
 def test_an_act_needs_a_reason_and_is_audited_with_it(shop, support):
@@ -177,3 +177,11 @@ def test_an_import_is_previewed_then_held_until_released(shop, admin):
     assert "Pay link" in text_of(admin.post(Subscription, "release_imports", preview=""))
     admin.do(Subscription, "release_imports")
     assert shop.subscription("客户1").hold == ""
+
+
+def test_an_operations_refusal_is_given_in_chinese(shop):
+    desk = Desk("administrator", language="zh-hans")
+    draft = {"kind": "receipt", "locale": "en", "body": "${nothing}"}
+    assert desk.refusal(Wording, "add_wording", **draft)["body"].startswith("没有变量 ${nothing}")
+    refusal = desk.refusal(Subscription, "release_imports", names="nobody")
+    assert refusal == {"names": "没有找到这些导入记录：nobody"}

@@ -44,6 +44,7 @@ def world(shop, monkeypatch):
     shop.until("02-08 22:00")
     now = clock.now()
     shop.start("signing")
+    shop.pay("signing", sign=True)
     shop.post("packs", code="p", name="P", amount=100, allowances={"tokens": 5}, valid_days=9)
     tiers = [{"unit_amount": "1"}]
     shop.post("usage_prices", plan="pro", meter="tokens", tiers=tiers, spending_cap=None)
@@ -105,6 +106,7 @@ def script(shop):
     sale = {"code": "new", "name": "New", "amount": "9.90", "allowances": "tokens 5"}
     columns = b"customer,email,plan,agreement_no,current_period_start,current_period_end\n"
     file = columns + b"new,new@example.com,pro,,2027-02-01,2027-03-01\n"
+    statement = controls.statement_csv(date(2027, 2, 7))
     return [
         (paid, "ask_channel", ANY, {}),
         (short, "retry_now", SUPPORT, {}),
@@ -140,7 +142,7 @@ def script(shop):
         (approval, "reject", FINANCE, {}),
         (m.Pause, "pause_collection", ANY, {"target": "all:"}),
         (m.Pause.objects.get(), "resume_collection", ANY, {}),
-        (m.ReconciliationRun, "reconcile", FINANCE, {"day": "2027-02-07"}),
+        (m.ReconciliationRun, "reconcile", FINANCE, {"day": "2027-02-07", "file": statement}),
         (m.ReconciliationRun.objects.get(), "export_books", FINANCE, {"format": "csv"}),
         (m.MonthlyClose, "close_month", FINANCE, {"month": "2027-01"}),
         (m.MonthlyClose.objects.get(), "export_books", FINANCE, {"format": "xlsx"}),
