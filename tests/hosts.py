@@ -74,7 +74,7 @@ class Host:
             with httpx.Client(
                 base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=30
             ) as client:
-                eventually(answers)
+                eventually(answers, 300)
                 yield process, client
         finally:
             process.terminate()

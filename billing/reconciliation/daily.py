@@ -6,8 +6,8 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import transaction
 from django.db.models import Exists
 
-from billing.models import Attempt, ReconciliationRun, StatementDay
-from billing.reconciliation.runs import NoStatement, money_moved, reconcile
+from billing.models import Attempt, CaseKind, ReconciliationRun, StatementDay
+from billing.reconciliation.runs import NoStatement, Report, money_moved, reconcile
 from billing.reconciliation.statement import day_of, day_span
 from billing.sheets.reading import UnreadableFile
 from config.core.bulk import insert_all
@@ -23,6 +23,8 @@ EARLY_WAITS = (timedelta(hours=1), timedelta(hours=2), timedelta(hours=5), timed
 ALERT_AFTER = timedelta(hours=24)
 GIVE_UP_AFTER_TRIES = 30
 DAYS_AT_ONCE = 3
+ASKED_ABOUT = (CaseKind.PAID_NOT_RECORDED, CaseKind.REFUND_MISMATCH)
+MOST_RUNS = 8
 
 _next_try = earliest(StatementDay.objects.all(), "next_action_at")
 
@@ -38,11 +40,19 @@ def reconcile_due_days(now: datetime) -> int:
 
 def _try_day(due: StatementDay, now: datetime) -> None:
     try:
-        reconcile(due.day, now, ACTOR)
-        due.problem, due.next_action_at = "", None
+        report = reconcile(due.day, now, ACTOR)
+        due.problem = ""
+        if not _deserves_another_run(report):
+            due.next_action_at = None
     except (NoStatement, UnreadableFile, ImproperlyConfigured) as error:
         _note_failure(due, error, now)
     due.save()
+
+
+def _deserves_another_run(report: Report) -> bool:
+    """A repair needs the channel's answer, and the call that asked for it may have been lost."""
+    unconfirmed = any(not each.repaired and each.kind in ASKED_ABOUT for each in report.differences)
+    return unconfirmed and ReconciliationRun.objects.filter(day=report.run.day).count() < MOST_RUNS
 
 
 def _end(day: date) -> datetime:

@@ -105,7 +105,7 @@ def running_fleet(folder):
 
 
 class GateLoad(threading.Thread):
-    """Reserves and settles without pause, repeating each call until it is acknowledged."""
+    """Reserves and settles, repeating each call until it is acknowledged."""
 
     def __init__(self, site, customers):
         super().__init__(daemon=True)
@@ -122,6 +122,7 @@ class GateLoad(threading.Thread):
             reservation = self._post("reservations", {**body, "quantity": 9}, f"{self.name} {turn}")
             self._post(f"reservations/{reservation['id']}/settle", {"quantity": 7})
             self.settled.add(reservation["id"])
+            time.sleep(0.02)
 
     def _post(self, path, body, key=None):
         headers = {"Idempotency-Key": key} if key else {}

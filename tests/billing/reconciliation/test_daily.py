@@ -39,3 +39,14 @@ def test_a_late_statement_is_awaited_with_one_alert_and_no_case(books):
     controls.end_outage()
     books.until("01-13 10:00")
     assert (runs(), books.cases()) == ([(10, "download")], [])
+
+
+def test_a_repair_whose_question_was_lost_is_tried_again(books):
+    paid = books.sale("c1")
+    controls.behave(notifies=False)
+    controls.refund_in_console(paid.order_no, 1000)
+    controls.inject("c1", "lose_reply", method="alipay.trade.fastpay.refund.query")
+    books.until("01-11 10:00")
+    assert books.cases() == ["refund_mismatch"]
+    books.until("01-11 11:00")
+    assert (books.cases(), books.bill().refunded_amount) == ([], 1000)
