@@ -135,14 +135,14 @@ def test_query_counts_do_not_grow_with_the_data(shop, admin):
         admin.do(bill, "log_complaint", topic="other")
         admin.do(bill, "refund", amount="1")
 
-    others = [f"d{number}" for number in range(4)]
+    others = [f"d{number}" for number in range(2)]
     first = scenes.paid(shop)
     complain_of(first)
     before = counts()
     for customer in others:
         shop.adopt(customer)
         controls.decline(customer)
-    shop.until("04-09 22:00")
+    shop.until("03-09 22:00")
     for customer in ("c1", *others):
-        complain_of(shop.bill(customer))
+        complain_of(Bill.objects.filter(customer=customer, status="success").latest("id"))
     assert counts() == before

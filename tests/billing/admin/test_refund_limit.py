@@ -1,4 +1,7 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
+from django.db import connection
 
 from billing.models import Refund, RefundApproval
 from config.core import sweeps
@@ -39,6 +42,17 @@ def test_splitting_does_not_avoid_the_limit_even_weeks_apart(shop, bill, support
     shop.until("03-20 12:00")
     finance.do(bill, "refund", amount="0.01")
     assert (refunded(shop), RefundApproval.objects.get().amount) == (3000, 1)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_nor_does_asking_at_the_same_moment(shop, bill):
+    def refund(desk):
+        desk.post(bill, "refund", amount="20")
+        connection.close()
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(refund, [Desk("support", name) for name in ("one", "two")]))
+    assert (refunded(shop), RefundApproval.objects.count()) == (2000, 1)
 
 
 def test_nor_does_spreading_it_over_a_customers_bills(shop, bill, support):

@@ -26,6 +26,7 @@ from tests.billing.admin.desk import PASSWORD, Desk, act_url, hire
 ROLES = ("viewer", "support", "finance", "administrator")
 ANY, SUPPORT, FINANCE, ADMIN = ROLES[1:], ROLES[1::2], ROLES[2:], ROLES[3:]
 OUTSIDE = {"actor": "api:tests"}
+UNSET = ("None", "False", "[]", "{}")
 HOOK = "https://hooks.example.com/in"
 
 
@@ -87,9 +88,7 @@ def world(shop, monkeypatch):
 def unchanged(desk, target, act):
     """What the form offers before anything is typed."""
     form = desk.get(act_url(target, act)).context["act"]
-    return {
-        f.name: f.value() for f in form if f.value() not in (None, False) and f.name != "reason"
-    }
+    return {field.name: field.value() for field in form if str(field.value()) not in UNSET}
 
 
 def script(shop):
