@@ -83,7 +83,7 @@ def _act_on(changes: Changes, attempt: Attempt, report: Report) -> None:
         paid_at = outcome.paid_at or changes.now
         receive(changes, attempt, outcome.trade_no, paid_at, outcome.refunded_total)
     elif not attempt.is_open:
-        _watch(changes, attempt)
+        _go_on_watching(changes, attempt, report)
     elif outcome.result is Result.CLOSED and attempt.said_paid:
         receive(changes, attempt, outcome.trade_no, changes.now, attempt.amount)
     elif proof := proofs.proof_of_death(attempt, report):
@@ -128,6 +128,15 @@ def _watch(changes: Changes, attempt: Attempt) -> None:
     attempt.next_action_at = None
     if attempt.proof == Proof.EXPIRED and changes.now < attempt.ended_at + timing.DAY:
         attempt.next_action_at = timing.next_query(attempt.ended_at, changes.now, WATCH_AFTER_DEATH)
+
+
+def _go_on_watching(changes: Changes, attempt: Attempt, report: Report) -> None:
+    """Only an answered query can be the last look."""
+    was_watched = attempt.next_action_at is not None
+    _watch(changes, attempt)
+    answered = report.outcome.result in (Result.NOT_FOUND, Result.CLOSED, Result.PENDING)
+    if was_watched and not (attempt.next_action_at or (answered and report.source is Source.QUERY)):
+        attempt.next_action_at = changes.now + timing.HOUR
 
 
 def _keep_asking(changes: Changes, attempt: Attempt, report: Report) -> None:

@@ -3,13 +3,15 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from typing import Any
+from unittest.mock import patch
 
 from django.db.models import QuerySet
 
 from billing.collection.batches import due_by
+from billing.models import Agreement, Attempt, Bill, Pause, Refund, Subscription, TopUp
 from config.core.ids import new_id
 from config.core.installation import installation
 from config.core.models import Installation
@@ -48,5 +50,8 @@ def replaying(seed: int) -> Iterator[None]:
         return due_by(rows, field, now).order_by(field, "pk")
 
     Installation.objects.filter(pk=installation().pk).update(prefix="D")
-    with swapped(new_id, counted_id), swapped(due_by, due_in_order):
+    with swapped(new_id, counted_id), swapped(due_by, due_in_order), ExitStack() as orderings:
+        # Otherwise rows come as they happen to lie on disk.
+        for model in (Agreement, Attempt, Bill, Pause, Refund, Subscription, TopUp):
+            orderings.enter_context(patch.object(model._meta, "ordering", ["pk"]))
         yield

@@ -211,6 +211,16 @@ class TestWhenAnAttemptIsDead:
         assert (len(shop.attempts()), shop.net()) == (1, 0)
         assert shop.bill().status == ("refunded" if shows_payment else "action_required")
 
+    def test_the_watch_for_a_late_payment_outlasts_unanswered_queries(self, shop):
+        controls.behave(honours_expiry=False, enforces_window=False, notifies=False)
+        controls.inject("c1", "deliver_late", delay_seconds=12 * 3600)
+        charge(shop, "lose_request", times=3)
+        shop.wait(hours=10)
+        controls.inject("c1", "lose_reply", method="alipay.trade.query", times=2)
+        shop.wait(hours=20)
+
+        assert (controls.money("c1").payments, shop.net()) == (2, 5000)
+
     def test_a_payment_taken_after_its_signed_expiry_is_found_and_returned(self, shop):
         controls.behave(honours_expiry=False, enforces_window=False)
         controls.inject("c1", "deliver_late", delay_seconds=3600)
