@@ -38,8 +38,9 @@ class SummaryQuery(serializers.Serializer[None]):
     customer = serializers.CharField(required=False, max_length=255)
     group_by = serializers.RegexField(
         "^({0})(,({0}))*$".format("|".join(GROUPINGS)),
-        default="period",
-        help_text=f"Any of {', '.join(GROUPINGS)}, with commas between.",
+        required=False,
+        help_text=f"Any of {', '.join(GROUPINGS)}, with commas between. "
+        "Default: period for one customer, and day for all.",
         error_messages={"invalid": f"Use any of {', '.join(GROUPINGS)}, with commas between."},
     )
     since = MomentField(required=False, help_text="Default: 31 days back.")
@@ -66,8 +67,12 @@ class Usage(RecordViewSet[UsageEntry]):
         since = query.get("since") or end - USUAL_SPAN
         if end - since > LONGEST_SPAN:
             raise DomainError("since: Ask for at most 366 days at a time.", param="since")
+        group_by = query.get("group_by", "period" if "customer" in query else "day").split(",")
+        if "period" in group_by and "customer" not in query:
+            # It would be a row for every subscription.
+            raise DomainError("customer: Name one to group by period.", param="customer")
         lookups = {"customer": "account_id", "until": "occurred_at__lt"}
         wanted: dict[str, Any] = {lookups[name]: query[name] for name in lookups if name in query}
         entries = UsageEntry.objects.filter(occurred_at__gte=since, **wanted)
-        totals = summarize(entries, query["group_by"].split(","))
+        totals = summarize(entries, group_by)
         return Response({"data": replies.UsageTotalSerializer(totals, many=True).data})

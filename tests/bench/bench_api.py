@@ -52,5 +52,6 @@ def run(bench):
     for name, finished in large_commands.items():
         yield Figure(name, finished.seconds, "s", f"{small_commands[name].seconds:.2f} s")
     for name, (ms, query) in sorted(large.items(), key=lambda pair: pair[1], reverse=True):
-        yield Figure(name, ms, "ms", f"{small[name][0]:.1f} ms; {query}".removesuffix("; "))
+        before = f"{small[name][0]:.1f} ms" if name in small else "no such record"
+        yield Figure(name, ms, "ms", f"{before}; {query}".removesuffix("; "))
     yield Figure("Endpoints not timed", len(untimed), "", ", ".join(untimed))

@@ -138,6 +138,14 @@ def test_late_events_count_in_their_own_period(product):
     ]
 
 
+def test_a_summary_of_all_customers_has_no_row_for_each_subscription(product):
+    product.pay(100)
+    product.report({"quantity": 5})
+    assert "day" in product.get("usage/summary")["data"][0]
+    refused = product.api.get("/api/v1/usage/summary?group_by=period")
+    assert refused.json()["error"]["param"] == "customer"
+
+
 def test_losses_are_usage_in_grace_and_uncovered_usage(product):
     product.pay(100)
     product.use(1)

@@ -17,7 +17,9 @@ from django_q.brokers.orm import ORM
 from django_q.tasks import async_task
 
 from billing.channels.alipay.keyfiles import read_private_key
+from billing.collection.batches import due_by
 from billing.models import Agreement, Bill, Subscription
+from billing.models.bill import UNPAID
 from billing.sandbox.keys import ensure_keys
 from config.core import clock
 from config.core.installation import installation
@@ -110,22 +112,22 @@ class Cohort:
             clock.set_test_clock(moment)
 
     def seconds_to_issue(self):
-        return self._seconds(ISSUE_TIME, Subscription.objects.filter(renew_at__lt=CHARGE_TIME))
+        due = due_by(Subscription.objects.all(), "renew_at", CHARGE_TIME)
+        return self._seconds(ISSUE_TIME, due)
 
     def seconds_to_collect(self):
-        unfinished = Bill.objects.filter(status__in=("init", "processing"))
-        unfinished = unfinished.values("id").union(
-            Bill.objects.filter(follow_up_at__lte=PERIOD_END).values("id"), all=True
-        )
-        seconds = self._seconds(CHARGE_TIME, unfinished)
+        unpaid = Bill.objects.filter(status__in=UNPAID).order_by("status", "id")
+        ungranted = due_by(Bill.objects.all(), "follow_up_at", CHARGE_TIME)
+        seconds = self._seconds(CHARGE_TIME, unpaid, ungranted)
         done = self.bills.filter(paid_automatically=True, fulfilled_at__isnull=False)
         assert done.count() == self.count
         return seconds
 
-    def _seconds(self, moment, unfinished):
+    def _seconds(self, moment, *unfinished):
+        """Each query is in the order of an index, so that watching costs little."""
         self.start_at(moment)
         started = time.perf_counter()
-        wait_until(lambda: not unfinished.exists())
+        wait_until(lambda: not any(rows.values("id").first() for rows in unfinished))
         return time.perf_counter() - started
 
     def renew(self, delay):
