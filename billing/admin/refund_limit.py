@@ -11,6 +11,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
+from billing.collection.changes import changing
 from billing.collection.refunds import request_refund
 from billing.models import (
     ApprovalKind,
@@ -45,6 +46,8 @@ def refund_or_ask(wish: RefundApproval) -> bool:
         raise Conflict(_("A refund of this is already waiting for approval."))
     wish.amount = sum(refund.amount for refund in made)
     wish.save()
+    with changing(wish.created_at, wish.asked_by) as changes:
+        changes.log(wish, "wait")
     body = f"{wish.asked_by} asks to refund {format_money(wish.amount, 'CNY')}: {wish.id}."
     alert_staff(wish.id, "A refund needs approval", body, wish.created_at)
     return False

@@ -28,6 +28,7 @@ def test_a_large_refund_waits_for_someone_else_in_finance(shop, bill, finance):
     finance.post(wish, "approve")
     assert (refunded(shop), shop.bill().status) == (0, "success")
     assert Alert.objects.filter(key=wish.id).exists()
+    assert "Sent for approval, with nothing refunded yet" in finance.read(bill)
 
     second = Desk("finance", "second")
     second.do(wish, "approve")
