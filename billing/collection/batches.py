@@ -8,7 +8,8 @@ from typing import TypeVar
 from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import Model, QuerySet
 
-from billing.collection.changes import Changes, changing
+from billing.collection.cases import close_cases
+from billing.collection.changes import SCHEDULER, Changes, changing
 from billing.collection.locks import lock_bill, lock_free_bills, locked
 from billing.models import Bill, CaseKind
 
@@ -73,6 +74,7 @@ def work_on_due_bills(
             results = work(changes, free)
         made.extend(results)
 
+    failed = set()
     try:
         work_on(due)
     except Exception:
@@ -80,8 +82,15 @@ def work_on_due_bills(
             raise
         for id in sorted(taken):
             if together_or_alone(lambda one: work_on(due.filter(id__in=one)), [id]):
+                failed.add(id)
                 _put_off(id, field, now)
+    close_mended(taken - failed, now)
     return len(taken), made
+
+
+def close_mended(ids: set[str], now: datetime) -> None:
+    """Work on these has gone through, so any case about its failing is over."""
+    close_cases([(CaseKind.WORK_FAILING, id) for id in ids], now, SCHEDULER)
 
 
 def _put_off(bill_id: str, field: str, now: datetime) -> None:

@@ -1255,6 +1255,7 @@ class Migration(migrations.Migration):
                 ("allowances", models.JSONField(blank=True, default=dict)),
                 ("lines", models.JSONField(blank=True, default=list)),
                 ("plan_amount", models.PositiveBigIntegerField(default=0)),
+                ("upgraded_from", models.JSONField(blank=True, null=True)),
                 ("channel", models.CharField(max_length=30)),
                 ("noticed_at", models.DateTimeField(blank=True, null=True)),
                 ("due_date", models.DateField(blank=True, null=True)),

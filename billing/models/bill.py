@@ -101,6 +101,8 @@ class Bill(Record):
         Plan, models.PROTECT, null=True, blank=True, related_name="bills", db_index=False
     )
     plan_amount = models.PositiveBigIntegerField(default=0)
+    # The plan's id and the price that refunding an upgrade goes back to.
+    upgraded_from = models.JSONField(null=True, blank=True)
 
     # Automatic collection: under which agreement, since what notice, and until when.
     channel = models.CharField(max_length=30)

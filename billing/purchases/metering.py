@@ -11,6 +11,7 @@ from django.db.models import F
 from billing.collection.changes import Changes, changing
 from billing.collection.locks import lock_subscription, locked
 from billing.models import MeteredPeriod, Plan, SpendingCap, Subscription, UsagePrice
+from billing.purchases.freezing import freeze_debtors
 from billing.purchases.prices import Tier, rounded_total, slices, units_within
 from billing.subscriptions.standing import Standing, load_standings
 from config.core.errors import DomainError
@@ -89,6 +90,7 @@ def meter_periods(changes: Changes, standings: Sequence[Standing]) -> None:
                 if (after := _terms(subscription, row)) != before.get(meter):
                     terms.append(after)
     allow_overage(terms, changes.now)
+    freeze_debtors(changes, {each.customer_id for each in terms})
 
 
 def _paid_periods(standing: Standing) -> Iterator[tuple[datetime, datetime, str]]:

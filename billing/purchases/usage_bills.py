@@ -1,4 +1,4 @@
-"""Billing usage beyond the quota, and freezing it while such a bill is unpaid."""
+"""Billing usage beyond the quota."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -12,15 +12,15 @@ from billing.collection.locks import lock_bill, lock_subscriptions
 from billing.collection.notices import demand
 from billing.collection.payments import require_free_slot
 from billing.models import Bill, BillKind, BillStatus, MeteredPeriod, Subscription
-from billing.models.bill import UNPAID
 from billing.purchases.common import LINK_CHANNEL, mark_followed, words_for, work_off
 from billing.purchases.credit import pay_from_credit, return_refunded_credit
+from billing.purchases.freezing import freeze_debtors
 from billing.purchases.prices import Tier, rounded_total, slices
 from config.core.errors import Conflict
 from config.core.ids import new_id
 from entitlements.accounts import lock_accounts
-from entitlements.models import Access, UsageClaim
-from entitlements.overage import claim_usage, freeze_overage, unbilled_overage
+from entitlements.models import UsageClaim
+from entitlements.overage import claim_usage, unbilled_overage
 
 TiersByPeriod = Mapping[tuple[str, str, datetime], Sequence[Tier]]
 
@@ -104,21 +104,7 @@ def follow_up_usage(changes: Changes, bills: Sequence[Bill]) -> None:
         if bill.status == BillStatus.INIT:
             changes.move(bill.require_action, reason="Credit does not cover it.")
             demand(changes, bill, "overage_frozen")
-    _freeze_debtors(changes, {b.subscription.id: b.subscription for b in bills if b.subscription})
-
-
-def _freeze_debtors(changes: Changes, subscriptions: Mapping[str, Subscription]) -> None:
-    changes.flush()
-    debts = Bill.objects.filter(
-        subscription__in=subscriptions, kind=BillKind.USAGE, status__in=UNPAID
-    )
-    owing = set(debts.values_list("subscription_id", flat=True))
-    accesses = Access.objects.filter(subscription_id__in=subscriptions, overage_frozen=True)
-    frozen = set(accesses.values_list("subscription_id", flat=True))
-    for ids, freeze in ((owing - frozen, True), (frozen - owing, False)):
-        freeze_overage(list(ids), freeze, changes.now)
-        for id in ids:
-            changes.emit("overage.frozen" if freeze else "overage.resumed", subscriptions[id])
+    freeze_debtors(changes, {bill.customer_id for bill in bills})
 
 
 def waive_usage_bill(*, bill_id: str, reason: str, actor: str, now: datetime) -> None:

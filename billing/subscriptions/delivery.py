@@ -3,9 +3,9 @@
 from datetime import datetime
 
 from billing.collection.changes import Changes
-from billing.models import Bill, BillKind, SubscriptionStatus, Trigger
+from billing.models import Bill, BillKind, Plan, Subscription, SubscriptionStatus, Trigger
 from billing.subscriptions import periods
-from billing.subscriptions.differences import bill_prepaid_difference
+from billing.subscriptions.differences import bill_prepaid_difference, refund_prepaid_difference
 from billing.subscriptions.notices import tell
 from billing.subscriptions.quota import grants_for, grants_of_bill, plan_of
 from billing.subscriptions.standing import Standing
@@ -58,10 +58,31 @@ def _deliver_period(changes: Changes, standing: Standing, bill: Bill) -> None:
 def _deliver_upgrade(changes: Changes, standing: Standing, bill: Bill) -> None:
     subscription = standing.subscription
     if bill.period[0] < subscription.current_period_end:
-        subscription.plan = subscription.renewal_plan = plan_of(bill)
-        subscription.amount = subscription.renewal_amount = bill.plan_amount
-        changes.emit("subscription.plan_changed", subscription)
-        tell(changes, subscription, "plan_changed", effective_at=changes.now)
+        bill.upgraded_from = [subscription.plan_id, subscription.amount]
+        _switch_plan(changes, subscription, plan_of(bill), bill.plan_amount)
+
+
+def undo_upgrade(changes: Changes, standing: Standing, bill: Bill) -> None:
+    """Refunded in full, it no longer pays for the dearer plan."""
+    subscription = standing.subscription
+    if bill in standing.prepaid:
+        bill.released_at = changes.now
+    elif (
+        bill.upgraded_from
+        and bill.plan_id == subscription.plan_id == subscription.renewal_plan_id
+        and bill.period[1] > subscription.current_period_start
+        and not standing.rules.charges_itself
+    ):
+        plan_id, amount = bill.upgraded_from
+        _switch_plan(changes, subscription, Plan.objects.get(id=plan_id), amount)
+        refund_prepaid_difference(changes, standing)
+
+
+def _switch_plan(changes: Changes, subscription: Subscription, plan: Plan, amount: int) -> None:
+    subscription.plan = subscription.renewal_plan = plan
+    subscription.amount = subscription.renewal_amount = amount
+    changes.emit("subscription.plan_changed", subscription)
+    tell(changes, subscription, "plan_changed", effective_at=changes.now)
 
 
 def start_trial(

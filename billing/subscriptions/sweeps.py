@@ -6,7 +6,7 @@ from datetime import datetime
 from billing.channels.protocol import AgreementState
 from billing.collection import timing
 from billing.collection.agreements import Answered, apply_answer, ask_about
-from billing.collection.batches import BATCH, lease_due, together_or_alone
+from billing.collection.batches import BATCH, close_mended, lease_due, together_or_alone
 from billing.collection.calls import calls_at_once
 from billing.collection.changes import changing
 from billing.collection.locks import lock_subscriptions
@@ -55,7 +55,9 @@ def _renew(ids: Sequence[str], answers: dict[str, Answered], now: datetime) -> N
 def _work_on(
     ids: Sequence[str], work: Callable[[Sequence[str]], None], field: str, now: datetime
 ) -> None:
-    for id in together_or_alone(work, ids):
+    failed = together_or_alone(work, ids)
+    close_mended(set(ids) - set(failed), now)
+    for id in failed:
         with changing(now) as changes:
             subscription = lock_subscriptions(changes, [id])[id]
             setattr(subscription, field, now + 3 * timing.SLOT)

@@ -15,7 +15,12 @@ from billing.collection.notices import ask_for_payment, send_owed_notice
 from billing.models import Bill, BillKind, BillStatus, FailureClass, SubscriptionStatus
 from billing.purchases.metering import meter_periods
 from billing.subscriptions import access, periods
-from billing.subscriptions.delivery import deliver_paid_bills, enter_prepaid_period, start_trial
+from billing.subscriptions.delivery import (
+    deliver_paid_bills,
+    enter_prepaid_period,
+    start_trial,
+    undo_upgrade,
+)
 from billing.subscriptions.ending import end_subscription
 from billing.subscriptions.managed.mandates import may_be_checking_out
 from billing.subscriptions.next_bill import tend_next_bill
@@ -66,6 +71,10 @@ def follow_up_bills(changes: Changes, bills: Sequence[Bill]) -> None:
         for bill in refunded:
             bill.reversed_at = changes.now
             changes.log(bill, "withdraw_grant")
+            if bill.kind == BillKind.UPGRADE and bill.subscription:
+                (standing,) = load_standings(changes, [bill.subscription])
+                undo_upgrade(changes, standing, bill)
+                upkeep(changes, [standing])
 
 
 def _advance(changes: Changes, standing: Standing, may_issue: bool) -> list[GrantTerms]:

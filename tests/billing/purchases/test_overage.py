@@ -244,3 +244,18 @@ def test_a_paid_next_period_takes_the_usage_prices_of_the_plan_it_was_changed_to
     store.until("02-10 15:00")
     store.use(1010)
     assert store.get(f"subscriptions/{subscription}/overage")["meters"][0]["amount"] == 30
+
+
+def test_subscribing_anew_does_not_escape_an_unpaid_usage_bill(store):
+    store.plan("payg", amount=0, allowances={})
+    store.price(plan="payg", bill_after_units=100)
+    first = store.start(plan="payg")
+    store.use(100)
+    sweeps.run_due()
+    (debt,) = store.of_kind("usage")
+    store.post(f"subscriptions/{first}/cancel", at_period_end=False)
+
+    store.start(plan="payg")
+    assert store.reserve(1, 402)["error"]["reason"] == "overage_frozen"
+    store.post(f"bills/{debt.id}/waive", reason="Goodwill")
+    store.reserve(1)

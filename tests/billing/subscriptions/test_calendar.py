@@ -121,6 +121,16 @@ def test_a_failing_grant_is_retried_and_never_touches_the_payment(shop, monkeypa
     assert (shop.net(), shop.cases()) == (5000, [])
 
 
+def test_a_case_about_failing_work_closes_once_the_work_goes_through(shop, monkeypatch):
+    shop.adopt()
+    with monkeypatch.context() as patch:
+        patch.setattr(upkeep, "set_access", lambda *_: 1 // 0)
+        shop.until("02-03 07:00")
+    assert (shop.cases(), shop.bills()) == (["work_failing"], [])
+    shop.wait(minutes=15)
+    assert (shop.cases(), len(shop.bills())) == ([], 1)
+
+
 class TestWhenWeMissTheWindow:
     def assert_postponed_and_then_paid(self, shop, end):
         assert (shop.subscription().paid_through, shop.tier()) == (at(end), "active")

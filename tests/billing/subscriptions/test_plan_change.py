@@ -136,3 +136,23 @@ def test_taking_back_a_downgrade_keeps_a_price_that_was_announced(shop, price):
     shop.post(f"subscriptions/{shop.subscription().id}/change_price", amount=price)
     change(shop, "lite")
     assert change(shop, "pro")["renewal_amount"] == price
+
+
+def test_refunding_an_upgrade_in_full_goes_back_to_the_earlier_plan(shop):
+    shop.until("01-31 14:00")
+    upgrade = change(shop, "max")["bill"]
+    pay(shop, upgrade)
+    shop.post("refunds", bill=upgrade, reason="By mistake.")
+    sweeps.run_due()
+    assert (shop.subscription().plan.code, shop.tokens()) == ("pro", 1000)
+    shop.until("02-11 00:00")
+    assert (shop.net(), shop.tokens()) == (5000, 1000)
+
+
+def test_refunding_the_difference_on_a_paid_next_period_leaves_it_under_its_own_plan(shop):
+    shop.until("02-09 14:00")
+    pay(shop, change(shop, "max")["bill"])
+    pay(shop, shop.bill().id)
+    shop.post("refunds", bill=shop.bill().id, reason="By mistake.")
+    shop.until("02-11 00:00")
+    assert (shop.subscription().plan.code, shop.tokens()) == ("pro", 1000)
