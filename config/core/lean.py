@@ -64,7 +64,9 @@ class LeanModel(models.Model):
             setattr(self, name, other)
 
     @classmethod
-    def from_db(cls, db: str | None, field_names: Collection[str], values: Collection[Any]) -> Self:
+    def from_db(
+        cls, db: str | None, field_names: Collection[str], values: Collection[Any], **_: Any
+    ) -> Self:
         row = cls.__new__(cls)
         row.__dict__ = dict(zip(field_names, values, strict=True))
         row._state = ModelState()

@@ -107,8 +107,9 @@ class People:
             new, _ = start_subscription(customer=bill.customer, plan=plan, **by("customer"))
             self.pay_by_link(new.bills.latest("id"))
             return
-        where = {"client": "web", "return_url": ""}
-        _, link = offer_signing(subscription_id=_owner(bill), **where, **by("customer"))
+        _, link = offer_signing(
+            subscription_id=_owner(bill), client="web", return_url="", **by("customer")
+        )
         controls.sign_link(link.url)
         if unpaid := Bill.objects.filter(subscription=_owner(bill), status__in=UNPAID).last():
             self.pay_by_link(unpaid)
