@@ -5,6 +5,7 @@ from datetime import date, datetime
 from typing import Any
 
 from billing.channels.protocol import AgreementOutcome, AgreementState, AgreementTerms, Channel
+from billing.channels.registry import channel_rules
 from billing.collection import timing
 from billing.collection.batches import lease_due, together_or_alone
 from billing.collection.calls import call_each, calls_at_once
@@ -170,13 +171,23 @@ def _answer_about_active(changes: Changes, agreement: Agreement, outcome: Agreem
     if agreement.task != AgreementTask.MOVE:
         # A query that fails holds nothing up: the channel refuses a charge that is out of place.
         agreement.schedule("", None)
-    elif outcome.state is AgreementState.REFUSED:
+    elif outcome.state is AgreementState.REFUSED or _move_is_too_late(agreement, outcome, changes):
         changes.open_case(CaseKind.AGREEMENT_STUCK, agreement.id, agreement, code=outcome.code)
         agreement.schedule("", None)
         if agreement.subscription:
             agreement.subscription.link_only_from = agreement.subscription.paid_through
     else:
         _finish_or_repeat(changes, agreement, outcome, outcome.state is AgreementState.ACTIVE)
+
+
+def _move_is_too_late(agreement: Agreement, outcome: AgreementOutcome, changes: Changes) -> bool:
+    """A move still stuck on its own date must not keep the customer from being asked to pay."""
+    today = timing.channel_date(changes.now, channel_rules(agreement.channel))
+    return (
+        outcome.state is AgreementState.UNKNOWN
+        and agreement.task_tries >= STUCK_AFTER_TRIES
+        and today >= (agreement.planned_date or today)
+    )
 
 
 def _answer_about_ended(changes: Changes, agreement: Agreement, outcome: AgreementOutcome) -> None:

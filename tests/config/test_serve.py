@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import httpx
 import psycopg
 import pytest
+from django.core.management import load_command_class
 
 from config.postgres import PrivateCluster
 from tests.hosts import Host, descendants, eventually
@@ -104,3 +105,11 @@ def test_sigterm_stops_everything(site):
     log = site.host.log.read_text()
     assert site.client.headers["Authorization"].split()[1] not in log
     assert all(json.loads(line)["level"] for line in log.splitlines()[2:])
+
+
+def test_an_unreadable_key_is_named_at_the_start(settings, tmp_path, capsys):
+    settings.ALIPAY_SIMULATED = False
+    settings.ALIPAY_APP_ID, settings.ALIPAY_SELLER_ID = "2021000000000001", "2088000000000001"
+    settings.ALIPAY_APP_PRIVATE_KEY_FILE = str(tmp_path / "missing.pem")
+    load_command_class("config.core", "serve").check_keys()
+    assert "ALIPAY_APP_PRIVATE_KEY_FILE" in capsys.readouterr().err

@@ -187,10 +187,14 @@ class TestWhenTheChannelsDateDiffers:
         shop.until("02-08 12:00")
         assert ([each.status for each in shop.attempts()], shop.cases()) == (["succeeded"], [])
 
-    def test_a_date_that_cannot_be_moved_is_a_case_and_a_pay_link(self, shop):
+    @pytest.mark.parametrize(
+        ("code", "by"),
+        [("ILLEGAL_EXECUTION_TIME", "02-10 00:00"), ("A_CODE_NOBODY_LISTED", "02-10 01:00")],
+    )
+    def test_a_date_that_cannot_be_moved_is_a_case_and_a_pay_link(self, shop, code, by):
         self.adopt_with_date(shop, "01-10")
-        controls.inject("c1", "decline", code="ILLEGAL_EXECUTION_TIME", method=MOVE)
-        shop.until("02-10 00:00")
+        controls.inject("c1", "decline", code=code, method=MOVE, times=None)
+        shop.until(by)
         assert (shop.bill().status, shop.attempts()) == ("action_required", [])
         assert shop.cases() == ["agreement_stuck"]
 

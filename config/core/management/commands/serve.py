@@ -1,7 +1,10 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management import BaseCommand, call_command
+from django.utils.module_loading import import_string
 
 from config.core.services import Services, add_address_arguments
 
@@ -17,6 +20,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         call_command("migrate", verbosity=0)
+        self.check_keys()
         with Services() as services:
             if not options["no_web"]:
                 url = services.start_web(options["host"], options["port"])
@@ -26,3 +30,12 @@ class Command(BaseCommand):
                 self.stdout.write("Workers started")
             self.stdout.flush()
             services.wait()
+
+    def check_keys(self) -> None:
+        """The gate needs no keys, so a fault in them is told at once but stops nothing."""
+        if settings.ALIPAY_SIMULATED:
+            return
+        try:
+            import_string("billing.channels.alipay.credentials.load_credentials")()
+        except ImproperlyConfigured as error:
+            self.stderr.write(f"No payment can be taken until this is mended. {error}")
