@@ -186,5 +186,5 @@ def send(attempts: Sequence[Attempt]) -> None:
         for attempt, outcome in zip(attempts, outcomes, strict=True)
     ]
     settle(reports, now)
-    for name in {attempt.channel for attempt in attempts}:
+    for name in sorted({attempt.channel for attempt in attempts}):
         watch_for_silence(name, [r.outcome for r in reports if r.asked.channel == name], now)

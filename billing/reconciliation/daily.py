@@ -81,7 +81,7 @@ def _plan_days(now: datetime) -> None:
 def _claim(now: datetime) -> StatementDay | None:
     """The next try is set beforehand, so a worker that dies loses nothing."""
     waiting = StatementDay.objects.select_for_update(skip_locked=True)
-    due = waiting.filter(next_action_at__lte=now).order_by("next_action_at").first()
+    due = waiting.filter(next_action_at__lte=now).order_by("next_action_at", "day").first()
     if due:
         is_awaited = due.tries < len(EARLY_WAITS) and money_moved(due.day)
         due.next_action_at = now + (EARLY_WAITS[due.tries] if is_awaited else DAY)

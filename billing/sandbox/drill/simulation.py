@@ -19,7 +19,7 @@ from django.db import connection
 
 from billing.collection.refund_calls import RefundCall
 from billing.collection.refunds import request_refund
-from billing.models import Agreement, Attempt, Bill, BillStatus, Refund, RefundCause
+from billing.models import Agreement, Attempt, Bill, BillStatus, Hold, Refund, Subscription
 from billing.reconciliation import daily
 from billing.sandbox import controls
 from billing.sandbox.drill import timetable
@@ -33,6 +33,7 @@ from billing.sandbox.drill.verdict import Finding, Verdict
 from billing.sandbox.drill.weather import Weather, switches_for
 from billing.sandbox.gateway.world import World, read_world
 from billing.sandbox.jobs import SWEEPS as GATEWAY_SWEEPS
+from billing.subscriptions.holds import settle_date_ahead
 from config.core import clock
 from config.core.errors import DomainError
 from config.core.sweeps import Lane, Outlook, Sweep, all_sweeps
@@ -122,12 +123,21 @@ class Simulation(logging.Handler):
     def _calm(self) -> None:
         self.weather.is_stormy = False
         self._run_until(self.now + CALM)
-        # A refund that the channel refused is a case, and staff ask for it again.
-        refused = Refund.objects.filter(status="failed").exclude(cause=RefundCause.REQUESTED)
-        for refund in refused.order_by("refund_no"):
-            if refund.attempt.refunds_committed < refund.attempt.amount:
-                self._do(partial(request_refund, bill_id=refund.bill_id, amount=None, **by_staff()))
+        self._work_cases()
         self._run_until(self.now + CALM)
+
+    def _work_cases(self) -> None:
+        """The two kinds of case that wait for a decision by staff."""
+        for refund in Refund.objects.filter(status="failed"):
+            if refund.attempt.refunds_committed < refund.attempt.amount:
+                self.tally["cases: refund refused"] += 1
+                self._do(partial(request_refund, bill_id=refund.bill_id, amount=None, **by_staff()))
+        if not self.switches["honours_expiry"]:
+            # A late second charge moves the agreement's date twice, and no refund undoes that.
+            for held in Subscription.objects.filter(hold=Hold.DATE_AHEAD):
+                self.tally["cases: date ahead"] += 1
+                owed = {"subscription_id": held.id, "was_collected": False}
+                self._do(partial(settle_date_ahead, **owed, **by_staff()))
 
     def _run_until(self, end: datetime) -> None:
         while self.now < end:

@@ -212,7 +212,8 @@ class TestWhenAnAttemptIsDead:
         assert shop.bill().status == ("refunded" if shows_payment else "action_required")
 
     def test_the_watch_for_a_late_payment_outlasts_unanswered_queries(self, shop):
-        controls.behave(honours_expiry=False, enforces_window=False, notifies=False)
+        controls.behave(honours_expiry=False, enforces_window=False)
+        controls.behave(enforces_hours=False, notifies=False)
         controls.inject("c1", "deliver_late", delay_seconds=12 * 3600)
         charge(shop, "lose_request", times=3)
         shop.wait(hours=10)
