@@ -1,4 +1,5 @@
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
 from drf_spectacular.utils import extend_schema
@@ -14,6 +15,8 @@ from config.core import clock
 from config.core.api.fields import WholeNumberField
 from config.core.api.views import RecordViewSet, actor_of, idempotent, parse
 from config.core.portal_links import portal_url
+
+CONTACTS = ("name", "email", "phone")
 
 
 class CustomerChanges(serializers.Serializer[None]):
@@ -33,6 +36,11 @@ class CustomerChanges(serializers.Serializer[None]):
         child=serializers.EmailField(max_length=254), max_length=10, required=False
     )
     cohort = serializers.CharField(max_length=50, required=False, allow_blank=True)
+
+    def to_internal_value(self, data: Any) -> Any:
+        # A user table holds NULL for a contact that it lacks.
+        lacking = {name: "" for name in CONTACTS if data.get(name, "") is None}
+        return super().to_internal_value({**data, **lacking})
 
 
 class NewCustomer(CustomerChanges):

@@ -99,7 +99,7 @@ def test_lists_page_newest_first(shop):
 
 
 def test_updating_and_erasing_a_customer_leave_the_money_records(shop):
-    shop.post("customers", id="c1", name="Customer 1", email="one@example.com")
+    shop.post("customers", id="c1", name="Customer 1", email="one@example.com", phone=None)
     shop.start()
     shop.pay_by_link()
     changed = shop.api.patch("/api/v1/customers/c1", {"locale": "en"}).json()
