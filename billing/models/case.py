@@ -41,6 +41,7 @@ class CaseKind(models.TextChoices):
 URGENT = (
     CaseKind.AMOUNT_MISMATCH,
     CaseKind.CHANNEL_PAUSED,
+    CaseKind.DATE_AHEAD,
     CaseKind.DUPLICATE_PAYMENT,
     CaseKind.PAID_NOT_GRANTED,
     CaseKind.PAID_NOT_RECORDED,

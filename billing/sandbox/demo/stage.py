@@ -16,6 +16,7 @@ from django.core.management import CommandError
 from billing.sandbox.demo import samples
 
 HISTORY = timedelta(days=68)
+SETTLING = timedelta(minutes=2)
 PARALLEL_REQUESTS = 3
 
 
@@ -76,6 +77,8 @@ class Stage:
         """Does the work due by then in one batch, which is far quicker than each at its time."""
         self.now = max(self.now, min(moment, self.end))
         self.post("/test/clock", now=self.now.isoformat(), run=False)
+        # Charges that are only slow go through before the next jump, which would expire them.
+        self.now = min(self.now + SETTLING, self.end)
         self.post("/test/clock", now=self.now.isoformat())
 
     def at(self, moment: datetime, action: Callable[[], object]) -> None:

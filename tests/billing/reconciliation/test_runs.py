@@ -80,6 +80,7 @@ def test_a_month_with_every_kind_of_difference(books):
 
 
 def test_a_clean_day_is_stored_with_its_totals_and_leaves_out_other_products(books):
+    books.reconcile_daily()
     books.sale("c1")
     controls.inject("c2", "repeat_notification", method="trade_status_sync")
     books.sale("c2")

@@ -40,10 +40,10 @@ def test_record_ids_stay_searchable():
 
 def test_a_request_is_logged_with_its_id_and_without_its_token(client, db, lines):
     url = portal_url("u1", datetime(2020, 1, 1, tzinfo=UTC))
-    reply = client.get(f"{url}nowhere")
+    reply = client.get(f"{url}no/where/at/all/")
     [line] = [line for line in lines() if line["logger"] == "tideover.request"]
     assert line["request_id"] == reply["X-Request-Id"]
-    assert line["message"].startswith("GET /portal/***/nowhere 404")
+    assert line["message"].startswith("GET /portal/***/no/where/at/all/ 404")
 
 
 def test_a_key_in_a_traceback_is_removed(db, lines):
