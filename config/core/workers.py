@@ -10,6 +10,7 @@ import gc
 import logging
 import multiprocessing
 import os
+import signal
 import tempfile
 import time
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -53,6 +54,10 @@ class ShiftBroker(ORM):
         # Shifts are queued ahead of need. A worker killed while waiting on an empty queue would
         # take that queue's lock with it.
         ShiftBroker.openings = multiprocessing.Semaphore(len(settings.WORKER_POSTS))
+        # A SIGTERM to the whole process group must spare the sentinel, which this runs in: its
+        # parent would wait for ever to tell it to stop.
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
         return True
 
     def dequeue(self) -> list[tuple[Any, str]]:
