@@ -82,10 +82,10 @@ def _act_on(changes: Changes, attempt: Attempt, report: Report) -> None:
     elif outcome.result is Result.PAID:
         paid_at = outcome.paid_at or changes.now
         receive(changes, attempt, outcome.trade_no, paid_at, outcome.refunded_total)
+    elif outcome.result is Result.CLOSED and attempt.said_paid:
+        receive(changes, attempt, outcome.trade_no, attempt.created_at, attempt.amount)
     elif not attempt.is_open:
         _go_on_watching(changes, attempt, report)
-    elif outcome.result is Result.CLOSED and attempt.said_paid:
-        receive(changes, attempt, outcome.trade_no, changes.now, attempt.amount)
     elif proof := proofs.proof_of_death(attempt, report):
         _bury(changes, attempt, report, proof)
     elif report.source is not Source.NOTIFICATION:

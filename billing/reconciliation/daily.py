@@ -24,7 +24,6 @@ ALERT_AFTER = timedelta(hours=24)
 GIVE_UP_AFTER_TRIES = 30
 DAYS_AT_ONCE = 3
 ASKED_ABOUT = (CaseKind.PAID_NOT_RECORDED, CaseKind.REFUND_MISMATCH)
-MOST_RUNS = 8
 
 _next_try = earliest(StatementDay.objects.all(), "next_action_at")
 
@@ -42,7 +41,7 @@ def _try_day(due: StatementDay, now: datetime) -> None:
     try:
         report = reconcile(due.day, now, ACTOR)
         due.problem = ""
-        if not _deserves_another_run(report):
+        if due.tries >= GIVE_UP_AFTER_TRIES or not _deserves_another_run(report):
             due.next_action_at = None
     except (NoStatement, UnreadableFile, ImproperlyConfigured) as error:
         _note_failure(due, error, now)
@@ -51,8 +50,7 @@ def _try_day(due: StatementDay, now: datetime) -> None:
 
 def _deserves_another_run(report: Report) -> bool:
     """A repair needs the channel's answer, and the call that asked for it may have been lost."""
-    unconfirmed = any(not each.repaired and each.kind in ASKED_ABOUT for each in report.differences)
-    return unconfirmed and ReconciliationRun.objects.filter(day=report.run.day).count() < MOST_RUNS
+    return any(not each.repaired and each.kind in ASKED_ABOUT for each in report.differences)
 
 
 def _end(day: date) -> datetime:
@@ -92,15 +90,13 @@ def _claim(now: datetime) -> StatementDay | None:
 
 def _note_failure(due: StatementDay, error: Exception, now: datetime) -> None:
     due.problem = str(error)
-    if ReconciliationRun.objects.filter(day=due.day, created_at__gte=_end(due.day)).exists():
-        # Someone has reconciled it from a file.
-        due.next_action_at = None
-        return
+    runs = ReconciliationRun.objects.filter(day=due.day, created_at__gte=_end(due.day))
     is_last = due.tries >= GIVE_UP_AFTER_TRIES
-    is_late = now >= _end(due.day) + ALERT_AFTER and money_moved(due.day)
-    if is_last:
+    # Someone may have reconciled it from a file. A run of our own left a repair to try again.
+    if is_last or runs.exclude(actor=ACTOR).exists():
         due.next_action_at = None
-    if is_last or is_late or isinstance(error, UnreadableFile):
+    is_late = now >= _end(due.day) + ALERT_AFTER and money_moved(due.day)
+    if (is_last or is_late or isinstance(error, UnreadableFile)) and not runs.exists():
         body = f"{error}\nWith a downloaded copy: tideover reconcile --date {due.day} --file FILE"
         alert_staff(f"statement:{due.day}", f"{due.day} is not reconciled", body, now)
 

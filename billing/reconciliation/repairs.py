@@ -12,7 +12,7 @@ from datetime import datetime
 from django.db.models import Sum
 
 from billing import fulfilment
-from billing.channels.protocol import RefundOrder, RefundResult
+from billing.channels.protocol import RefundOrder, RefundOutcome, RefundResult
 from billing.collection.batches import BATCH
 from billing.collection.calls import call_each
 from billing.collection.changes import changing
@@ -26,6 +26,7 @@ from billing.models import (
     BillStatus,
     CaseKind,
     Difference,
+    Proof,
     ReconciliationRun,
     Refund,
     RefundCause,
@@ -62,6 +63,8 @@ def _repair_money(findings: list[Finding], now: datetime, actor: str) -> None:
     if not findings:
         return
     ids = {finding.attempt_id for finding in findings}
+    for attempt in Attempt.objects.filter(pk__in=ids, proof=Proof.CLOSED, trade_no=""):
+        _look_behind_close(attempt, now, actor)
     query_attempts(sorted(ids), now, actor)
     refunded = {f.attempt_id for f in findings if f.difference.kind == CaseKind.REFUND_MISMATCH}
     for attempt in Attempt.objects.filter(pk__in=refunded, status=AttemptStatus.SUCCEEDED):
@@ -81,7 +84,17 @@ def _repair_money(findings: list[Finding], now: datetime, actor: str) -> None:
             difference.repaired = refunds.unlisted[attempt.id] >= 0
 
 
-def _confirm_refunds(attempt: Attempt, now: datetime, actor: str) -> None:
+def _look_behind_close(attempt: Attempt, now: datetime, actor: str) -> None:
+    """A trade refunded in full can read as merely closed. A refund shows that it was paid."""
+    answers = [answer for _, answer in _ask_about_refunds(attempt)]
+    with changing(now, actor, REASON) as changes:
+        attempt = lock_attempts(changes, [attempt])[attempt.id]
+        for answer in answers:
+            changes.keep_message(answer, attempt.channel, attempt, answer.result)
+            attempt.said_paid |= answer.result is RefundResult.SUCCEEDED
+
+
+def _ask_about_refunds(attempt: Attempt) -> list[tuple[RefundQuestion, RefundOutcome]]:
     """Asks about every refund that any statement lists for it, so none is counted twice."""
     listed = Sighting.objects.filter(attempt=attempt, is_refund=True)
     questions = [
@@ -89,11 +102,16 @@ def _confirm_refunds(attempt: Attempt, now: datetime, actor: str) -> None:
         for number, amount in listed.values_list("refund_no", "amount").distinct()
     ]
     answers = call_each(questions, lambda channel, each, at: channel.query_refund(each.order, at))
+    return list(zip(questions, answers, strict=True))
+
+
+def _confirm_refunds(attempt: Attempt, now: datetime, actor: str) -> None:
+    answered = _ask_about_refunds(attempt)
     with changing(now, actor, REASON) as changes:
         attempt = lock_attempts(changes, [attempt])[attempt.id]
         ours = set(attempt.refunds.exclude(cause=RefundCause.CHANNEL).values_list("refund_no"))
         confirmed: Counter[str] = Counter()
-        for question, answer in zip(questions, answers, strict=True):
+        for question, answer in answered:
             changes.keep_message(answer, attempt.channel, attempt, answer.result)
             number = question.order.refund_no
             if answer.result is RefundResult.SUCCEEDED and (number,) in ours:

@@ -49,6 +49,6 @@ def unconfirmed_refund(reply: Reply) -> RefundOutcome:
 def _reference(order: RefundOrder) -> dict[str, str]:
     return {
         "out_trade_no": order.order_no,
-        "trade_no": order.trade_no,
+        **({"trade_no": order.trade_no} if order.trade_no else {}),
         "out_request_no": order.refund_no,
     }

@@ -50,3 +50,28 @@ def test_a_repair_whose_question_was_lost_is_tried_again(books):
     assert books.cases() == ["refund_mismatch"]
     books.until("01-11 11:00")
     assert (books.cases(), books.bill().refunded_amount) == ([], 1000)
+
+
+def test_a_failed_download_does_not_end_the_tries_at_a_repair(books):
+    paid = books.sale("c1")
+    controls.behave(notifies=False)
+    controls.refund_in_console(paid.order_no, 1000)
+    controls.inject("c1", "lose_reply", method="alipay.trade.fastpay.refund.query")
+    books.until("01-11 10:00")
+    controls.start_outage()
+    books.until("01-11 11:00")
+    controls.end_outage()
+    books.until("01-11 13:00")
+    assert (books.cases(), books.bill().refunded_amount) == ([], 1000)
+
+
+def test_a_payment_hidden_behind_its_full_refund_is_recorded_with_it(books):
+    controls.behave(notifies=False, refunded_trade_shows_payment=False)
+    books.start()
+    controls.pay_link(books.pay()["url"])
+    controls.refund_in_console(books.attempts()[0].order_no)
+    books.wait(hours=1)
+    assert books.attempts()[0].proof == "closed"
+
+    books.until("01-13 10:00")
+    assert (books.bill().status, books.cases()) == ("refunded", [])
