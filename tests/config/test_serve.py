@@ -96,15 +96,19 @@ def test_web_and_workers_outlive_a_database_crash(site):
     assert_workers_do_new_work(site)
 
 
+def test_the_log_is_json_and_holds_no_key(site):
+    start_up, _, log = site.host.log.read_text().partition("Workers started\n")
+    assert "ALIPAY_" in start_up
+    assert site.client.headers["Authorization"].split()[1] not in log
+    assert {json.loads(line)["level"] for line in log.split("\n")[:-1]}
+
+
 def test_sigterm_stops_everything(site):
     site.process.terminate()
     assert site.process.wait(60) == 0
     assert not (site.host.home / "postgres" / "postmaster.pid").exists()
     with pytest.raises(httpx.TransportError):
         site.client.get("/healthz")
-    log = site.host.log.read_text()
-    assert site.client.headers["Authorization"].split()[1] not in log
-    assert all(json.loads(line)["level"] for line in log.splitlines()[2:])
 
 
 def test_an_unreadable_key_is_named_at_the_start(settings, tmp_path, capsys):

@@ -136,7 +136,7 @@ class Simulation(logging.Handler):
             # A late second charge moves the agreement's date twice, and no refund undoes that.
             for held in Subscription.objects.filter(hold=Hold.DATE_AHEAD):
                 self.tally["cases: date ahead"] += 1
-                owed = {"subscription_id": held.id, "was_collected": False}
+                owed: dict[str, Any] = {"subscription_id": held.id, "was_collected": False}
                 self._do(partial(settle_date_ahead, **owed, **by_staff()))
 
     def _run_until(self, end: datetime) -> None:
