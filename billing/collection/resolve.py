@@ -13,6 +13,7 @@ from billing.collection.settle import settle
 from billing.models import Attempt, Step
 from billing.models.attempt import OUTSIDE
 from config.core import clock
+from config.core.batching import batched
 
 
 def resolve_due(now: datetime, bill_ids: Sequence[str] | None = None) -> int:
@@ -33,8 +34,7 @@ def resolve_due(now: datetime, bill_ids: Sequence[str] | None = None) -> int:
 def query_attempts(attempt_ids: Sequence[str], now: datetime, actor: str) -> list[Report]:
     """Asks the channel about each attempt, open or ended, and applies the answers."""
     attempts = Attempt.objects.filter(id__in=attempt_ids).exclude(trigger__in=OUTSIDE)
-    rows, size = list(attempts.order_by("id")), calls_at_once()
-    batches = (rows[start : start + size] for start in range(0, len(rows), size))
+    batches = batched(attempts.order_by("id"), calls_at_once())
     return [report for batch in batches for report in _ask(batch, Source.QUERY, now, actor)]
 
 

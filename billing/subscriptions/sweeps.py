@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from billing.channels.protocol import AgreementState
-from billing.collection import timing
 from billing.collection.agreements import Answered, apply_answer, ask_about
-from billing.collection.batches import BATCH, close_mended, lease_due, together_or_alone
+from billing.collection.batches import BATCH, PUT_OFF, close_mended, lease_due, together_or_alone
 from billing.collection.calls import calls_at_once
 from billing.collection.changes import changing
 from billing.collection.locks import lock_subscriptions
@@ -60,5 +59,5 @@ def _work_on(
     for id in failed:
         with changing(now) as changes:
             subscription = lock_subscriptions(changes, [id])[id]
-            setattr(subscription, field, now + 3 * timing.SLOT)
+            setattr(subscription, field, now + PUT_OFF)
             changes.open_case(CaseKind.WORK_FAILING, id, subscription, step=field)
