@@ -29,7 +29,7 @@ from billing.reconciliation import daily
 from billing.reconciliation.restore import recheck_due
 from billing.subscriptions.managed.syncing import sync_due
 from billing.subscriptions.sweeps import renew_due, tend_due
-from config.core.sweeps import Sweep, earliest
+from config.jobs.sweeps import Sweep, earliest
 
 ANY_CHARGE = earliest(Bill.objects.all(), "next_retry_at")
 
@@ -58,7 +58,7 @@ COLLECTION = [
     Sweep("refunds", send_due_refunds, earliest(Refund.objects.all(), "next_action_at")),
     Sweep("requests", tend_due_requests, earliest(PaidRequest.objects.all(), "next_action_at")),
     Sweep("expiries", close_expired_bills, earliest(Bill.objects.all(), "expires_at")),
-    Sweep("fulfilment", follow_up_due, earliest(Bill.objects.all(), "follow_up_at")),
+    Sweep("fulfilment", follow_up_due, earliest(Bill.objects.all(), "fulfilment_due_at")),
     daily.SWEEP,
     bulk.SWEEP,
 ]

@@ -6,7 +6,6 @@ from typing import Any
 from billing.channels.registry import get_channel
 from billing.collection import inbound
 from billing.collection.agreements import check_agreements, do_agreement_tasks
-from billing.collection.changes import changing
 from billing.collection.charge import charge_due, scheduled_bills
 from billing.collection.links import Offer
 from billing.collection.locks import lock_bill
@@ -15,6 +14,7 @@ from billing.collection.payments import require_free_slot
 from billing.collection.prepare import prepare_due
 from billing.collection.resolve import query_bill, resolve_due
 from billing.collection.retries import schedule_retry
+from billing.collection.unit_of_work import unit_of_work
 from billing.fulfilment import follow_up
 from billing.models import Agreement, AgreementStatus, Purchase, PurchaseStatus
 from billing.subscriptions.managed.messages import take_message
@@ -47,9 +47,9 @@ def ask_about_signing(*, subscription_id: str, actor: str, now: datetime) -> Non
 
 def retry_now(*, bill_id: str, actor: str, now: datetime, reason: str = "") -> None:
     """Charges at once, or as soon as the channel's hours and any pause allow."""
-    with changing(now, actor, reason) as changes:
-        bill = lock_bill(changes, bill_id)
-        schedule_retry(changes, bill)
+    with unit_of_work(now, actor, reason) as uow:
+        bill = lock_bill(uow, bill_id)
+        schedule_retry(uow, bill)
     do_agreement_tasks(now, [bill.agreement_id or ""])
     collect_now(bill_id, now, actor)
 
@@ -77,11 +77,11 @@ def pay_offline(*, bill_id: str, reference: str, reason: str, actor: str, now: d
 
 
 def send_pay_link(*, bill_id: str, actor: str, now: datetime, reason: str = "") -> None:
-    with changing(now, actor, reason) as changes:
-        bill = lock_bill(changes, bill_id)
+    with unit_of_work(now, actor, reason) as uow:
+        bill = lock_bill(uow, bill_id)
         require_free_slot(bill)
-        changes.log(bill, "send_pay_link")
-        ask_for_payment(changes, bill, "pay_link", new_id("ask"))
+        uow.log(bill, "send_pay_link")
+        ask_for_payment(uow, bill, "pay_link", new_id("ask"))
 
 
 def take_notification(channel: str, body: bytes, now: datetime) -> bool:
@@ -100,6 +100,6 @@ def take_notification(channel: str, body: bytes, now: datetime) -> bool:
     if (paid := take_message(message, now)) is not None:
         follow_up(paid, now, channel)
         return True
-    with changing(now, channel) as changes:
-        inbound.keep_notification(changes, channel, message, None, "ignored")
+    with unit_of_work(now, channel) as uow:
+        inbound.keep_notification(uow, channel, message, None, "ignored")
     return True

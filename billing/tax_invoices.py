@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 
-from billing.collection.changes import Changes, changing
 from billing.collection.locks import lock_bill
 from billing.collection.notices import tell_about
+from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import AttemptStatus, Bill, BillStatus, TaxInvoice, TaxInvoiceStatus, Trigger
 from config.core.errors import Conflict, DomainError, NotFound
 from notifications.wording.variables import BREAKS
@@ -41,9 +41,9 @@ def request_invoice(
 ) -> TaxInvoice:
     """Repeating a request changes nothing."""
     title, tax_number = _clean_title(title), clean_tax_number(tax_number)
-    with changing(now, actor) as changes:
-        bill = lock_bill(changes, bill_id)
-        invoice = next(iter(changes.track(TaxInvoice.objects.filter(bill=bill))), None)
+    with unit_of_work(now, actor) as uow:
+        bill = lock_bill(uow, bill_id)
+        invoice = next(iter(uow.track(TaxInvoice.objects.filter(bill=bill))), None)
         if invoice and invoice.status != S.REJECTED:
             if (invoice.title, invoice.tax_number) == (title, tax_number):
                 return invoice
@@ -51,7 +51,7 @@ def request_invoice(
         if not (amount := invoiceable_amount(bill)):
             raise NotInvoiceable("bill: It holds no payment in CNY to invoice.", param="bill")
         if invoice:
-            changes.move(invoice.correct, title, tax_number, amount)
+            uow.transition(invoice.correct, title, tax_number, amount)
             return invoice
         invoice = TaxInvoice(
             bill=bill,
@@ -62,34 +62,34 @@ def request_invoice(
             currency=bill.currency,
             created_at=now,
         )
-        return changes.add(invoice)
+        return uow.add(invoice)
 
 
 def record_issue(*, invoice_id: str, number: str, actor: str, now: datetime, url: str = "") -> None:
-    with _operating_on(invoice_id, now, actor) as (changes, invoice):
+    with _operating_on(invoice_id, now, actor) as (uow, invoice):
         if invoice.number == number:
             return
         _require(invoice, S.REQUESTED, S.WITHDRAWN)
-        changes.move(invoice.issue, number, url, now)
-        changes.emit("tax_invoice.issued", invoice)
+        uow.transition(invoice.issue, number, url, now)
+        uow.emit("tax_invoice.issued", invoice)
         if _kept(invoice.bill):
             values = {"number": number, "amount": invoice.amount}
-            tell_about(changes, invoice.bill, "tax_invoice_issued", "", **values)
-        _follow_refund(changes, invoice)
+            tell_about(uow, invoice.bill, "tax_invoice_issued", "", **values)
+        _follow_refund(uow, invoice)
 
 
 def reject_request(*, invoice_id: str, reason: str, actor: str, now: datetime) -> None:
     """The customer sees the reason."""
-    with _operating_on(invoice_id, now, actor) as (changes, invoice):
+    with _operating_on(invoice_id, now, actor) as (uow, invoice):
         _require(invoice, S.REQUESTED)
-        changes.move(invoice.reject, reason, reason=reason)
+        uow.transition(invoice.reject, reason, reason=reason)
 
 
 def record_reversal(
     *, invoice_id: str, number: str, amount: int, actor: str, now: datetime
 ) -> None:
     """Takes a red-letter invoice, which may cover more than was asked."""
-    with _operating_on(invoice_id, now, actor) as (changes, invoice):
+    with _operating_on(invoice_id, now, actor) as (uow, invoice):
         if invoice.reversals.get(number) == amount:
             return
         if number in invoice.reversals:
@@ -97,25 +97,25 @@ def record_reversal(
         _require(invoice, S.REVERSAL_REQUESTED)
         if amount > (left := invoice.amount - invoice.reversed_amount):
             raise DomainError(f"amount: Only {left} is left to reverse.", param="amount")
-        changes.move(invoice.reverse, number, amount, reason=number)
-        changes.emit("tax_invoice.reversed", invoice)
+        uow.transition(invoice.reverse, number, amount, reason=number)
+        uow.emit("tax_invoice.reversed", invoice)
 
 
-def follow_refunds(changes: Changes, bills: Sequence[Bill]) -> None:
+def follow_refunds(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
     """For locked bills. Running it again changes nothing."""
     if refunded := {bill.id: bill for bill in bills if bill.refunded_amount}:
-        for invoice in changes.track(TaxInvoice.objects.filter(bill__in=list(refunded))):
+        for invoice in uow.track(TaxInvoice.objects.filter(bill__in=list(refunded))):
             invoice.bill = refunded[invoice.bill_id]
-            _follow_refund(changes, invoice)
+            _follow_refund(uow, invoice)
 
 
-def _follow_refund(changes: Changes, invoice: TaxInvoice) -> None:
+def _follow_refund(uow: UnitOfWork, invoice: TaxInvoice) -> None:
     kept = _kept(invoice.bill)
     excess = invoice.amount - invoice.reversed_amount - kept
     if invoice.number and excess > invoice.amount_to_reverse:
-        changes.move(invoice.ask_for_reversal, excess)
+        uow.transition(invoice.ask_for_reversal, excess)
     elif invoice.status in (S.REQUESTED, S.REJECTED) and not kept:
-        changes.move(invoice.withdraw)
+        uow.transition(invoice.withdraw)
 
 
 def _kept(bill: Bill) -> int:
@@ -123,15 +123,15 @@ def _kept(bill: Bill) -> int:
 
 
 @contextmanager
-def _operating_on(id: str, now: datetime, actor: str) -> Iterator[tuple[Changes, TaxInvoice]]:
+def _operating_on(id: str, now: datetime, actor: str) -> Iterator[tuple[UnitOfWork, TaxInvoice]]:
     rows = TaxInvoice.objects.filter(id=id)
     if (bill_id := rows.values_list("bill_id", flat=True).first()) is None:
         raise NotFound("No such tax invoice.")
-    with changing(now, actor) as changes:
-        bill = lock_bill(changes, bill_id)
-        (invoice,) = changes.track(rows)
+    with unit_of_work(now, actor) as uow:
+        bill = lock_bill(uow, bill_id)
+        (invoice,) = uow.track(rows)
         invoice.bill = bill
-        yield changes, invoice
+        yield uow, invoice
 
 
 def _require(invoice: TaxInvoice, *statuses: str) -> None:

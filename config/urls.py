@@ -3,8 +3,8 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularSwaggerView
 
-from config.core import monitoring
-from config.core.api.schema import schema_view
+from config.api.schema import schema_view
+from config.server import monitoring
 
 urlpatterns = [
     path("api/v1/", include("entitlements.api.urls")),
@@ -21,5 +21,5 @@ urlpatterns = [
 if settings.SANDBOX:
     urlpatterns.append(path("", include("billing.sandbox.urls")))
 
-handler404 = "config.core.api.errors.not_found"
-handler500 = "config.core.api.errors.server_error"
+handler404 = "config.api.errors.not_found"
+handler500 = "config.api.errors.server_error"

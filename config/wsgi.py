@@ -10,7 +10,7 @@ from django.utils.module_loading import import_string
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
 django_application = get_wsgi_application()
-express_lane = import_string("entitlements.api.express.ExpressLane")(django_application)
+fast_path = import_string("entitlements.api.fast_path.FastPath")(django_application)
 # Import the views now, so that the first caller does not wait for it.
 get_resolver().url_patterns  # noqa: B018
 
@@ -20,5 +20,5 @@ def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]
     if "HTTP_TRANSFER_ENCODING" in environ:
         body = environ["wsgi.input"].read(settings.MAX_BODY_BYTES + 1)
         environ |= {"wsgi.input": BytesIO(body), "CONTENT_LENGTH": str(len(body))}
-    reply: Iterable[bytes] = express_lane(environ, start_response)
+    reply: Iterable[bytes] = fast_path(environ, start_response)
     return reply

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from django.db import transaction
 
-from config.core.bulk import insert_all, update_all
+from config.db.bulk import insert_all, update_all
 from entitlements.accounts import lock_accounts, raise_versions
 from entitlements.database import fetch_all
 from entitlements.models import Access, TierPolicy

@@ -4,7 +4,7 @@ from datetime import datetime
 from django.conf import settings
 from django.db.models import F
 
-from config.core.bulk import insert_all
+from config.db.bulk import insert_all
 from entitlements.database import call
 from entitlements.models import Account
 

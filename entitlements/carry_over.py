@@ -6,7 +6,7 @@ from datetime import datetime
 
 from django.db import transaction
 
-from config.core.bulk import update_all
+from config.db.bulk import update_all
 from entitlements.accounts import lock_accounts
 from entitlements.grants import note_changes
 from entitlements.models import Grant, GrantKind

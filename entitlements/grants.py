@@ -6,8 +6,8 @@ from datetime import datetime
 from django.conf import settings
 from django.db import transaction
 
-from config.core.bulk import insert_all
 from config.core.ids import new_id
+from config.db.bulk import insert_all
 from entitlements.accounts import lock_accounts
 from entitlements.database import call
 from entitlements.models import NEVER, Grant, GrantKind

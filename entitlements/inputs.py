@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from config.core.api.fields import MAX_INT64
+from config.api.fields import MAX_INT64
 from config.core.errors import DomainError
 from entitlements.provider_usage import ProviderUsage
 

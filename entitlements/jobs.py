@@ -4,8 +4,8 @@ from datetime import datetime
 
 from django.db import transaction
 
-from config.core.glances import any_of
-from config.core.sweeps import Lane, Sweep, earliest
+from config.jobs.glances import any_of
+from config.jobs.sweeps import Lane, Sweep, earliest
 from entitlements.accounts import lock_accounts
 from entitlements.models import Crossing, Reservation, ReservationStatus
 from notifications.events import Event, publish

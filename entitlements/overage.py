@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from django.db import transaction
 from django.db.models import F, QuerySet
 
-from config.core.api.fields import MAX_INT64
-from config.core.bulk import insert_all, update_all
+from config.api.fields import MAX_INT64
+from config.db.bulk import insert_all, update_all
 from entitlements.accounts import lock_accounts, raise_versions
 from entitlements.grants import GrantTerms, build_grant, note_changes
 from entitlements.models import Access, Grant, GrantKind, UsageClaim
@@ -54,8 +54,8 @@ def allow_overage(all_terms: Sequence[OverageTerms], now: datetime) -> None:
 def freeze_overage(subscription_ids: Sequence[str], frozen: bool, now: datetime) -> None:
     """Holds that were already admitted can still be settled."""
     accesses = Access.objects.filter(subscription_id__in=subscription_ids)
-    changing = accesses.exclude(overage_frozen=frozen)
-    if customer_ids := list(changing.values_list("account_id", flat=True)):
+    unit_of_work = accesses.exclude(overage_frozen=frozen)
+    if customer_ids := list(unit_of_work.values_list("account_id", flat=True)):
         lock_accounts(customer_ids, now)
         accesses.update(overage_frozen=frozen)
         raise_versions(customer_ids)

@@ -4,7 +4,7 @@ from datetime import datetime
 from django.conf import settings
 from django.db import transaction
 
-from config.core.bulk import insert_all
+from config.db.bulk import insert_all
 from notifications.events import Event, publish
 from notifications.models import Alert, Delivery, Transport
 

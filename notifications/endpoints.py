@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from config.core.errors import Conflict, DomainError
-from config.core.outbound import check_url
+from config.server.outbound import check_url
 from notifications.event_log import lock_event_log
 from notifications.models import DeliveryStatus, Stall, WebhookDelivery, WebhookEndpoint
 from notifications.models.webhook import new_secret

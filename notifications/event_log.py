@@ -5,7 +5,7 @@ from datetime import datetime
 from django.db import connection, transaction
 from django.db.models import Max
 
-from config.core.bulk import insert_all, update_all
+from config.db.bulk import insert_all, update_all
 from notifications.models import EventRecord, WebhookDelivery, WebhookEndpoint
 
 BATCH = 2000

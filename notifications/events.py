@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from config.core.bulk import insert_all
+from config.db.bulk import insert_all
 from notifications.models import EventRecord
 
 

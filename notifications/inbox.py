@@ -7,7 +7,7 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 
-from config.core.bulk import insert_all, update_all
+from config.db.bulk import insert_all, update_all
 from notifications.models import Delivery, NoticeRecord, Recipient, Transport
 from notifications.wording.catalog import PERSONAL
 from notifications.wording.editing import current_texts

@@ -1,5 +1,5 @@
-from config.core.glances import any_of, earliest
-from config.core.sweeps import Lane, Sweep
+from config.jobs.glances import any_of, earliest
+from config.jobs.sweeps import Lane, Sweep
 from notifications.delivery.dispatch import deliver, next_delivery
 from notifications.event_log import number_events
 from notifications.inbox import post_notices

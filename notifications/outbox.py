@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from config.core.bulk import insert_all
 from config.core.errors import Conflict, NotFound
+from config.db.bulk import insert_all
 from notifications.models import NoticeRecord
 
 

@@ -3,8 +3,8 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from config.core.client_address import client_address
 from config.core.errors import NotFound
+from config.server.client_address import client_address
 from notifications.short_links import TooManyWrongCodes, follow_code
 
 

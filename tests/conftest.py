@@ -4,8 +4,8 @@ import pytest
 from hypothesis import settings
 from rest_framework.test import APIClient
 
+from config.api.keys import create_api_key
 from config.core import clock
-from config.core.keys import create_api_key
 from tests.billing.shop import Shop
 from tests.notifications.servers import mail_server, mail_settings
 

@@ -5,13 +5,13 @@ from datetime import datetime
 
 from billing import operations
 from billing.collection.batches import lease_due
-from billing.collection.changes import changing
 from billing.collection.locks import lock_bill
 from billing.collection.retries import schedule_retry
+from billing.collection.unit_of_work import unit_of_work
 from billing.models import Bill, BulkJob, BulkKind
 from config.core import clock
 from config.core.errors import DomainError
-from config.core.sweeps import Lane, Sweep, earliest
+from config.jobs.sweeps import Lane, Sweep, earliest
 
 logger = logging.getLogger(__name__)
 
@@ -34,12 +34,12 @@ def work_on_bulk_jobs(now: datetime) -> int:
 def _act_on(job: BulkJob, bill_id: str) -> bool:
     now = clock.now()
     try:
-        with changing(now, job.actor, job.reason) as changes:
+        with unit_of_work(now, job.actor, job.reason) as uow:
             if job.kind == BulkKind.RETRY:
                 # The money lane makes the charges, in batches.
-                schedule_retry(changes, lock_bill(changes, bill_id))
+                schedule_retry(uow, lock_bill(uow, bill_id))
                 return True
-            changes.log(Bill.objects.get(id=bill_id), "bulk_query")
+            uow.log(Bill.objects.get(id=bill_id), "bulk_query")
         operations.ask_channel(bill_id=bill_id, actor=job.actor, now=now)
     except DomainError:
         return False

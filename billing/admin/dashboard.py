@@ -21,8 +21,8 @@ from billing.admin.vocabulary import field_name, value_name, word
 from billing.models import Bill, Case, Pause, PauseScope, ReconciliationRun
 from billing.reconciliation import metrics
 from billing.reconciliation.metrics import Share, Span, Summary
-from config.core.heartbeats import lane_states
 from config.core.money import to_major
+from config.jobs.heartbeats import lane_states
 from entitlements.models import UsageEntry
 
 BREAKDOWNS = ("failure_class", "plan", "channel", "client")

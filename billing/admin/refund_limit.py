@@ -11,8 +11,8 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
-from billing.collection.changes import changing
 from billing.collection.refunds import request_refund
+from billing.collection.unit_of_work import unit_of_work
 from billing.models import (
     ApprovalKind,
     ApprovalStatus,
@@ -23,8 +23,8 @@ from billing.models import (
 )
 from billing.subscriptions.cancellation import cancel_subscription, refund_and_cancel
 from config.core.errors import Conflict
-from config.core.locks import lock_until_commit
 from config.core.money import format_money
+from config.db.locks import lock_until_commit
 from notifications.alerts import alert_staff
 
 COUNTED_FOR = timedelta(days=30)
@@ -46,8 +46,8 @@ def refund_or_ask(wish: RefundApproval) -> bool:
         raise Conflict(_("A refund of this is already waiting for approval."))
     wish.amount = sum(refund.amount for refund in made)
     wish.save()
-    with changing(wish.created_at, wish.asked_by) as changes:
-        changes.log(wish, "wait")
+    with unit_of_work(wish.created_at, wish.asked_by) as uow:
+        uow.log(wish, "wait")
     body = f"{wish.asked_by} asks to refund {format_money(wish.amount, 'CNY')}: {wish.id}."
     alert_staff(wish.id, "A refund needs approval", body, wish.created_at)
     return False

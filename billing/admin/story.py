@@ -10,7 +10,7 @@ from django.utils.translation import ngettext
 from billing.admin.cells import tone_of, when
 from billing.admin.vocabulary import is_chinese, value_name
 from billing.collection.codes import look_up
-from billing.collection.pauses import paused_bills, standing_pauses
+from billing.collection.pauses import active_pauses, paused_bills
 from billing.models import (
     Attempt,
     AttemptStatus,
@@ -143,7 +143,7 @@ def _waiting(bill: Bill) -> tuple[str, list[str]]:
 def _next_charge(bill: Bill) -> str:
     if not bill.next_retry_at:
         return _("No automatic charge is planned, so the customer has to pay by link.")
-    if Bill.objects.filter(paused_bills(standing_pauses()), id=bill.id).exists():
+    if Bill.objects.filter(paused_bills(active_pauses()), id=bill.id).exists():
         return _("Collection is paused, so the next charge waits until it resumes.")
     return _("The next automatic charge is on %(time)s.") % {"time": when(bill.next_retry_at)}
 

@@ -17,9 +17,9 @@ from billing.api.fields import (
 )
 from billing.models import Agent, AgentStatus
 from billing.purchases import agents, budget, delegation
+from config.api.fields import WholeNumberField
+from config.api.views import RecordViewSet, actor_of, idempotent, parse
 from config.core import clock
-from config.core.api.fields import WholeNumberField
-from config.core.api.views import RecordViewSet, actor_of, idempotent, parse
 
 
 class Names(serializers.ListField):

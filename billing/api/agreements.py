@@ -2,7 +2,7 @@ import django_filters
 from rest_framework import serializers
 
 from billing.models import Agreement, AgreementStatus
-from config.core.api.views import RecordViewSet
+from config.api.views import RecordViewSet
 
 
 class AgreementSerializer(serializers.ModelSerializer[Agreement]):

@@ -11,8 +11,8 @@ from billing.api.fields import Device
 from billing.api.pauses import Reason
 from billing.models import Attempt, Bill, BillKind, BillStatus
 from billing.purchases.usage_bills import waive_usage_bill
+from config.api.views import RecordViewSet, actor_of, idempotent, parse
 from config.core import clock
-from config.core.api.views import RecordViewSet, actor_of, idempotent, parse
 
 
 class TextOrNull(serializers.CharField):

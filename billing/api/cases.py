@@ -2,7 +2,7 @@ import django_filters
 from rest_framework import serializers
 
 from billing.models import Case, CaseKind, CaseStatus
-from config.core.api.views import RecordViewSet
+from config.api.views import RecordViewSet
 
 
 class CaseSerializer(serializers.ModelSerializer[Case]):

@@ -11,8 +11,8 @@ from billing.api.fields import AmountField, CurrencyField, DaysField, customer_n
 from billing.models import CreditEntry, CreditLot, Customer
 from billing.purchases.credit import credit_balance
 from billing.purchases.packs import buy_credit
+from config.api.views import RecordViewSet, actor_of, idempotent, parse
 from config.core import clock
-from config.core.api.views import RecordViewSet, actor_of, idempotent, parse
 from config.core.models import Scope
 
 

@@ -11,9 +11,9 @@ from rest_framework.response import Response
 from billing.api.fields import CodeField
 from billing.models import Customer
 from billing.subscriptions.customers import create_customer, erase_customer, update_customer
+from config.api.fields import WholeNumberField
+from config.api.views import RecordViewSet, actor_of, idempotent, parse
 from config.core import clock
-from config.core.api.fields import WholeNumberField
-from config.core.api.views import RecordViewSet, actor_of, idempotent, parse
 from config.core.portal_links import portal_url
 
 CONTACTS = ("name", "email", "phone")

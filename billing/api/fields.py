@@ -8,7 +8,7 @@ from rest_framework import serializers
 
 from billing.channels.protocol import Client
 from billing.models import Customer, Plan
-from config.core.api.fields import WholeNumberField
+from config.api.fields import WholeNumberField
 from config.core.errors import DomainError
 from config.core.money import MAX_AMOUNT
 

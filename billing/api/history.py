@@ -3,7 +3,7 @@ from django.db.models import QuerySet
 from rest_framework import serializers
 
 from billing.models import Bill, History
-from config.core.api.views import RecordViewSet
+from config.api.views import RecordViewSet
 
 
 class HistorySerializer(serializers.ModelSerializer[History]):

@@ -13,9 +13,9 @@ from rest_framework.views import APIView
 from billing.api.fields import AmountField, CodeField, plan_named
 from billing.models import Subscription, UsagePrice
 from billing.purchases import metering
+from config.api.fields import WholeNumberField
+from config.api.views import RecordViewSet, actor_of, idempotent, parse
 from config.core import clock
-from config.core.api.fields import WholeNumberField
-from config.core.api.views import RecordViewSet, actor_of, idempotent, parse
 from config.core.models import Scope
 
 MAX_TIERS = 20

@@ -7,8 +7,8 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from billing.reconciliation import metrics
+from config.api.views import parse
 from config.core import clock
-from config.core.api.views import parse
 from config.core.errors import DomainError
 from config.core.models import Scope
 

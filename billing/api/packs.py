@@ -20,9 +20,9 @@ from billing.api.plans import Allowances
 from billing.models import Pack, TopUp
 from billing.purchases.packs import buy_pack, create_pack
 from billing.purchases.top_up import set_up_top_up, stop_top_up
+from config.api.fields import WholeNumberField
+from config.api.views import RecordViewSet, actor_of, idempotent, parse
 from config.core import clock
-from config.core.api.fields import WholeNumberField
-from config.core.api.views import RecordViewSet, actor_of, idempotent, parse
 from config.core.errors import DomainError, NotFound
 
 

@@ -11,9 +11,9 @@ from billing.models import PaidRequest, PaidRequestStatus
 from billing.paid_requests.challenges import issue_challenge
 from billing.paid_requests.proofs import redeem_proof
 from billing.paid_requests.tending import report_fulfilment
+from config.api.fields import WholeNumberField
+from config.api.views import RecordViewSet, actor_of, idempotent, parse
 from config.core import clock
-from config.core.api.fields import WholeNumberField
-from config.core.api.views import RecordViewSet, actor_of, idempotent, parse
 
 
 class Goods(serializers.Serializer[None]):

@@ -7,8 +7,8 @@ from rest_framework.response import Response
 
 from billing.collection.pauses import pause_collection, resume_collection
 from billing.models import Pause, PauseScope
+from config.api.views import RecordViewSet, actor_of, idempotent, parse
 from config.core import clock
-from config.core.api.views import RecordViewSet, actor_of, idempotent, parse
 
 
 class Reason(serializers.Serializer[None]):

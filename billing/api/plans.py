@@ -11,9 +11,9 @@ from rest_framework.response import Response
 from billing.api.fields import AmountField, CodeField
 from billing.models import Interval, Plan
 from billing.subscriptions import plans
+from config.api.fields import WholeNumberField
+from config.api.views import RecordViewSet, actor_of, idempotent, parse
 from config.core import clock
-from config.core.api.fields import WholeNumberField
-from config.core.api.views import RecordViewSet, actor_of, idempotent, parse
 
 MAX_METERS = 50
 

@@ -14,9 +14,9 @@ from billing.api.fields import AmountField, CurrencyField
 from billing.models import Agent, Purchase, PurchaseStatus
 from billing.operations import collect_purchase
 from billing.purchases import buying
+from config.api.idempotency import idempotency_key
+from config.api.views import RecordViewSet, actor_of, idempotent, parse
 from config.core import clock
-from config.core.api.idempotency import idempotency_key
-from config.core.api.views import RecordViewSet, actor_of, idempotent, parse
 from config.core.errors import DomainError
 from config.core.models import ApiKey, Scope
 

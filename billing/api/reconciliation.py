@@ -2,7 +2,7 @@ from rest_framework import serializers
 
 from billing.models import Difference, MonthlyClose, ReconciliationRun
 from billing.reconciliation.exports import DIFFERENCE_FIELDS, RUN_FIGURES
-from config.core.api.views import RecordViewSet
+from config.api.views import RecordViewSet
 
 
 class RunSerializer(serializers.ModelSerializer[ReconciliationRun]):

@@ -7,8 +7,8 @@ from rest_framework.response import Response
 from billing.api.fields import AmountField
 from billing.collection.refunds import request_refund
 from billing.models import Bill, Refund, RefundStatus
+from config.api.views import RecordViewSet, actor_of, idempotent, parse
 from config.core import clock
-from config.core.api.views import RecordViewSet, actor_of, idempotent, parse
 from config.core.errors import DomainError
 
 

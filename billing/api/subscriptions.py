@@ -18,9 +18,9 @@ from billing.subscriptions.managed import offers
 from billing.subscriptions.plan_change import change_plan, change_price
 from billing.subscriptions.signing import CannotSign, offer_signing, renews_automatically
 from billing.subscriptions.start import checkout_url, start_subscription
+from config.api.fields import MomentField
+from config.api.views import RecordViewSet, actor_of, idempotent, parse
 from config.core import clock
-from config.core.api.fields import MomentField
-from config.core.api.views import RecordViewSet, actor_of, idempotent, parse
 from config.core.errors import DomainError
 
 LONGEST_PERIOD = timedelta(days=3660)

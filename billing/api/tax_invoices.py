@@ -11,8 +11,8 @@ from rest_framework.response import Response
 from billing import tax_invoices
 from billing.api.fields import AmountField
 from billing.models import Bill, TaxInvoice, TaxInvoiceStatus
+from config.api.views import RecordViewSet, actor_of, idempotent, parse
 from config.core import clock
-from config.core.api.views import RecordViewSet, actor_of, idempotent, parse
 from config.core.errors import DomainError
 
 

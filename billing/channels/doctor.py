@@ -11,7 +11,7 @@ from billing.channels.alipay.outcomes import NO_SUCH_TRADE
 from billing.channels.codes import UNSIGNED_PREFIX, shipped_codes
 from billing.channels.registry import alipay_gateway
 from config.core import clock
-from config.core.doctor import Finding
+from config.server.doctor import Finding
 
 RENEW_AHEAD = timedelta(days=30)
 _REMEDIES = {

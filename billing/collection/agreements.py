@@ -9,8 +9,8 @@ from billing.channels.registry import channel_rules
 from billing.collection import timing
 from billing.collection.batches import lease_due, together_or_alone
 from billing.collection.calls import call_each, calls_at_once
-from billing.collection.changes import SCHEDULER, Changes, changing
 from billing.collection.locks import lock_agreements, locked
+from billing.collection.unit_of_work import SCHEDULER, UnitOfWork, unit_of_work
 from billing.models import Agreement, AgreementStatus, AgreementTask, CaseKind
 
 Answered = tuple[Agreement, AgreementOutcome]
@@ -20,17 +20,17 @@ SIGNING_CHECKS = [60, 300, 900, 3600, 6 * 3600, 24 * 3600]
 STUCK_AFTER_TRIES = 6
 
 
-def propose_agreement(changes: Changes, **fields: Any) -> Agreement:
+def propose_agreement(uow: UnitOfWork, **fields: Any) -> Agreement:
     """A pending agreement, for the customer to sign."""
-    agreement = Agreement(created_at=changes.now, **fields)
-    agreement.external_no = external_number(changes, agreement)
+    agreement = Agreement(created_at=uow.now, **fields)
+    agreement.external_no = external_number(uow, agreement)
     agreement.planned_date = agreement.next_charge_date
-    await_signature(agreement, changes.now)
-    return changes.add(agreement)
+    await_signature(agreement, uow.now)
+    return uow.add(agreement)
 
 
-def external_number(changes: Changes, agreement: Agreement) -> str:
-    return changes.prefix + agreement.id.removeprefix("agr_")
+def external_number(uow: UnitOfWork, agreement: Agreement) -> str:
+    return uow.prefix + agreement.id.removeprefix("agr_")
 
 
 def await_signature(agreement: Agreement, now: datetime) -> None:
@@ -48,21 +48,21 @@ def terms_of(agreement: Agreement) -> AgreementTerms:
     )
 
 
-def end_agreement(changes: Changes, agreement: Agreement) -> None:
+def end_agreement(uow: UnitOfWork, agreement: Agreement) -> None:
     """Stops our use of it at once. A sweep unsigns it at the channel."""
     was_signed = agreement.status == AgreementStatus.ACTIVE
     if was_signed or agreement.status == AgreementStatus.PENDING:
-        changes.move(agreement.revoke, changes.now)
+        uow.transition(agreement.revoke, uow.now)
         # A pending one may have been signed a moment ago, or may be yet.
         task = AgreementTask.UNSIGN if was_signed else AgreementTask.QUERY
-        agreement.schedule(task, changes.now)
+        agreement.schedule(task, uow.now)
 
 
-def move_date(changes: Changes, agreement: Agreement, to: date) -> None:
+def move_date(uow: UnitOfWork, agreement: Agreement, to: date) -> None:
     if (agreement.task, agreement.planned_date) != (AgreementTask.MOVE, to):
         agreement.planned_date = to
-        agreement.schedule(AgreementTask.MOVE, changes.now)
-        changes.log(agreement, "plan_move", str(to))
+        agreement.schedule(AgreementTask.MOVE, uow.now)
+        uow.log(agreement, "plan_move", str(to))
 
 
 def do_agreement_tasks(now: datetime, only: Sequence[str] | None = None) -> int:
@@ -103,86 +103,84 @@ def _do_task(channel: Channel, agreement: Agreement, now: datetime) -> Agreement
 
 def _settle(answered: Sequence[Answered], now: datetime, actor: str) -> None:
     def settle_batch(batch: Sequence[Answered]) -> None:
-        with changing(now, actor) as changes:
-            current = lock_agreements(changes, [asked.id for asked, _ in batch])
+        with unit_of_work(now, actor) as uow:
+            current = lock_agreements(uow, [asked.id for asked, _ in batch])
             for asked, outcome in batch:
-                apply_answer(changes, current[asked.id], asked, outcome)
+                apply_answer(uow, current[asked.id], asked, outcome)
 
     together_or_alone(settle_batch, answered)
 
 
 def apply_answer(
-    changes: Changes, agreement: Agreement, asked: Agreement, outcome: AgreementOutcome
+    uow: UnitOfWork, agreement: Agreement, asked: Agreement, outcome: AgreementOutcome
 ) -> None:
     """`asked` is the agreement as it stood before the call."""
-    changes.keep_message(outcome, agreement.channel, agreement, outcome.state)
+    uow.store_message(outcome, agreement.channel, agreement, outcome.state)
     if any(getattr(asked, name) != getattr(agreement, name) for name in _ASKED_ABOUT):
         return
     if agreement.subscription:
-        agreement.subscription.next_action_at = changes.now
+        agreement.subscription.next_action_at = uow.now
     if agreement.status == AgreementStatus.PENDING:
-        _answer_about_pending(changes, agreement, outcome)
+        _answer_about_pending(uow, agreement, outcome)
     elif agreement.status == AgreementStatus.ACTIVE:
-        _answer_about_active(changes, agreement, outcome)
+        _answer_about_active(uow, agreement, outcome)
     else:
-        _answer_about_ended(changes, agreement, outcome)
+        _answer_about_ended(uow, agreement, outcome)
 
 
 # An answer is stale if any of these changed while it was on its way.
 _ASKED_ABOUT = ("status", "task", "planned_date")
 
 
-def _answer_about_pending(
-    changes: Changes, agreement: Agreement, outcome: AgreementOutcome
-) -> None:
+def _answer_about_pending(uow: UnitOfWork, agreement: Agreement, outcome: AgreementOutcome) -> None:
     if outcome.state is AgreementState.ACTIVE:
-        _activate(changes, agreement, outcome)
-    elif outcome.state is AgreementState.UNKNOWN or not _is_abandoned(agreement, changes.now):
-        next_look = timing.next_query(agreement.created_at, changes.now, SIGNING_CHECKS)
+        _activate(uow, agreement, outcome)
+    elif outcome.state is AgreementState.UNKNOWN or not _is_abandoned(agreement, uow.now):
+        next_look = timing.next_query(agreement.created_at, uow.now, SIGNING_CHECKS)
         agreement.schedule(AgreementTask.QUERY, next_look)
     else:
-        changes.move(agreement.expire, changes.now, reason="It was never signed.")
+        uow.transition(agreement.expire, uow.now, reason="It was never signed.")
 
 
 def _is_abandoned(agreement: Agreement, now: datetime) -> bool:
     return now >= agreement.created_at + timing.DAY
 
 
-def _activate(changes: Changes, agreement: Agreement, outcome: AgreementOutcome) -> None:
+def _activate(uow: UnitOfWork, agreement: Agreement, outcome: AgreementOutcome) -> None:
     if agreement.subscription_id:
         older = Agreement.objects.filter(
             subscription=agreement.subscription_id, status=AgreementStatus.ACTIVE
         )
-        for superseded in changes.track(locked(older)):
-            end_agreement(changes, superseded)
-        changes.flush()
+        for superseded in uow.track(locked(older)):
+            end_agreement(uow, superseded)
+        uow.flush()
     _copy_facts(agreement, outcome)
-    changes.move(agreement.sign, changes.now)
+    uow.transition(agreement.sign, uow.now)
 
 
-def _answer_about_active(changes: Changes, agreement: Agreement, outcome: AgreementOutcome) -> None:
+def _answer_about_active(uow: UnitOfWork, agreement: Agreement, outcome: AgreementOutcome) -> None:
     if outcome.state is AgreementState.ABSENT:
-        ran_out = agreement.valid_until and agreement.valid_until <= changes.now
-        changes.move(agreement.expire if ran_out else agreement.revoke, changes.now)
-        changes.solve_case(CaseKind.AGREEMENT_STUCK, agreement.id)
+        ran_out = agreement.valid_until and agreement.valid_until <= uow.now
+        uow.transition(agreement.expire if ran_out else agreement.revoke, uow.now)
+        uow.resolve_case(CaseKind.AGREEMENT_STUCK, agreement.id)
         return
     if outcome.state is AgreementState.ACTIVE:
         _copy_facts(agreement, outcome)
     if agreement.task != AgreementTask.MOVE:
         # A query that fails holds nothing up: the channel refuses a charge that is out of place.
         agreement.schedule("", None)
-    elif outcome.state is AgreementState.REFUSED or _move_is_too_late(agreement, outcome, changes):
-        changes.open_case(CaseKind.AGREEMENT_STUCK, agreement.id, agreement, code=outcome.code)
+    elif outcome.state is AgreementState.REFUSED or _move_is_too_late(agreement, outcome, uow):
+        uow.open_case(CaseKind.AGREEMENT_STUCK, agreement.id, agreement, code=outcome.code)
         agreement.schedule("", None)
         if agreement.subscription:
             agreement.subscription.link_only_from = agreement.subscription.paid_through
     else:
-        _finish_or_repeat(changes, agreement, outcome, outcome.state is AgreementState.ACTIVE)
+        _finish_or_repeat(uow, agreement, outcome, outcome.state is AgreementState.ACTIVE)
 
 
-def _move_is_too_late(agreement: Agreement, outcome: AgreementOutcome, changes: Changes) -> bool:
+def _move_is_too_late(agreement: Agreement, outcome: AgreementOutcome, uow: UnitOfWork) -> bool:
     """A move still stuck on its own date must not keep the customer from being asked to pay."""
-    today = timing.channel_date(changes.now, channel_rules(agreement.channel))
+    today = timing.channel_date(uow.now, channel_rules(agreement.channel))
     return (
         outcome.state is AgreementState.UNKNOWN
         and agreement.task_tries >= STUCK_AFTER_TRIES
@@ -190,32 +188,32 @@ def _move_is_too_late(agreement: Agreement, outcome: AgreementOutcome, changes: 
     )
 
 
-def _answer_about_ended(changes: Changes, agreement: Agreement, outcome: AgreementOutcome) -> None:
+def _answer_about_ended(uow: UnitOfWork, agreement: Agreement, outcome: AgreementOutcome) -> None:
     if agreement.task == AgreementTask.UNSIGN:
-        _finish_or_repeat(changes, agreement, outcome, outcome.state is AgreementState.ABSENT)
+        _finish_or_repeat(uow, agreement, outcome, outcome.state is AgreementState.ABSENT)
     elif outcome.state is AgreementState.ACTIVE:
         # Signed after we stopped wanting it.
         agreement.agreement_no = outcome.agreement_no
-        agreement.schedule(AgreementTask.UNSIGN, changes.now)
+        agreement.schedule(AgreementTask.UNSIGN, uow.now)
     elif outcome.state is AgreementState.UNKNOWN and agreement.task:
-        _finish_or_repeat(changes, agreement, outcome, False)
+        _finish_or_repeat(uow, agreement, outcome, False)
     else:
         agreement.schedule("", None)
 
 
 def _finish_or_repeat(
-    changes: Changes, agreement: Agreement, outcome: AgreementOutcome, done: bool
+    uow: UnitOfWork, agreement: Agreement, outcome: AgreementOutcome, done: bool
 ) -> None:
     if done:
-        changes.log(agreement, f"{agreement.task}_done")
-        changes.solve_case(CaseKind.AGREEMENT_STUCK, agreement.id)
+        uow.log(agreement, f"{agreement.task}_done")
+        uow.resolve_case(CaseKind.AGREEMENT_STUCK, agreement.id)
         agreement.schedule("", None)
         return
-    agreement.next_action_at = changes.now + timing.growing_wait(agreement.task_tries)
+    agreement.next_action_at = uow.now + timing.growing_wait(agreement.task_tries)
     agreement.task_tries += 1
     if agreement.task_tries >= STUCK_AFTER_TRIES:
         facts = {"task": agreement.task, "code": outcome.code}
-        changes.open_case(CaseKind.AGREEMENT_STUCK, agreement.id, agreement, **facts)
+        uow.open_case(CaseKind.AGREEMENT_STUCK, agreement.id, agreement, **facts)
 
 
 def _copy_facts(agreement: Agreement, outcome: AgreementOutcome) -> None:
@@ -224,13 +222,13 @@ def _copy_facts(agreement: Agreement, outcome: AgreementOutcome) -> None:
             setattr(agreement, name, value)
 
 
-def apply_notification(changes: Changes, agreement: Agreement, outcome: AgreementOutcome) -> None:
+def apply_notification(uow: UnitOfWork, agreement: Agreement, outcome: AgreementOutcome) -> None:
     """Signing and unsigning each happen once, so their order of arrival does not matter."""
     if agreement.status == AgreementStatus.PENDING and outcome.state is AgreementState.ACTIVE:
-        _activate(changes, agreement, outcome)
+        _activate(uow, agreement, outcome)
     elif agreement.ended_at is None and outcome.state is AgreementState.ABSENT:
-        changes.move(agreement.revoke, changes.now, reason="Unsigned at the channel.")
+        uow.transition(agreement.revoke, uow.now, reason="Unsigned at the channel.")
     elif agreement.ended_at and not agreement.agreement_no:
-        _answer_about_ended(changes, agreement, outcome)
+        _answer_about_ended(uow, agreement, outcome)
     if agreement.subscription:
-        agreement.subscription.next_action_at = changes.now
+        agreement.subscription.next_action_at = uow.now

@@ -4,8 +4,8 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from billing.channels.protocol import Order
-from billing.collection.changes import Changes
 from billing.collection.locks import open_attempt_of
+from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Attempt, AttemptStatus, Bill
 
 
@@ -22,29 +22,29 @@ def expiry(now: datetime, life: timedelta) -> datetime:
     return (now + life).replace(microsecond=0)
 
 
-def open_attempt(changes: Changes, bill: Bill, trigger: str, **fields: Any) -> Attempt:
+def open_attempt(uow: UnitOfWork, bill: Bill, trigger: str, **fields: Any) -> Attempt:
     """Takes the bill's one slot."""
     defaults = {
         "order_no": next_order_no(bill),
         "channel": bill.channel,
-        "actor": changes.actor,
-        "expires_at": changes.now,
-        "next_action_at": changes.now,
+        "actor": uow.actor,
+        "expires_at": uow.now,
+        "next_action_at": uow.now,
     }
     attempt = Attempt(
         bill=bill,
         attempt_no=bill.attempt_count + 1,
         trigger=trigger,
-        request_id=changes.request_id,
+        request_id=uow.request_id,
         amount=bill.amount,
         currency=bill.currency,
         subject=bill.description,
         bill_status_before=bill.status,
-        created_at=changes.now,
+        created_at=uow.now,
         **{**defaults, **fields},
     )
-    changes.move(bill.start_attempt, attempt.order_no)
-    return changes.add(attempt)
+    uow.transition(bill.start_attempt, attempt.order_no)
+    return uow.add(attempt)
 
 
 def order_of(attempt: Attempt) -> Order:
@@ -59,8 +59,8 @@ def order_of(attempt: Attempt) -> Order:
     )
 
 
-def call_off_open_attempt(changes: Changes, bill: Bill) -> None:
+def call_off_open_attempt(uow: UnitOfWork, bill: Bill) -> None:
     """The bill no longer needs it. It stays open until the channel proves it paid or dead."""
-    attempt = open_attempt_of(changes, bill)
+    attempt = open_attempt_of(uow, bill)
     if attempt and attempt.status != AttemptStatus.CLOSING:
-        changes.move(attempt.start_closing, changes.now)
+        uow.transition(attempt.start_closing, uow.now)

@@ -9,8 +9,8 @@ from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import Model, QuerySet
 
 from billing.collection.cases import close_cases
-from billing.collection.changes import SCHEDULER, Changes, changing
 from billing.collection.locks import lock_bill, lock_free_bills, locked
+from billing.collection.unit_of_work import SCHEDULER, UnitOfWork, unit_of_work
 from billing.models import Bill, CaseKind
 
 logger = logging.getLogger(__name__)
@@ -60,7 +60,7 @@ def work_on_due_bills(
     field: str,
     now: datetime,
     limit: int,
-    work: Callable[[Changes, list[Bill]], Sequence[Item]],
+    work: Callable[[UnitOfWork, list[Bill]], Sequence[Item]],
 ) -> tuple[int, list[Item]]:
     """Says how many it took, and what `work` made. One that fails is put off, with a case."""
     due = due_by(rows, field, now)
@@ -68,10 +68,10 @@ def work_on_due_bills(
     made: list[Item] = []
 
     def work_on(bills: QuerySet[Bill]) -> None:
-        with changing(now) as changes:
-            free = lock_free_bills(changes, bills, limit)
+        with unit_of_work(now) as uow:
+            free = lock_free_bills(uow, bills, limit)
             taken.update(bill.id for bill in free)
-            results = work(changes, free)
+            results = work(uow, free)
         made.extend(results)
 
     failed = set()
@@ -94,8 +94,8 @@ def close_mended(ids: set[str], now: datetime) -> None:
 
 
 def _put_off(bill_id: str, field: str, now: datetime) -> None:
-    with changing(now) as changes:
-        bill = lock_bill(changes, bill_id)
+    with unit_of_work(now) as uow:
+        bill = lock_bill(uow, bill_id)
         if getattr(bill, field):
             setattr(bill, field, now + PUT_OFF)
-        changes.open_case(CaseKind.WORK_FAILING, bill.id, bill, step=field)
+        uow.open_case(CaseKind.WORK_FAILING, bill.id, bill, step=field)

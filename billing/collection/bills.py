@@ -7,55 +7,55 @@ from billing.channels.registry import channel_rules
 from billing.collection import timing
 from billing.collection.attempts import call_off_open_attempt
 from billing.collection.batches import BATCH, work_on_due_bills
-from billing.collection.changes import Changes
 from billing.collection.notices import withdraw_demands
 from billing.collection.payments import mark_paid, solve_failure_cases
+from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Agreement, Bill
 from billing.models.bill import IN_FLIGHT
 
 
-def bill_number(changes: Changes, owner_id: str, *parts: object) -> str:
+def bill_number(uow: UnitOfWork, owner_id: str, *parts: object) -> str:
     """From what the bill is for and never from chance, so a restored backup repeats it."""
-    return "_".join([changes.prefix + owner_id.rpartition("_")[2], *map(str, parts)])
+    return "_".join([uow.prefix + owner_id.rpartition("_")[2], *map(str, parts)])
 
 
-def issue_bill(changes: Changes, **fields: Any) -> Bill:
+def issue_bill(uow: UnitOfWork, **fields: Any) -> Bill:
     """A bill of nothing is paid at once."""
-    bill = changes.add(Bill(created_at=changes.now, **fields))
+    bill = uow.add(Bill(created_at=uow.now, **fields))
     if not bill.amount:
-        mark_paid(changes, bill, changes.now)
+        mark_paid(uow, bill, uow.now)
     return bill
 
 
-def charge_at_once(changes: Changes, bill: Bill, agreement: Agreement) -> None:
+def charge_at_once(uow: UnitOfWork, bill: Bill, agreement: Agreement) -> None:
     """For agreements with no cycle, where the channel itself gives the payer notice."""
     bill.agreement = agreement
     bill.channel = agreement.channel
-    bill.noticed_at = changes.now
+    bill.noticed_at = uow.now
     bill.charge_until = bill.expires_at
-    bill.next_retry_at = timing.within_hours(changes.now, channel_rules(agreement.channel))
+    bill.next_retry_at = timing.within_hours(uow.now, channel_rules(agreement.channel))
 
 
-def close_bill(changes: Changes, bill: Bill, reason: str = "") -> None:
+def close_bill(uow: UnitOfWork, bill: Bill, reason: str = "") -> None:
     """Nothing is owed any more. Money that still arrives is refunded."""
     was_in_flight = bill.status in IN_FLIGHT
-    changes.move(bill.close, changes.now, reason=reason)
-    bill.follow_up_at = changes.now
-    withdraw_demands(changes, bill)
-    solve_failure_cases(changes, bill)
+    uow.transition(bill.close, uow.now, reason=reason)
+    bill.fulfilment_due_at = uow.now
+    withdraw_demands(uow, bill)
+    solve_failure_cases(uow, bill)
     if was_in_flight:
-        call_off_open_attempt(changes, bill)
+        call_off_open_attempt(uow, bill)
 
 
 def close_expired_bills(now: datetime) -> int:
     return work_on_due_bills(Bill.objects.all(), "expires_at", now, BATCH, _expire)[0]
 
 
-def _expire(changes: Changes, bills: list[Bill]) -> list[Bill]:
+def _expire(uow: UnitOfWork, bills: list[Bill]) -> list[Bill]:
     for bill in bills:
         if bill.status in IN_FLIGHT:
             # A payment begun in time is seen through.
-            bill.expires_at = changes.now + 3 * timing.SLOT
+            bill.expires_at = uow.now + 3 * timing.SLOT
         else:
-            close_bill(changes, bill, "It was not paid in time.")
+            close_bill(uow, bill, "It was not paid in time.")
     return bills

@@ -1,11 +1,11 @@
-"""Storing cases. Operations open and solve them through `Changes`."""
+"""Storing cases. Operations open and resolve them through `UnitOfWork`."""
 
 from collections.abc import Sequence
 from datetime import datetime
 
 from billing.models import Case, CaseStatus
-from config.core.bulk import insert_all
 from config.core.money import format_money
+from config.db.bulk import insert_all
 from notifications.alerts import alert_staff
 from notifications.events import Event, publish
 

@@ -12,14 +12,14 @@ from billing.collection import timing
 from billing.collection.attempts import expiry, open_attempt, order_of
 from billing.collection.batches import work_on_due_bills
 from billing.collection.calls import call_each, calls_at_once
-from billing.collection.changes import Changes, changing
 from billing.collection.codes import look_up
 from billing.collection.failures import OUR_FAULT, apply_failure
 from billing.collection.locks import lock_attempts
-from billing.collection.pauses import paused_bills, standing_pauses, watch_for_silence
+from billing.collection.pauses import active_pauses, paused_bills, watch_for_silence
 from billing.collection.prepare import needs_preparing
 from billing.collection.proofs import Report, Source
 from billing.collection.settle import settle
+from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Agreement, Attempt, Bill, BillStatus, FailureClass, Step, Trigger
 from billing.models.bill import IN_FLIGHT
 from config.core import clock
@@ -33,7 +33,7 @@ EXPIRED_UNSENT = "EXPIRED_UNSENT"
 def unstopped_bills() -> QuerySet[Bill]:
     """Bills that no pause, hold or unfinished call about their agreement stands before."""
     return (
-        Bill.objects.exclude(paused_bills(standing_pauses()))
+        Bill.objects.exclude(paused_bills(active_pauses()))
         .filter(Q(subscription=None) | Q(subscription__hold=""))
         .filter(agreement__task="")
     )
@@ -52,30 +52,30 @@ def charge_due(now: datetime, only: Sequence[str] | None = None) -> int:
     return taken
 
 
-def _claim_all(changes: Changes, bills: list[Bill]) -> list[Attempt]:
+def _claim_all(uow: UnitOfWork, bills: list[Bill]) -> list[Attempt]:
     agreements = Agreement.objects.in_bulk({bill.agreement_id for bill in bills})
-    claims = [_claim(changes, bill, agreements[bill.agreement_id]) for bill in bills]
+    claims = [_claim(uow, bill, agreements[bill.agreement_id]) for bill in bills]
     return [attempt for attempt in claims if attempt]
 
 
-def _claim(changes: Changes, bill: Bill, agreement: Agreement) -> Attempt | None:
-    now, rules = changes.now, channel_rules(bill.channel)
+def _claim(uow: UnitOfWork, bill: Bill, agreement: Agreement) -> Attempt | None:
+    now, rules = uow.now, channel_rules(bill.channel)
     allowed_from = timing.within_hours(max(now, _window_start(bill) or now), rules)
     if not _is_authorised(bill, agreement, now):
         bill.last_error_code = NO_AGREEMENT
         handling = look_up(bill.channel, NO_AGREEMENT)
-        apply_failure(changes, bill, FailureClass.AUTHORIZATION, handling)
-        bill.follow_up_at = now
+        apply_failure(uow, bill, FailureClass.AUTHORIZATION, handling)
+        bill.fulfilment_due_at = now
     elif bill.charge_until and allowed_from > bill.charge_until:
-        _miss_window(changes, bill)
+        _miss_window(uow, bill)
     elif allowed_from > now:
         bill.next_retry_at = allowed_from
     elif agreement.task or not _dates_agree(bill, agreement):
         # The subscription's upkeep decides whether to move the date or to hold everything.
         bill.next_retry_at = now + timing.MINUTE
-        bill.follow_up_at = now
+        bill.fulfilment_due_at = now
     else:
-        return _open_charge(changes, bill, agreement)
+        return _open_charge(uow, bill, agreement)
     return None
 
 
@@ -95,40 +95,40 @@ def _dates_agree(bill: Bill, agreement: Agreement) -> bool:
     return bill.due_date is None or agreement.next_charge_date in (None, bill.due_date)
 
 
-def _miss_window(changes: Changes, bill: Bill) -> None:
+def _miss_window(uow: UnitOfWork, bill: Bill) -> None:
     bill.stop_charging()
     bill.window_missed = bill.failure_class in OUR_FAULT
-    bill.follow_up_at = changes.now
-    changes.log(bill, "miss_window")
+    bill.fulfilment_due_at = uow.now
+    uow.log(bill, "miss_window")
     if bill.status != BillStatus.ACTION_REQUIRED and not (bill.window_missed and bill.due_date):
-        changes.move(bill.require_action)
+        uow.transition(bill.require_action)
 
 
-def _open_charge(changes: Changes, bill: Bill, agreement: Agreement) -> Attempt:
+def _open_charge(uow: UnitOfWork, bill: Bill, agreement: Agreement) -> Attempt:
     rules = channel_rules(bill.channel)
-    life = timedelta(minutes=changes.policy(bill.plan_id).charge_life_minutes)
+    life = timedelta(minutes=uow.policy(bill.plan_id).charge_life_minutes)
     trigger = Trigger.RETRY if bill.failures else Trigger.SCHEDULED
     # A refusal that was about us costs the customer no retry.
     bill.retry_count += bool(bill.failures) and bill.failure_class != FailureClass.MERCHANT
     attempt = open_attempt(
-        changes,
+        uow,
         bill,
         Trigger.RETRY_NOW if bill.retry_asked_by else trigger,
-        actor=bill.retry_asked_by or changes.actor,
+        actor=bill.retry_asked_by or uow.actor,
         agreement_no=agreement.agreement_no,
         extras=bill.prepared or bill.extras,
-        expires_at=expiry(changes.now, max(life, rules.min_charge_life)),
+        expires_at=expiry(uow.now, max(life, rules.min_charge_life)),
     )
-    _count_send(changes, attempt)
+    _count_send(uow, attempt)
     bill.stop_charging()
     bill.prepared = None
     return attempt
 
 
-def _count_send(changes: Changes, attempt: Attempt) -> None:
+def _count_send(uow: UnitOfWork, attempt: Attempt) -> None:
     attempt.sends += 1
     patience = channel_rules(attempt.channel).timeout + FIRST_QUERY_DELAY
-    attempt.plan_step(Step.QUERY, changes.now + patience)
+    attempt.plan_step(Step.QUERY, uow.now + patience)
 
 
 def resend(attempts: Sequence[Attempt], now: datetime) -> None:
@@ -136,21 +136,21 @@ def resend(attempts: Sequence[Attempt], now: datetime) -> None:
     if not attempts:
         return
     claimed = []
-    with changing(now) as changes:
+    with unit_of_work(now) as uow:
         current = [
             attempt
-            for attempt in lock_attempts(changes, attempts).values()
+            for attempt in lock_attempts(uow, attempts).values()
             if attempt.next_step == Step.RESEND and attempt.is_open
         ]
         bills = unstopped_bills().filter(id__in=[attempt.bill_id for attempt in current])
         agreements = {bill.id: bill.agreement for bill in bills.select_related("agreement")}
         for attempt in current:
             if _may_resend(attempt, agreements.get(attempt.bill_id), now):
-                _count_send(changes, attempt)
-                changes.log(attempt, "resend")
+                _count_send(uow, attempt)
+                uow.log(attempt, "resend")
                 claimed.append(attempt)
             else:
-                offsets = changes.policy(attempt.bill.plan_id).query_seconds
+                offsets = uow.policy(attempt.bill.plan_id).query_seconds
                 attempt.plan_step(Step.QUERY, timing.next_query(attempt.created_at, now, offsets))
     send(claimed)
 

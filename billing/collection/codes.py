@@ -5,7 +5,7 @@ from typing import Any
 from billing.channels.codes import shipped_codes
 from billing.channels.registry import CHANNEL_NAMES, channel_rules
 from billing.models import ErrorCode, FailureClass
-from config.core.bulk import insert_all
+from config.db.bulk import insert_all
 
 
 def look_up(channel: str, code: str) -> ErrorCode:

@@ -4,9 +4,9 @@ from datetime import datetime, timedelta
 
 from billing.channels.registry import channel_rules
 from billing.collection import timing
-from billing.collection.changes import Changes
 from billing.collection.codes import look_up
 from billing.collection.notices import withdraw_demands
+from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Attempt, Bill, BillStatus, CaseKind, ErrorCode, FailureClass
 
 C = FailureClass
@@ -16,25 +16,25 @@ OUR_FAULT = ("", C.TRANSIENT, C.MERCHANT)
 FINAL_CASES = {C.RISK.value: CaseKind.RISK, C.INVALID.value: CaseKind.INVALID_REQUEST}
 
 
-def free_slot(changes: Changes, attempt: Attempt) -> None:
+def free_slot(uow: UnitOfWork, attempt: Attempt) -> None:
     if attempt.is_link:
-        _return_from_link(changes, attempt)
+        _return_from_link(uow, attempt)
     else:
-        _fail_charge(changes, attempt)
-    attempt.bill.follow_up_at = changes.now
+        _fail_charge(uow, attempt)
+    attempt.bill.fulfilment_due_at = uow.now
 
 
-def _return_from_link(changes: Changes, attempt: Attempt) -> None:
+def _return_from_link(uow: UnitOfWork, attempt: Attempt) -> None:
     bill = attempt.bill
     status = attempt.bill_status_before
     # The link itself kept us from charging, so this is no missed window of ours.
-    if bill.charge_until and attempt.created_at <= bill.charge_until < changes.now:
+    if bill.charge_until and attempt.created_at <= bill.charge_until < uow.now:
         bill.stop_charging()
         status = status if status == BillStatus.FAILED else BillStatus.ACTION_REQUIRED
-    changes.move(bill.abandon_link, status)
+    uow.transition(bill.abandon_link, status)
 
 
-def _fail_charge(changes: Changes, attempt: Attempt) -> None:
+def _fail_charge(uow: UnitOfWork, attempt: Attempt) -> None:
     bill = attempt.bill
     handling = look_up(attempt.channel, attempt.error_code)
     if attempt.failure_class == C.UNMAPPED:
@@ -43,37 +43,37 @@ def _fail_charge(changes: Changes, attempt: Attempt) -> None:
     if attempt.failure_class in IN_DOUBT:
         attempt.failure_class = C.TRANSIENT
     bill.last_error_code = attempt.error_code
-    apply_failure(changes, bill, attempt.failure_class, handling)
+    apply_failure(uow, bill, attempt.failure_class, handling)
 
 
-def apply_failure(changes: Changes, bill: Bill, failure_class: str, handling: ErrorCode) -> None:
+def apply_failure(uow: UnitOfWork, bill: Bill, failure_class: str, handling: ErrorCode) -> None:
     bill.failure_class = failure_class
     bill.failures = {**bill.failures, failure_class: bill.failures.get(failure_class, 0) + 1}
     bill.stop_charging()
-    retry_at = _retry_time(changes, bill, handling)
+    retry_at = _retry_time(uow, bill, handling)
     if failure_class in FINAL_CASES:
-        changes.move(bill.fail, reason=bill.last_error_code)
-        changes.open_case(FINAL_CASES[failure_class], bill.id, bill, code=bill.last_error_code)
+        uow.transition(bill.fail, reason=bill.last_error_code)
+        uow.open_case(FINAL_CASES[failure_class], bill.id, bill, code=bill.last_error_code)
     elif retry_at and failure_class in OUR_FAULT:
         if bill.status != BillStatus.RETRY_WAIT:
-            changes.move(bill.wait_for_retry, retry_at, reason=bill.last_error_code)
+            uow.transition(bill.wait_for_retry, retry_at, reason=bill.last_error_code)
         bill.next_retry_at = retry_at
     else:
         bill.next_retry_at = retry_at
         if bill.status != BillStatus.ACTION_REQUIRED:
-            changes.move(bill.require_action, reason=bill.last_error_code)
+            uow.transition(bill.require_action, reason=bill.last_error_code)
     if failure_class != C.MERCHANT:
-        changes.emit("bill.payment_failed", bill, code=bill.last_error_code)
+        uow.emit("bill.payment_failed", bill, code=bill.last_error_code)
     if bill.status != BillStatus.RETRY_WAIT:
-        withdraw_demands(changes, bill)
+        withdraw_demands(uow, bill)
         if handling.notifies:
             bill.notice_owed = _notice_kind(bill)
 
 
-def _retry_time(changes: Changes, bill: Bill, handling: ErrorCode) -> datetime | None:
-    now, rules = changes.now, channel_rules(bill.channel)
+def _retry_time(uow: UnitOfWork, bill: Bill, handling: ErrorCode) -> datetime | None:
+    now, rules = uow.now, channel_rules(bill.channel)
     count = bill.failures[bill.failure_class]
-    waits = changes.policy(bill.plan_id).retry_minutes
+    waits = uow.policy(bill.plan_id).retry_minutes
     if bill.failure_class == C.MERCHANT:
         return timing.round_up(now + timing.MINUTE, timing.MINUTE)
     if bill.failure_class == C.TRANSIENT and count <= len(waits):

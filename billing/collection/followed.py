@@ -7,8 +7,8 @@ from billing.channels.registry import channel_rules
 from billing.collection import timing
 from billing.collection.attempts import open_attempt
 from billing.collection.bills import close_bill
-from billing.collection.changes import Changes
 from billing.collection.payments import receive
+from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Bill, CaseKind, StatementDay, Trigger
 from config.core.errors import Conflict, DomainError
 
@@ -26,7 +26,7 @@ class ChannelSilent(DomainError):
 
 
 def record_followed_payment(
-    changes: Changes,
+    uow: UnitOfWork,
     bill: Bill,
     payment: PaymentOutcome,
     *,
@@ -35,15 +35,13 @@ def record_followed_payment(
 ) -> None:
     """Pays a bill just issued for it. An unwanted payment closes the bill and goes back."""
     order_no = payment.order_no or payment.trade_no
-    attempt = open_attempt(
-        changes, bill, Trigger.CHANNEL, order_no=order_no, extras=dict(extras or {})
-    )
+    attempt = open_attempt(uow, bill, Trigger.CHANNEL, order_no=order_no, extras=dict(extras or {}))
     if unwanted_because:
-        close_bill(changes, bill, unwanted_because)
-    paid_at = payment.paid_at or changes.now
-    receive(changes, attempt, payment.trade_no, paid_at, payment.refunded_total)
+        close_bill(uow, bill, unwanted_because)
+    paid_at = payment.paid_at or uow.now
+    receive(uow, attempt, payment.trade_no, paid_at, payment.refunded_total)
     # The trade's plain notification may have come first.
-    changes.solve_case(CaseKind.UNKNOWN_ORDER, order_no)
+    uow.resolve_case(CaseKind.UNKNOWN_ORDER, order_no)
     # A statement read before now took its row for another product's, and is read again.
     day = timing.channel_date(paid_at, channel_rules(bill.channel))
-    StatementDay.objects.filter(day=day, next_action_at=None).update(next_action_at=changes.now)
+    StatementDay.objects.filter(day=day, next_action_at=None).update(next_action_at=uow.now)

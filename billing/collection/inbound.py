@@ -6,18 +6,18 @@ from django.db.models import Model, Q
 
 from billing.channels.protocol import AgreementOutcome, Answer, Notification, PaymentOutcome, Result
 from billing.collection.agreements import apply_notification
-from billing.collection.changes import Changes, changing
 from billing.collection.locks import lock_agreements
 from billing.collection.proofs import Report, Source
 from billing.collection.settle import settle
+from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Agreement, Attempt, Case, CaseKind
 
 
 def keep_notification(
-    changes: Changes, channel: str, message: Notification, about: Model | None, result: str
+    uow: UnitOfWork, channel: str, message: Notification, about: Model | None, result: str
 ) -> None:
     answer = Answer(exchange=message.exchange)
-    changes.keep_message(
+    uow.store_message(
         answer, channel, about, result, is_notification=True, notify_id=message.notify_id[:255]
     )
 
@@ -28,10 +28,10 @@ def refuse_notification(channel: str, message: Notification, now: datetime) -> N
     subject = f"{message.problem}:{attempt.order_no if attempt else now.date()}"
     if Case.objects.filter(kind=CaseKind.BAD_NOTIFICATION, subject=subject).exists():
         return
-    with changing(now, channel) as changes:
-        keep_notification(changes, channel, message, attempt, message.problem)
-        facts = {"problem": message.problem, "message_id": changes.message_id}
-        changes.open_case(CaseKind.BAD_NOTIFICATION, subject, attempt, **facts)
+    with unit_of_work(now, channel) as uow:
+        keep_notification(uow, channel, message, attempt, message.problem)
+        facts = {"problem": message.problem, "message_id": uow.message_id}
+        uow.open_case(CaseKind.BAD_NOTIFICATION, subject, attempt, **facts)
 
 
 def take_payment_news(
@@ -41,11 +41,11 @@ def take_payment_news(
     if attempt := Attempt.objects.filter(order_no=payment.order_no).first():
         report = Report(attempt, payment, Source.NOTIFICATION, now, message.notify_id)
         return settle([report], now, channel), [attempt.bill_id]
-    with changing(now, channel) as changes:
-        keep_notification(changes, channel, message, None, payment.result)
+    with unit_of_work(now, channel) as uow:
+        keep_notification(uow, channel, message, None, payment.result)
         if payment.result is Result.PAID:
-            facts = {"trade_no": payment.trade_no, "message_id": changes.message_id}
-            changes.open_case(
+            facts = {"trade_no": payment.trade_no, "message_id": uow.message_id}
+            uow.open_case(
                 CaseKind.UNKNOWN_ORDER, payment.order_no[:255], amount=payment.amount, **facts
             )
     return True, []
@@ -57,9 +57,9 @@ def take_agreement_news(
     named = Q(external_no=news.external_no) | Q(agreement_no=news.agreement_no) & ~Q(
         agreement_no=""
     )
-    with changing(now, channel) as changes:
+    with unit_of_work(now, channel) as uow:
         ids = Agreement.objects.filter(named).values_list("id", flat=True)
-        agreement = next(iter(lock_agreements(changes, ids).values()), None)
-        keep_notification(changes, channel, message, agreement, news.state)
+        agreement = next(iter(lock_agreements(uow, ids).values()), None)
+        keep_notification(uow, channel, message, agreement, news.state)
         if agreement and agreement.agreement_no in ("", news.agreement_no):
-            apply_notification(changes, agreement, news)
+            apply_notification(uow, agreement, news)

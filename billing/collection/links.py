@@ -8,9 +8,9 @@ from billing.channels.protocol import Client, Link
 from billing.channels.registry import get_channel
 from billing.collection.agreements import terms_of
 from billing.collection.attempts import expiry, open_attempt, order_of
-from billing.collection.changes import Changes
 from billing.collection.locks import attempts_of
 from billing.collection.resolve import query_attempts, resolve_due
+from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Agreement, Attempt, AttemptStatus, Bill, Proof, Step, Trigger
 from billing.models.attempt import OPEN
 
@@ -44,21 +44,21 @@ def is_usable_link(attempt: Attempt, now: datetime) -> bool:
 
 
 def open_link(
-    changes: Changes, bill: Bill, channel: str, client: str, signs: Agreement | None = None
+    uow: UnitOfWork, bill: Bill, channel: str, client: str, signs: Agreement | None = None
 ) -> Attempt:
-    charges = [attempt for attempt in attempts_of(changes, bill) if attempt.is_automatic]
-    life = timedelta(minutes=changes.policy(bill.plan_id).link_life_minutes)
+    charges = [attempt for attempt in attempts_of(uow, bill) if attempt.is_automatic]
+    life = timedelta(minutes=uow.policy(bill.plan_id).link_life_minutes)
     is_first_payment = bill.subscription is None or bill.subscription.paid_through is None
     return open_attempt(
-        changes,
+        uow,
         bill,
         Trigger.CHECKOUT if is_first_payment and not charges else Trigger.MAKE_UP,
         channel=channel,
         original=charges[-1] if charges else None,
         client=client,
         signs=signs,
-        expires_at=expiry(changes.now, life),
-        next_action_at=changes.now + FIRST_LOOK,
+        expires_at=expiry(uow.now, life),
+        next_action_at=uow.now + FIRST_LOOK,
     )
 
 

@@ -2,30 +2,30 @@
 
 from typing import Any
 
-from billing.collection.changes import Changes
+from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Bill, BillKind
 from notifications.outbox import Notice
 
 
-def tell_about(changes: Changes, bill: Bill, kind: str, key: str = "", **values: Any) -> None:
+def tell_about(uow: UnitOfWork, bill: Bill, kind: str, key: str = "", **values: Any) -> None:
     """A lasting fact, such as a receipt. One kind and key are told once."""
-    changes.notify(_notice(bill, kind, key, "", values))
+    uow.notify(_notice(bill, kind, key, "", values))
 
 
-def demand(changes: Changes, bill: Bill, kind: str, key: str = "", **values: Any) -> None:
+def demand(uow: UnitOfWork, bill: Bill, kind: str, key: str = "", **values: Any) -> None:
     """Something that stops being true once the bill is paid, closed or fails again."""
-    changes.notify(_notice(bill, kind, key, bill.id, values))
+    uow.notify(_notice(bill, kind, key, bill.id, values))
 
 
-def withdraw_demands(changes: Changes, bill: Bill) -> None:
+def withdraw_demands(uow: UnitOfWork, bill: Bill) -> None:
     bill.notice_owed = ""
-    changes.withdraw(bill.id)
+    uow.withdraw(bill.id)
 
 
-def ask_for_payment(changes: Changes, bill: Bill, kind: str, key: str = "") -> None:
+def ask_for_payment(uow: UnitOfWork, bill: Bill, kind: str, key: str = "") -> None:
     owner = bill.subscription if bill.kind == BillKind.PERIOD else None
     demand(
-        changes,
+        uow,
         bill,
         kind,
         key,
@@ -36,9 +36,9 @@ def ask_for_payment(changes: Changes, bill: Bill, kind: str, key: str = "") -> N
     )
 
 
-def send_owed_notice(changes: Changes, bill: Bill) -> None:
+def send_owed_notice(uow: UnitOfWork, bill: Bill) -> None:
     if bill.notice_owed:
-        ask_for_payment(changes, bill, bill.notice_owed, str(sum(bill.failures.values())))
+        ask_for_payment(uow, bill, bill.notice_owed, str(sum(bill.failures.values())))
         bill.notice_owed = ""
 
 

@@ -10,8 +10,8 @@ from billing.channels.registry import CHANNEL_NAMES, channel_rules
 from billing.collection import timing
 from billing.collection.batches import lease_due
 from billing.collection.calls import call_once
-from billing.collection.changes import Changes, changing
 from billing.collection.locks import locked
+from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import (
     CaseKind,
     ChannelState,
@@ -21,13 +21,13 @@ from billing.models import (
     Plan,
     Subscription,
 )
-from config.core.bulk import insert_all
 from config.core.errors import DomainError, NotFound
+from config.db.bulk import insert_all
 
 SELF_LIFTING = (PauseCause.MERCHANT, PauseCause.UNANSWERED)
 
 
-def standing_pauses() -> list[Pause]:
+def active_pauses() -> list[Pause]:
     return list(Pause.objects.filter(lifted_at=None))
 
 
@@ -61,16 +61,16 @@ def paused_bills(pauses: Iterable[Pause]) -> Q:
 def pause_collection(*, scope: str, target: str, reason: str, actor: str, now: datetime) -> Pause:
     """`target` is a channel's name, a plan's code or id, or a subscription's id."""
     stored = _stored_target(scope, target)
-    with changing(now, actor, reason) as changes:
-        start_pause(changes, scope, stored, PauseCause.STAFF, reason)
+    with unit_of_work(now, actor, reason) as uow:
+        start_pause(uow, scope, stored, PauseCause.STAFF, reason)
     return Pause.objects.get(scope=scope, target=stored, cause=PauseCause.STAFF, lifted_at=None)
 
 
 def resume_collection(*, pause_id: str, reason: str, actor: str, now: datetime) -> None:
     if not Pause.objects.filter(id=pause_id).exists():
         raise NotFound("No such pause.")
-    with changing(now, actor, reason) as changes:
-        lift_pauses(changes, Q(id=pause_id))
+    with unit_of_work(now, actor, reason) as uow:
+        lift_pauses(uow, Q(id=pause_id))
 
 
 def _stored_target(scope: str, target: str) -> str:
@@ -89,32 +89,32 @@ def _stored_target(scope: str, target: str) -> str:
     return found
 
 
-def start_pause(changes: Changes, scope: str, target: str, cause: str, reason: str) -> None:
+def start_pause(uow: UnitOfWork, scope: str, target: str, cause: str, reason: str) -> None:
     """Does nothing while the same pause stands."""
     which = {"scope": scope, "target": target, "cause": cause}
-    pause = Pause(**which, reason=reason, actor=changes.actor, created_at=changes.now)
+    pause = Pause(**which, reason=reason, actor=uow.actor, created_at=uow.now)
     if cause in SELF_LIFTING:
         # A pause that keeps coming back waits longer each time.
-        recent = Pause.objects.filter(**which, created_at__gt=changes.now - timing.DAY).count()
-        pause.probe_at = changes.now + timing.growing_wait(recent)
+        recent = Pause.objects.filter(**which, created_at__gt=uow.now - timing.DAY).count()
+        pause.probe_at = uow.now + timing.growing_wait(recent)
     insert_all([pause], skip_conflicts=True)
     if Pause.objects.filter(id=pause.id).exists():
-        changes.log(pause, "start", reason)
+        uow.log(pause, "start", reason)
         if cause in SELF_LIFTING:
-            changes.open_case(CaseKind.CHANNEL_PAUSED, pause.id, cause=cause, code=reason)
+            uow.open_case(CaseKind.CHANNEL_PAUSED, pause.id, cause=cause, code=reason)
 
 
-def pause_refused_channel(changes: Changes, channel: str, code: str) -> None:
-    start_pause(changes, PauseScope.CHANNEL, channel, PauseCause.MERCHANT, code)
+def pause_refused_channel(uow: UnitOfWork, channel: str, code: str) -> None:
+    start_pause(uow, PauseScope.CHANNEL, channel, PauseCause.MERCHANT, code)
 
 
-def lift_pauses(changes: Changes, which: Q) -> None:
-    for pause in changes.track(locked(Pause.objects.filter(which, lifted_at=None))):
-        pause.lifted_at = changes.now
-        pause.lifted_by = changes.actor
+def lift_pauses(uow: UnitOfWork, which: Q) -> None:
+    for pause in uow.track(locked(Pause.objects.filter(which, lifted_at=None))):
+        pause.lifted_at = uow.now
+        pause.lifted_by = uow.actor
         pause.probe_at = None
-        changes.log(pause, "lift")
-        changes.solve_case(CaseKind.CHANNEL_PAUSED, pause.id)
+        uow.log(pause, "lift")
+        uow.resolve_case(CaseKind.CHANNEL_PAUSED, pause.id)
         if pause.cause == PauseCause.UNANSWERED:
             ChannelState.objects.filter(provider=pause.target).update(unanswered_run=0)
 
@@ -126,12 +126,12 @@ def watch_for_silence(channel: str, outcomes: Sequence[PaymentOutcome], now: dat
     if not all(_is_silence(outcome) for outcome in outcomes):
         state.exclude(unanswered_run=0).update(unanswered_run=0)
         return
-    with changing(now) as changes:
+    with unit_of_work(now) as uow:
         insert_all([ChannelState(provider=provider)], skip_conflicts=True)
         state.update(unanswered_run=F("unanswered_run") + len(outcomes))
-        if state.get().unanswered_run >= changes.policy(None).unanswered_limit:
+        if state.get().unanswered_run >= uow.policy(None).unanswered_limit:
             cause = PauseCause.UNANSWERED
-            start_pause(changes, PauseScope.CHANNEL, provider, cause, outcomes[-1].code)
+            start_pause(uow, PauseScope.CHANNEL, provider, cause, outcomes[-1].code)
 
 
 def _is_silence(outcome: PaymentOutcome) -> bool:
@@ -144,10 +144,10 @@ def probe_paused_channels(now: datetime) -> int:
     for pause in Pause.objects.filter(id__in=ids):
         name = channels_stopped_by(pause)[0]
         outcome = call_once(name, lambda channel, at: channel.query_payment("PROBE", at))
-        with changing(now, reason="The channel answered a probe.") as changes:
-            changes.keep_message(outcome, name, pause, outcome.result)
+        with unit_of_work(now, reason="The channel answered a probe.") as uow:
+            uow.store_message(outcome, name, pause, outcome.result)
             if outcome.result is Result.NOT_FOUND:
-                lift_pauses(changes, Q(id=pause.id))
+                lift_pauses(uow, Q(id=pause.id))
             else:
                 wait = min(max(now - pause.created_at, timing.MINUTE), 3 * timing.SLOT)
                 Pause.objects.filter(id=pause.id, lifted_at=None).update(probe_at=now + wait)

@@ -3,11 +3,11 @@
 from datetime import datetime
 
 from billing.collection.attempts import call_off_open_attempt, open_attempt
-from billing.collection.changes import Changes
 from billing.collection.failures import failures_told
 from billing.collection.notices import tell_about, withdraw_demands
 from billing.collection.pauses import start_pause
 from billing.collection.refunds import note_reported_refunds, start_refund
+from billing.collection.unit_of_work import UnitOfWork
 from billing.models import (
     Attempt,
     Bill,
@@ -32,20 +32,20 @@ class BillNotPayable(Conflict):
 
 
 def receive(
-    changes: Changes, attempt: Attempt, trade_no: str, paid_at: datetime, refunded: int = 0
+    uow: UnitOfWork, attempt: Attempt, trade_no: str, paid_at: datetime, refunded: int = 0
 ) -> None:
     bill = attempt.bill
     slot_is_anothers = not attempt.is_open and bill.status in IN_FLIGHT
     attempt.is_surplus = bill.status not in UNPAID
-    changes.move(attempt.succeed, trade_no, paid_at, changes.now)
+    uow.transition(attempt.succeed, trade_no, paid_at, uow.now)
     if not attempt.is_surplus:
         bill.paid_automatically = attempt.is_automatic
-        mark_paid(changes, bill, paid_at, receipt=_earns_receipt(attempt))
+        mark_paid(uow, bill, paid_at, receipt=_earns_receipt(attempt))
     if slot_is_anothers:
-        call_off_open_attempt(changes, bill)
-    note_reported_refunds(changes, attempt, refunded)
+        call_off_open_attempt(uow, bill)
+    note_reported_refunds(uow, attempt, refunded)
     if attempt.is_surplus:
-        _return_surplus(changes, attempt)
+        _return_surplus(uow, attempt)
 
 
 def _earns_receipt(attempt: Attempt) -> bool:
@@ -54,34 +54,34 @@ def _earns_receipt(attempt: Attempt) -> bool:
     return attempt.trigger != Trigger.ELSEWHERE and not by_agent
 
 
-def mark_paid(changes: Changes, bill: Bill, paid_at: datetime, *, receipt: bool = True) -> None:
-    changes.move(bill.mark_paid, paid_at)
-    bill.follow_up_at = changes.now
-    changes.emit("bill.paid", bill)
-    withdraw_demands(changes, bill)
+def mark_paid(uow: UnitOfWork, bill: Bill, paid_at: datetime, *, receipt: bool = True) -> None:
+    uow.transition(bill.mark_paid, paid_at)
+    bill.fulfilment_due_at = uow.now
+    uow.emit("bill.paid", bill)
+    withdraw_demands(uow, bill)
     if bill.amount and receipt:
-        tell_about(changes, bill, "receipt", paid_at=paid_at)
+        tell_about(uow, bill, "receipt", paid_at=paid_at)
     if failures_told(bill):
-        tell_about(changes, bill, "payment_recovered")
+        tell_about(uow, bill, "payment_recovered")
     if bill.failure_class:
-        solve_failure_cases(changes, bill)
+        solve_failure_cases(uow, bill)
 
 
-def solve_failure_cases(changes: Changes, bill: Bill) -> None:
-    changes.solve_case(CaseKind.RISK, bill.id)
-    changes.solve_case(CaseKind.INVALID_REQUEST, bill.id)
+def solve_failure_cases(uow: UnitOfWork, bill: Bill) -> None:
+    uow.resolve_case(CaseKind.RISK, bill.id)
+    uow.resolve_case(CaseKind.INVALID_REQUEST, bill.id)
 
 
-def _return_surplus(changes: Changes, attempt: Attempt) -> None:
+def _return_surplus(uow: UnitOfWork, attempt: Attempt) -> None:
     bill = attempt.bill
     if not (owed := attempt.amount - attempt.refunds_committed):
         return
-    start_refund(changes, attempt, owed, RefundCause.SURPLUS, "The bill did not need it.")
+    start_refund(uow, attempt, owed, RefundCause.SURPLUS, "The bill did not need it.")
     if bill.status != BillStatus.CLOSED:
-        changes.open_case(CaseKind.DUPLICATE_PAYMENT, attempt.order_no, attempt)
+        uow.open_case(CaseKind.DUPLICATE_PAYMENT, attempt.order_no, attempt)
         if bill.subscription_id:
             scope, cause = PauseScope.SUBSCRIPTION, PauseCause.DOUBLE_PAYMENT
-            start_pause(changes, scope, bill.subscription_id, cause, attempt.order_no)
+            start_pause(uow, scope, bill.subscription_id, cause, attempt.order_no)
 
 
 def require_free_slot(bill: Bill) -> None:
@@ -91,9 +91,9 @@ def require_free_slot(bill: Bill) -> None:
         raise BillNotPayable(f"The bill is {bill.status}, so nothing is owed on it.")
 
 
-def pay_outside(changes: Changes, bill: Bill, trigger: str, reference: str = "") -> Attempt:
+def pay_outside(uow: UnitOfWork, bill: Bill, trigger: str, reference: str = "") -> Attempt:
     """Pays a locked bill with money that no channel of ours carried."""
     require_free_slot(bill)
-    attempt = open_attempt(changes, bill, trigger, extras={"reference": reference})
-    receive(changes, attempt, "", changes.now)
+    attempt = open_attempt(uow, bill, trigger, extras={"reference": reference})
+    receive(uow, attempt, "", uow.now)
     return attempt

@@ -10,12 +10,12 @@ from billing.channels.registry import CHANNEL_NAMES, channel_rules
 from billing.collection.attempts import next_order_no
 from billing.collection.batches import lease_due
 from billing.collection.calls import call_each, calls_at_once
-from billing.collection.changes import Changes, changing
 from billing.collection.codes import look_up
 from billing.collection.failures import IN_DOUBT, apply_failure
 from billing.collection.locks import lock_bills
 from billing.collection.pauses import pause_refused_channel
 from billing.collection.timing import HOUR
+from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Bill, FailureClass
 from billing.models.bill import WAITING
 
@@ -33,15 +33,15 @@ def prepare_due(scheduled: QuerySet[Bill], now: datetime, only: Sequence[str] | 
         return 0
     asked = list(Bill.objects.filter(id__in=ids).select_related("agreement"))
     preparations = call_each(asked, _prepare)
-    with changing(now) as changes:
-        bills = lock_bills(changes, ids)
+    with unit_of_work(now) as uow:
+        bills = lock_bills(uow, ids)
         for before, preparation in zip(asked, preparations, strict=True):
             bill = bills[before.id]
             done = "failed" if preparation.extras is None else "prepared"
-            changes.keep_message(preparation, bill.channel, bill, done)
+            uow.store_message(preparation, bill.channel, bill, done)
             unchanged = bill.attempt_count == before.attempt_count and bill.next_retry_at
             if unchanged and bill.status in WAITING:
-                _apply(changes, bill, preparation)
+                _apply(uow, bill, preparation)
     return len(ids)
 
 
@@ -59,18 +59,18 @@ def _prepare(channel: Channel, bill: Bill, now: datetime) -> Preparation:
     return channel.prepare_charge(order, now)
 
 
-def _apply(changes: Changes, bill: Bill, preparation: Preparation) -> None:
+def _apply(uow: UnitOfWork, bill: Bill, preparation: Preparation) -> None:
     if preparation.extras is not None:
         bill.prepared = dict(preparation.extras)
-        bill.next_retry_at = max(changes.now, preparation.not_before or changes.now)
+        bill.next_retry_at = max(uow.now, preparation.not_before or uow.now)
         return
     # This call moves no money, so doubt about it is only a reason to try again.
     handling = look_up(bill.channel, preparation.code)
     doubtful = not preparation.verified or handling.failure_class in IN_DOUBT
     if not doubtful and handling.failure_class == FailureClass.MERCHANT:
-        pause_refused_channel(changes, bill.channel, preparation.code)
+        pause_refused_channel(uow, bill.channel, preparation.code)
     bill.last_error_code = preparation.code
-    bill.follow_up_at = changes.now
+    bill.fulfilment_due_at = uow.now
     apply_failure(
-        changes, bill, FailureClass.TRANSIENT if doubtful else handling.failure_class, handling
+        uow, bill, FailureClass.TRANSIENT if doubtful else handling.failure_class, handling
     )

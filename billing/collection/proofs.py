@@ -41,7 +41,7 @@ def matches_order(attempt: Attempt, outcome: PaymentOutcome) -> bool:
     )
 
 
-def proof_of_death(attempt: Attempt, report: Report) -> Proof | None:
+def failure_evidence(attempt: Attempt, report: Report) -> Proof | None:
     result = report.outcome.result
     if result is Result.CLOSED:
         return Proof.CLOSED

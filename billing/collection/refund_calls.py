@@ -8,9 +8,9 @@ from billing.channels.protocol import Channel, RefundOrder, RefundOutcome, Refun
 from billing.collection import timing
 from billing.collection.batches import LEASE, due_by, together_or_alone
 from billing.collection.calls import call_each, calls_at_once
-from billing.collection.changes import Changes, changing
 from billing.collection.locks import lock_attempts
 from billing.collection.refunds import complete_refund, fail_refund
+from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import CaseKind, Refund, RefundStatus
 from billing.models.refund import UNFINISHED
 
@@ -35,9 +35,9 @@ def send_due_refunds(now: datetime) -> int:
     return len(calls)
 
 
-def _lock_refunds(changes: Changes, refunds: Sequence[Refund]) -> dict[str, Refund]:
-    attempts = lock_attempts(changes, [refund.attempt for refund in refunds])
-    current = changes.track(Refund.objects.filter(id__in=[refund.id for refund in refunds]))
+def _lock_refunds(uow: UnitOfWork, refunds: Sequence[Refund]) -> dict[str, Refund]:
+    attempts = lock_attempts(uow, [refund.attempt for refund in refunds])
+    current = uow.track(Refund.objects.filter(id__in=[refund.id for refund in refunds]))
     for refund in current:
         refund.attempt = attempts[refund.attempt_id]
         refund.bill = refund.attempt.bill
@@ -46,8 +46,8 @@ def _lock_refunds(changes: Changes, refunds: Sequence[Refund]) -> dict[str, Refu
 
 def _claim(refunds: Sequence[Refund], now: datetime) -> list[RefundCall]:
     calls = []
-    with changing(now) as changes:
-        for refund in _lock_refunds(changes, refunds).values():
+    with unit_of_work(now) as uow:
+        for refund in _lock_refunds(uow, refunds).values():
             if refund.next_action_at is None or refund.next_action_at > now:
                 continue
             attempt = refund.attempt
@@ -61,7 +61,7 @@ def _claim(refunds: Sequence[Refund], now: datetime) -> list[RefundCall]:
             )
             calls.append(RefundCall(refund, attempt.channel, order, refund.send_next))
             if refund.status == RefundStatus.REQUESTED:
-                changes.move(refund.start)
+                uow.transition(refund.start)
             refund.sends += refund.send_next
             refund.send_next = False
             refund.next_action_at = now + LEASE
@@ -73,30 +73,30 @@ def _call(channel: Channel, call: RefundCall, now: datetime) -> RefundOutcome:
 
 
 def _settle(answered: Sequence[tuple[RefundCall, RefundOutcome]], now: datetime) -> None:
-    with changing(now) as changes:
-        refunds = _lock_refunds(changes, [call.refund for call, _ in answered])
+    with unit_of_work(now) as uow:
+        refunds = _lock_refunds(uow, [call.refund for call, _ in answered])
         for call, outcome in answered:
             refund = refunds[call.refund.id]
-            changes.keep_message(outcome, call.channel, refund, outcome.result)
+            uow.store_message(outcome, call.channel, refund, outcome.result)
             if refund.status in UNFINISHED:
-                _apply(changes, refund, outcome, was_sent=call.sends)
+                _apply(uow, refund, outcome, was_sent=call.sends)
 
 
-def _apply(changes: Changes, refund: Refund, outcome: RefundOutcome, *, was_sent: bool) -> None:
+def _apply(uow: UnitOfWork, refund: Refund, outcome: RefundOutcome, *, was_sent: bool) -> None:
     if outcome.result is RefundResult.SUCCEEDED:
-        complete_refund(changes, refund)
+        complete_refund(uow, refund)
         return
     if was_sent or outcome.result is RefundResult.REFUSED:
         refund.error_code = outcome.code
     if outcome.result is RefundResult.REFUSED:
-        fail_refund(changes, refund)
+        fail_refund(uow, refund)
         return
     if outcome.result is RefundResult.UNKNOWN and refund.status == RefundStatus.PROCESSING:
-        changes.move(refund.lose_track)
+        uow.transition(refund.lose_track)
     refund.send_next = outcome.result is RefundResult.NOT_DONE
-    offsets = changes.policy(None).query_seconds
-    refund.next_action_at = timing.next_query(refund.created_at, changes.now, offsets)
+    offsets = uow.policy(None).query_seconds
+    refund.next_action_at = timing.next_query(refund.created_at, uow.now, offsets)
     if refund.send_next and not was_sent:
-        refund.next_action_at = changes.now
-    if changes.now - refund.created_at >= timing.HOUR:
-        changes.open_case(CaseKind.REFUND_STUCK, refund.refund_no, refund, code=refund.error_code)
+        refund.next_action_at = uow.now
+    if uow.now - refund.created_at >= timing.HOUR:
+        uow.open_case(CaseKind.REFUND_STUCK, refund.refund_no, refund, code=refund.error_code)

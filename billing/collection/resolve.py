@@ -6,10 +6,10 @@ from datetime import datetime
 from billing.channels.protocol import Channel, PaymentOutcome
 from billing.collection.batches import lease_due
 from billing.collection.calls import call_each, calls_at_once
-from billing.collection.changes import SCHEDULER
 from billing.collection.charge import resend
 from billing.collection.proofs import Report, Source
 from billing.collection.settle import settle
+from billing.collection.unit_of_work import SCHEDULER
 from billing.models import Attempt, Step
 from billing.models.attempt import OUTSIDE
 from config.core import clock

@@ -4,10 +4,10 @@ from datetime import datetime
 
 from billing.channels.registry import channel_rules
 from billing.collection import timing
-from billing.collection.changes import Changes, changing
 from billing.collection.failures import IN_DOUBT, apply_failure
 from billing.collection.locks import lock_bill
 from billing.collection.payments import require_free_slot
+from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import (
     Bill,
     BillStatus,
@@ -41,38 +41,38 @@ def earliest_retry(bill: Bill, now: datetime) -> datetime | None:
     return at if possible else None
 
 
-def schedule_retry(changes: Changes, bill: Bill) -> None:
+def schedule_retry(uow: UnitOfWork, bill: Bill) -> None:
     require_free_slot(bill)
-    if (at := earliest_retry(bill, changes.now)) is None:
+    if (at := earliest_retry(bill, uow.now)) is None:
         raise CannotRetry("This bill cannot be charged automatically now. Pay it by link.")
     bill.next_retry_at = at
-    bill.retry_asked_by = changes.actor
-    bill.follow_up_at = changes.now
-    changes.log(bill, "ask_retry")
+    bill.retry_asked_by = uow.actor
+    bill.fulfilment_due_at = uow.now
+    uow.log(bill, "ask_retry")
     assert bill.agreement is not None
-    changes.track([bill.agreement])[0].ask_about(at)
+    uow.track([bill.agreement])[0].ask_about(at)
 
 
 def map_code(
     *, provider: str, code: str, failure_class: str, reason: str, actor: str, now: datetime
 ) -> ErrorCode:
     """Classifies a code, then treats each bill it stopped as that class would have."""
-    with changing(now, actor, reason) as changes:
+    with unit_of_work(now, actor, reason) as uow:
         handling, _ = ErrorCode.objects.update_or_create(
             provider=provider, code=code, defaults={"failure_class": failure_class}
         )
-        changes.log(handling, "map", f"{code}: {failure_class}. {reason}")
+        uow.log(handling, "map", f"{code}: {failure_class}. {reason}")
     cases = Case.objects.filter(
         kind=CaseKind.UNMAPPED_CODE, status=CaseStatus.OPEN, facts__code=code
     )
     for case in cases:
-        with changing(now, actor, reason) as changes:
-            changes.solve_case(case.kind, case.subject)
-            bill = lock_bill(changes, case.bill_id or "")
+        with unit_of_work(now, actor, reason) as uow:
+            uow.resolve_case(case.kind, case.subject)
+            bill = lock_bill(uow, case.bill_id or "")
             stopped = (BillStatus.ACTION_REQUIRED, FailureClass.UNMAPPED)
             if (bill.status, bill.failure_class) == stopped:
                 known = FailureClass.TRANSIENT if failure_class in IN_DOUBT else failure_class
                 bill.failures = {k: v for k, v in bill.failures.items() if k != bill.failure_class}
-                apply_failure(changes, bill, known, handling)
-                bill.follow_up_at = now
+                apply_failure(uow, bill, known, handling)
+                bill.fulfilment_due_at = now
     return handling

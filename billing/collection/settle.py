@@ -7,7 +7,6 @@ from datetime import datetime
 from billing.channels.protocol import Result
 from billing.collection import proofs, timing
 from billing.collection.batches import together_or_alone
-from billing.collection.changes import SCHEDULER, Changes, changing
 from billing.collection.codes import look_up
 from billing.collection.failures import free_slot
 from billing.collection.locks import lock_attempts
@@ -15,6 +14,7 @@ from billing.collection.pauses import pause_refused_channel
 from billing.collection.payments import receive
 from billing.collection.proofs import Report, Source
 from billing.collection.refunds import note_reported_refunds
+from billing.collection.unit_of_work import SCHEDULER, UnitOfWork, unit_of_work
 from billing.models import (
     Attempt,
     AttemptStatus,
@@ -37,19 +37,19 @@ def settle(reports: Sequence[Report], now: datetime, actor: str = SCHEDULER) -> 
     """Says whether all were applied. An open attempt whose report was not is queried later."""
     failed = together_or_alone(lambda batch: _settle_batch(batch, now, actor), reports)
     for report in failed:
-        with changing(now, actor) as changes:
+        with unit_of_work(now, actor) as uow:
             attempt = report.asked
-            changes.keep_message(report.outcome, attempt.channel, attempt, report.outcome.result)
-            changes.open_case(CaseKind.WORK_FAILING, attempt.order_no, attempt, step="settle")
+            uow.store_message(report.outcome, attempt.channel, attempt, report.outcome.result)
+            uow.open_case(CaseKind.WORK_FAILING, attempt.order_no, attempt, step="settle")
     return not failed
 
 
 def _settle_batch(reports: Sequence[Report], now: datetime, actor: str) -> None:
-    with changing(now, actor) as changes:
-        attempts = lock_attempts(changes, [report.asked for report in reports])
+    with unit_of_work(now, actor) as uow:
+        attempts = lock_attempts(uow, [report.asked for report in reports])
         for report in reports:
             attempt, outcome = attempts[report.asked.id], report.outcome
-            changes.keep_message(
+            uow.store_message(
                 outcome,
                 attempt.channel,
                 attempt,
@@ -57,93 +57,93 @@ def _settle_batch(reports: Sequence[Report], now: datetime, actor: str) -> None:
                 is_notification=report.source is Source.NOTIFICATION,
                 notify_id=report.notify_id,
             )
-            _apply(changes, attempt, report)
+            _apply(uow, attempt, report)
 
 
-def _apply(changes: Changes, attempt: Attempt, report: Report) -> None:
+def _apply(uow: UnitOfWork, attempt: Attempt, report: Report) -> None:
     outcome = report.outcome
     if not proofs.matches_order(attempt, outcome):
         said = {"reported_amount": outcome.amount, "trade_no": outcome.trade_no}
-        changes.open_case(CaseKind.AMOUNT_MISMATCH, attempt.order_no, attempt, **said)
+        uow.open_case(CaseKind.AMOUNT_MISMATCH, attempt.order_no, attempt, **said)
         if report.source is Source.NOTIFICATION:
             return
         report = replace(report, outcome=replace(outcome, result=Result.UNKNOWN))
     was_open = attempt.is_open
-    _act_on(changes, attempt, report)
+    _act_on(uow, attempt, report)
     if was_open and not attempt.is_open and report.source is not Source.CHARGE:
         for kind in (CaseKind.UNKNOWN_PAYMENT, CaseKind.OVERDUE_ATTEMPT, CaseKind.WORK_FAILING):
-            changes.solve_case(kind, attempt.order_no)
+            uow.resolve_case(kind, attempt.order_no)
 
 
-def _act_on(changes: Changes, attempt: Attempt, report: Report) -> None:
+def _act_on(uow: UnitOfWork, attempt: Attempt, report: Report) -> None:
     outcome = report.outcome
     if attempt.status == AttemptStatus.SUCCEEDED:
-        _after_payment(changes, attempt, report)
+        _after_payment(uow, attempt, report)
     elif outcome.result is Result.PAID:
-        paid_at = outcome.paid_at or changes.now
-        receive(changes, attempt, outcome.trade_no, paid_at, outcome.refunded_total)
+        paid_at = outcome.paid_at or uow.now
+        receive(uow, attempt, outcome.trade_no, paid_at, outcome.refunded_total)
     elif outcome.result is Result.CLOSED and attempt.said_paid:
-        receive(changes, attempt, outcome.trade_no, attempt.created_at, attempt.amount)
+        receive(uow, attempt, outcome.trade_no, attempt.created_at, attempt.amount)
     elif not attempt.is_open:
-        _go_on_watching(changes, attempt, report)
-    elif proof := proofs.proof_of_death(attempt, report):
-        _bury(changes, attempt, report, proof)
+        _go_on_watching(uow, attempt, report)
+    elif proof := proofs.failure_evidence(attempt, report):
+        _mark_failed(uow, attempt, report, proof)
     elif report.source is not Source.NOTIFICATION:
-        _keep_asking(changes, attempt, report)
+        _keep_asking(uow, attempt, report)
 
 
-def _after_payment(changes: Changes, attempt: Attempt, report: Report) -> None:
+def _after_payment(uow: UnitOfWork, attempt: Attempt, report: Report) -> None:
     """Only refunds are news about a paid order."""
     outcome = report.outcome
     if report.source is Source.QUERY and outcome.result is not Result.UNKNOWN:
         attempt.next_action_at = None
     elif attempt.next_action_at:
-        attempt.next_action_at = changes.now + timing.HOUR
+        attempt.next_action_at = uow.now + timing.HOUR
     if outcome.result is Result.PAID:
-        note_reported_refunds(changes, attempt, outcome.refunded_total, outcome.refund_no)
+        note_reported_refunds(uow, attempt, outcome.refunded_total, outcome.refund_no)
     elif outcome.result is Result.CLOSED and report.source is Source.QUERY:
-        note_reported_refunds(changes, attempt, attempt.amount)
+        note_reported_refunds(uow, attempt, attempt.amount)
     elif outcome.result is Result.CLOSED:
-        attempt.plan_step(Step.QUERY, changes.now)
+        attempt.plan_step(Step.QUERY, uow.now)
 
 
-def _bury(changes: Changes, attempt: Attempt, report: Report, proof: Proof) -> None:
+def _mark_failed(uow: UnitOfWork, attempt: Attempt, report: Report, proof: Proof) -> None:
     closed_by_another = (
         proof == Proof.CLOSED
         and attempt.status != AttemptStatus.CLOSING
-        and changes.now < attempt.expires_at
+        and uow.now < attempt.expires_at
     )
     if proof == Proof.NEVER_SENT or (closed_by_another and attempt.is_automatic):
         attempt.failure_class = C.CLOSED if closed_by_another else C.TRANSIENT
         attempt.error_code = attempt.error_code or report.outcome.code
-    changes.move(attempt.fail, proof, changes.now, reason=proof)
-    _watch(changes, attempt)
+    uow.transition(attempt.fail, proof, uow.now, reason=proof)
+    _watch(uow, attempt)
     if attempt.bill.status in IN_FLIGHT:
-        free_slot(changes, attempt)
+        free_slot(uow, attempt)
 
 
-def _watch(changes: Changes, attempt: Attempt) -> None:
+def _watch(uow: UnitOfWork, attempt: Attempt) -> None:
     """A channel could still take a payment after the signed expiry, so we look for a day."""
     assert attempt.ended_at is not None
     attempt.next_action_at = None
-    if attempt.proof == Proof.EXPIRED and changes.now < attempt.ended_at + timing.DAY:
-        attempt.next_action_at = timing.next_query(attempt.ended_at, changes.now, WATCH_AFTER_DEATH)
+    if attempt.proof == Proof.EXPIRED and uow.now < attempt.ended_at + timing.DAY:
+        attempt.next_action_at = timing.next_query(attempt.ended_at, uow.now, WATCH_AFTER_DEATH)
 
 
-def _go_on_watching(changes: Changes, attempt: Attempt, report: Report) -> None:
+def _go_on_watching(uow: UnitOfWork, attempt: Attempt, report: Report) -> None:
     """Only an answered query can be the last look."""
     was_watched = attempt.next_action_at is not None
-    _watch(changes, attempt)
+    _watch(uow, attempt)
     answered = report.outcome.result in (Result.NOT_FOUND, Result.CLOSED, Result.PENDING)
     if was_watched and not (attempt.next_action_at or (answered and report.source is Source.QUERY)):
-        attempt.next_action_at = changes.now + timing.HOUR
+        attempt.next_action_at = uow.now + timing.HOUR
 
 
-def _keep_asking(changes: Changes, attempt: Attempt, report: Report) -> None:
-    now, result = changes.now, report.outcome.result
-    attempt.plan_step(Step.QUERY, _next_query(changes, attempt))
+def _keep_asking(uow: UnitOfWork, attempt: Attempt, report: Report) -> None:
+    now, result = uow.now, report.outcome.result
+    attempt.plan_step(Step.QUERY, _next_query(uow, attempt))
     if report.source is Source.CHARGE:
-        _note_reply(changes, attempt, report)
+        _note_reply(uow, attempt, report)
     elif report.source is Source.CLOSE:
         # Closing fails on a paid or closed trade, and a query tells which.
         if result is Result.UNKNOWN or now >= timing.provably_expired_from(attempt.expires_at):
@@ -152,23 +152,23 @@ def _keep_asking(changes: Changes, attempt: Attempt, report: Report) -> None:
         if result is Result.PENDING or (attempt.refused and now < attempt.expires_at):
             attempt.next_step = Step.CLOSE
     elif result is Result.PENDING and now >= attempt.expires_at:
-        changes.move(attempt.start_closing, now, reason="expired")
+        uow.transition(attempt.start_closing, now, reason="expired")
     elif proofs.calls_for_resend(attempt, report) and now < attempt.expires_at:
         attempt.plan_step(Step.RESEND, now)
     if _is_lost(attempt, report, now):
-        _lose_track(changes, attempt)
+        _lose_track(uow, attempt)
     if now >= attempt.created_at + timing.HOUR and now > attempt.expires_at:
-        changes.open_case(CaseKind.UNKNOWN_PAYMENT, attempt.order_no, attempt)
+        uow.open_case(CaseKind.UNKNOWN_PAYMENT, attempt.order_no, attempt)
 
 
-def _next_query(changes: Changes, attempt: Attempt) -> datetime:
-    offsets = changes.policy(attempt.bill.plan_id).query_seconds
+def _next_query(uow: UnitOfWork, attempt: Attempt) -> datetime:
+    offsets = uow.policy(attempt.bill.plan_id).query_seconds
     milestones = (attempt.expires_at, timing.provably_expired_from(attempt.expires_at))
-    usual = timing.next_query(attempt.created_at, changes.now, offsets)
-    return min([usual, *(moment for moment in milestones if moment > changes.now)])
+    usual = timing.next_query(attempt.created_at, uow.now, offsets)
+    return min([usual, *(moment for moment in milestones if moment > uow.now)])
 
 
-def _note_reply(changes: Changes, attempt: Attempt, report: Report) -> None:
+def _note_reply(uow: UnitOfWork, attempt: Attempt, report: Report) -> None:
     outcome, bill = report.outcome, attempt.bill
     failure_class: str = C.PENDING if outcome.result is Result.PENDING else C.UNKNOWN
     if outcome.result is Result.DECLINED:
@@ -182,22 +182,22 @@ def _note_reply(changes: Changes, attempt: Attempt, report: Report) -> None:
         bill.last_error_code = outcome.code
         bill.failure_class = C.UNKNOWN if attempt.said_paid else failure_class
     if failure_class in (C.ALREADY_PAID, C.CLOSED):
-        attempt.next_action_at = changes.now
+        attempt.next_action_at = uow.now
     elif failure_class == C.UNMAPPED:
         facts = {"code": outcome.code, "message": outcome.message, "channel": attempt.channel}
-        changes.open_case(CaseKind.UNMAPPED_CODE, attempt.order_no, attempt, **facts)
+        uow.open_case(CaseKind.UNMAPPED_CODE, attempt.order_no, attempt, **facts)
     elif failure_class not in ASK_FIRST:
-        _close_after_refusal(changes, attempt)
+        _close_after_refusal(uow, attempt)
 
 
-def _close_after_refusal(changes: Changes, attempt: Attempt) -> None:
+def _close_after_refusal(uow: UnitOfWork, attempt: Attempt) -> None:
     """A refusal can leave a trade that the customer can still pay."""
     attempt.refused = True
-    attempt.plan_step(Step.CLOSE, changes.now)
+    attempt.plan_step(Step.CLOSE, uow.now)
     if attempt.status != AttemptStatus.CLOSING:
-        changes.move(attempt.start_closing, changes.now, reason=attempt.error_code)
+        uow.transition(attempt.start_closing, uow.now, reason=attempt.error_code)
     if attempt.failure_class == C.MERCHANT:
-        pause_refused_channel(changes, attempt.channel, attempt.error_code)
+        pause_refused_channel(uow, attempt.channel, attempt.error_code)
 
 
 def _is_lost(attempt: Attempt, report: Report, now: datetime) -> bool:
@@ -209,9 +209,9 @@ def _is_lost(attempt: Attempt, report: Report, now: datetime) -> bool:
     return not is_pending and attempt.status != AttemptStatus.CLOSING
 
 
-def _lose_track(changes: Changes, attempt: Attempt) -> None:
+def _lose_track(uow: UnitOfWork, attempt: Attempt) -> None:
     if attempt.status == AttemptStatus.PROCESSING:
-        changes.move(attempt.lose_track, reason=attempt.error_code)
+        uow.transition(attempt.lose_track, reason=attempt.error_code)
     if attempt.bill.status == BillStatus.PROCESSING:
-        changes.move(attempt.bill.lose_track, reason=attempt.error_code)
-        attempt.bill.follow_up_at = changes.now
+        uow.transition(attempt.bill.lose_track, reason=attempt.error_code)
+        attempt.bill.fulfilment_due_at = uow.now

@@ -5,7 +5,7 @@ from django.db import models
 from django.db.models import Q
 from django_fsm import FSMModelMixin
 
-from config.core.lean import LeanModel
+from config.db.connections import LeanModel
 
 
 def direct_owners(row: models.Model) -> dict[str, str]:

@@ -141,10 +141,10 @@ class Bill(Record):
     released_at = models.DateTimeField(null=True, blank=True)
 
     # Set by any change that fulfilment has yet to act on.
-    follow_up_at = models.DateTimeField(null=True, blank=True)
+    fulfilment_due_at = models.DateTimeField(null=True, blank=True)
     # The kind of notice to send once the subscription's deadlines are brought up to date.
     notice_owed = models.CharField(max_length=30, blank=True)
-    follow_up_tries = models.PositiveIntegerField(default=0)
+    fulfilment_tries = models.PositiveIntegerField(default=0)
     fulfilled_at = models.DateTimeField(null=True, blank=True)
     reversed_at = models.DateTimeField(null=True, blank=True)
     created_at = models.DateTimeField(db_index=True)
@@ -181,7 +181,7 @@ class Bill(Record):
         ]
         indexes = [
             index_when_set("next_retry_at", "bill_charge_due"),
-            index_when_set("follow_up_at", "bill_follow_up_due"),
+            index_when_set("fulfilment_due_at", "bill_fulfilment_due"),
             index_when_set("expires_at", "bill_expiry_due"),
             index_when_set("paid_at", "bill_paid_at"),
             index_when_set("period_start", "bill_period_start"),

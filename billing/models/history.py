@@ -2,7 +2,7 @@ from django.db import models
 
 from billing.models.base import append_only, index_when_filled
 from config.core.ids import KeyField
-from config.core.lean import LeanModel
+from config.db.connections import LeanModel
 
 # Starts the action of each audit entry that the console writes.
 STAFF_ACT = "staff."

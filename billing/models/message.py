@@ -2,7 +2,7 @@ from django.db import models
 
 from billing.models.base import append_only, index_when_filled
 from config.core.ids import KeyField, id_field
-from config.core.lean import LeanModel
+from config.db.connections import LeanModel
 
 
 class ChannelMessage(LeanModel):

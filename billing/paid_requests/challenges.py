@@ -8,7 +8,7 @@ from billing.channels.registry import per_request_channel
 from billing.collection import timing
 from billing.collection.attempts import expiry
 from billing.collection.bills import bill_number
-from billing.collection.changes import changing
+from billing.collection.unit_of_work import unit_of_work
 from billing.models import Customer, PaidRequest
 from billing.subscriptions.customers import CustomerExists, create_customer
 
@@ -31,7 +31,7 @@ def issue_challenge(
     """Returns the request and its `Payment-Needed` header. It makes no call."""
     channel = per_request_channel()
     expires_at = expiry(now, timedelta(seconds=ttl_seconds))
-    with changing(now, actor) as changes:
+    with unit_of_work(now, actor) as uow:
         request = PaidRequest(
             customer=customer or _anonymous(now),
             channel=channel.name,
@@ -43,8 +43,8 @@ def issue_challenge(
             next_action_at=timing.provably_expired_from(expires_at),
             created_at=now,
         )
-        request.order_no = bill_number(changes, request.id)
-        changes.add(request)
+        request.order_no = bill_number(uow, request.id)
+        uow.add(request)
         order = Order(
             order_no=request.order_no,
             amount=amount,

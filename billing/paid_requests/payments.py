@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from billing.channels.protocol import PaymentOutcome
 from billing.collection import timing
 from billing.collection.bills import issue_bill
-from billing.collection.changes import Changes
 from billing.collection.followed import record_followed_payment
 from billing.collection.locks import locked
+from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Bill, BillKind, CaseKind, PaidRequest, PaidRequestStatus
 from config.core.errors import NotFound
 
@@ -15,21 +15,21 @@ from config.core.errors import NotFound
 TIME_TO_FULFIL = timing.HOUR
 
 
-def lock_request(changes: Changes, id: str) -> PaidRequest:
+def lock_request(uow: UnitOfWork, id: str) -> PaidRequest:
     """After its bill, where both are locked."""
-    for request in changes.track(locked(PaidRequest.objects.filter(id=id))):
+    for request in uow.track(locked(PaidRequest.objects.filter(id=id))):
         return request
     raise NotFound("No such paid request.")
 
 
-def record_payment(changes: Changes, request: PaidRequest, payment: PaymentOutcome) -> None:
+def record_payment(uow: UnitOfWork, request: PaidRequest, payment: PaymentOutcome) -> None:
     """Another amount than we signed for is a case, and pays for nothing."""
     if (payment.order_no, payment.amount) != (request.order_no, request.amount):
         said = {"reported_amount": payment.amount, "trade_no": payment.trade_no}
-        changes.open_case(CaseKind.AMOUNT_MISMATCH, request.order_no, request, **said)
+        uow.open_case(CaseKind.AMOUNT_MISMATCH, request.order_no, request, **said)
         return
     bill = issue_bill(
-        changes,
+        uow,
         number=request.order_no,
         kind=BillKind.REQUEST,
         customer_id=request.customer_id,
@@ -39,22 +39,22 @@ def record_payment(changes: Changes, request: PaidRequest, payment: PaymentOutco
         amount=request.amount,
         currency=request.currency,
     )
-    record_followed_payment(changes, bill, payment)
-    changes.flush()
-    changes.move(request.mark_paid, bill, payment.trade_no)
-    changes.solve_case(CaseKind.UNKNOWN_PAYMENT, request.order_no)
-    request.next_action_at = changes.now + TIME_TO_FULFIL
+    record_followed_payment(uow, bill, payment)
+    uow.flush()
+    uow.transition(request.mark_paid, bill, payment.trade_no)
+    uow.resolve_case(CaseKind.UNKNOWN_PAYMENT, request.order_no)
+    request.next_action_at = uow.now + TIME_TO_FULFIL
 
 
-def follow_up_bills(changes: Changes, bills: Sequence[Bill]) -> None:
+def follow_up_bills(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
     """The product does the work, so the request, not its bill, waits for the report."""
     for bill in bills:
         if bill.awaits_delivery:
-            bill.fulfilled_at = changes.now
+            bill.fulfilled_at = uow.now
         if bill.awaits_reversal:
-            bill.reversed_at = changes.now
-            request = lock_request(changes, bill.reference)
+            bill.reversed_at = uow.now
+            request = lock_request(uow, bill.reference)
             if request.status != PaidRequestStatus.REFUNDED:
-                changes.move(request.mark_refunded)
-            changes.solve_case(CaseKind.PAID_NOT_FULFILLED, request.id)
-            changes.solve_case(CaseKind.WORK_FAILING, request.id)
+                uow.transition(request.mark_refunded)
+            uow.resolve_case(CaseKind.PAID_NOT_FULFILLED, request.id)
+            uow.resolve_case(CaseKind.WORK_FAILING, request.id)

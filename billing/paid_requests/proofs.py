@@ -7,8 +7,8 @@ from billing.channels.protocol import PaymentOutcome, Result
 from billing.channels.registry import per_request_channel
 from billing.collection import timing
 from billing.collection.calls import call_once
-from billing.collection.changes import changing
 from billing.collection.followed import ChannelSilent
+from billing.collection.unit_of_work import unit_of_work
 from billing.models import BillStatus, PaidRequest, PaidRequestStatus
 from billing.models.paid_request import UNPAID
 from billing.paid_requests.payments import TIME_TO_FULFIL, lock_request, record_payment
@@ -46,17 +46,15 @@ def redeem_proof(
     if proven is None or ours is None or proven.trade_no != proof.trade_no:
         raise ProofRefused("proof_invalid")
     # Money is recorded even when the proof is refused.
-    with changing(now, actor) as changes:
-        request = lock_request(changes, ours.id)
+    with unit_of_work(now, actor) as uow:
+        request = lock_request(uow, ours.id)
         if request.status in (*UNPAID, PaidRequestStatus.PAID):
-            changes.keep_message(
-                reply, channel.name, request, "paid" if proven.active else "inactive"
-            )
+            uow.store_message(reply, channel.name, request, "paid" if proven.active else "inactive")
         if proven.active and request.status in UNPAID:
-            record_payment(changes, request, _payment(proven, min(now, request.expires_at)))
+            record_payment(uow, request, _payment(proven, min(now, request.expires_at)))
         refusal = _refusal(request, proven, (resource, amount), now)
         if not refusal:
-            changes.move(request.redeem)
+            uow.transition(request.redeem)
             request.next_action_at = now + TIME_TO_FULFIL
     if refusal:
         raise ProofRefused(refusal, paid_request=request.id)

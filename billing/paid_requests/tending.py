@@ -9,8 +9,8 @@ from billing.channels.registry import per_request_channel
 from billing.collection import timing
 from billing.collection.batches import LEASE, lease_due, together_or_alone
 from billing.collection.calls import call_each, calls_at_once
-from billing.collection.changes import SCHEDULER, Changes, changing
 from billing.collection.locks import locked
+from billing.collection.unit_of_work import SCHEDULER, UnitOfWork, unit_of_work
 from billing.models import CaseKind, PaidRequest, PaidRequestStatus
 from billing.models.paid_request import OWED
 from billing.paid_requests.payments import lock_request, record_payment
@@ -26,14 +26,14 @@ class NothingToFulfil(Conflict):
 
 def report_fulfilment(*, request_id: str, actor: str, now: datetime) -> None:
     """Stores the report, then tells the channel. Only that last step is ever repeated."""
-    with changing(now, actor) as changes:
-        request = lock_request(changes, request_id)
+    with unit_of_work(now, actor) as uow:
+        request = lock_request(uow, request_id)
         if request.fulfilled_at:
             return
         if request.status not in OWED:
             raise NothingToFulfil(f"The request is {request.status}, so nothing is owed on it.")
-        changes.move(request.fulfil, now)
-        changes.solve_case(CaseKind.PAID_NOT_FULFILLED, request.id)
+        uow.transition(request.fulfil, now)
+        uow.resolve_case(CaseKind.PAID_NOT_FULFILLED, request.id)
         request.next_action_at = now + LEASE
     _tend([request], now, actor)
 
@@ -48,23 +48,23 @@ def tend_due_requests(now: datetime) -> int:
 
 
 def _open_cases(ids: Sequence[str], now: datetime) -> None:
-    with changing(now) as changes:
+    with unit_of_work(now) as uow:
         rows = PaidRequest.objects.filter(id__in=ids, status__in=OWED).order_by("id")
-        for request in changes.track(locked(rows)):
+        for request in uow.track(locked(rows)):
             request.next_action_at = None
             facts = {"resource": request.resource, "order_no": request.order_no}
-            changes.open_case(CaseKind.PAID_NOT_FULFILLED, request.id, request, **facts)
+            uow.open_case(CaseKind.PAID_NOT_FULFILLED, request.id, request, **facts)
 
 
 def _tend(requests: Sequence[PaidRequest], now: datetime, actor: str) -> None:
     def apply(batch: Sequence[tuple[PaidRequest, Answer]]) -> None:
-        with changing(now, actor) as changes:
+        with unit_of_work(now, actor) as uow:
             for asked, answer in batch:
-                request = lock_request(changes, asked.id)
+                request = lock_request(uow, asked.id)
                 if isinstance(answer, PaymentOutcome) and request.status == S.CHALLENGED:
-                    _after_expiry(changes, request, answer)
+                    _after_expiry(uow, request, answer)
                 elif isinstance(answer, Returned) and request.status == S.FULFILLED:
-                    _after_confirming(changes, request, answer)
+                    _after_confirming(uow, request, answer)
 
     together_or_alone(apply, list(zip(requests, call_each(requests, _call), strict=True)))
 
@@ -75,35 +75,35 @@ def _call(channel: Channel, request: PaidRequest, at: datetime) -> Answer:
     return channel.query_payment(request.order_no, at)
 
 
-def _after_expiry(changes: Changes, request: PaidRequest, outcome: PaymentOutcome) -> None:
+def _after_expiry(uow: UnitOfWork, request: PaidRequest, outcome: PaymentOutcome) -> None:
     """No notification reports a payment, so one whose proof never came is found by asking."""
     if outcome.result is Result.UNKNOWN:
-        _try_again(changes, request, CaseKind.UNKNOWN_PAYMENT, request.order_no, outcome)
+        _try_again(uow, request, CaseKind.UNKNOWN_PAYMENT, request.order_no, outcome)
         return
-    changes.solve_case(CaseKind.UNKNOWN_PAYMENT, request.order_no)
+    uow.resolve_case(CaseKind.UNKNOWN_PAYMENT, request.order_no)
     if outcome.result is Result.PAID:
-        changes.keep_message(outcome, request.channel, request, outcome.result)
-        record_payment(changes, request, outcome)
+        uow.store_message(outcome, request.channel, request, outcome.result)
+        record_payment(uow, request, outcome)
     if request.status == S.CHALLENGED:
-        changes.move(request.expire)
+        uow.transition(request.expire)
     else:
-        request.next_action_at = changes.now
-    changes.message_id = ""
+        request.next_action_at = uow.now
+    uow.message_id = ""
 
 
-def _after_confirming(changes: Changes, request: PaidRequest, reply: Returned[bool]) -> None:
-    changes.keep_message(reply, request.channel, request, "accepted" if reply.value else "unknown")
+def _after_confirming(uow: UnitOfWork, request: PaidRequest, reply: Returned[bool]) -> None:
+    uow.store_message(reply, request.channel, request, "accepted" if reply.value else "unknown")
     if reply.value:
-        changes.move(request.confirm)
-        changes.solve_case(CaseKind.WORK_FAILING, request.id)
+        uow.transition(request.confirm)
+        uow.resolve_case(CaseKind.WORK_FAILING, request.id)
     else:
-        _try_again(changes, request, CaseKind.WORK_FAILING, request.id, reply)
+        _try_again(uow, request, CaseKind.WORK_FAILING, request.id, reply)
 
 
 def _try_again(
-    changes: Changes, request: PaidRequest, kind: str, subject: str, answer: Answer
+    uow: UnitOfWork, request: PaidRequest, kind: str, subject: str, answer: Answer
 ) -> None:
-    request.next_action_at = changes.now + timing.growing_wait(request.tries)
+    request.next_action_at = uow.now + timing.growing_wait(request.tries)
     request.tries += 1
     if request.tries >= CASE_AFTER_TRIES:
-        changes.open_case(kind, subject, request, code=answer.code, order_no=request.order_no)
+        uow.open_case(kind, subject, request, code=answer.code, order_no=request.order_no)

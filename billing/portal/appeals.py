@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from billing.collection.changes import changing
 from billing.collection.locks import locked
+from billing.collection.unit_of_work import unit_of_work
 from billing.models import Bill, CaseKind, CaseNote, CaseStatus, Customer
 from config.core.errors import DomainError
 
@@ -17,14 +17,14 @@ class TooManyMessages(DomainError):
 def send_appeal(
     customer: Customer, bill: Bill | None, message: str, *, actor: str, now: datetime
 ) -> None:
-    with changing(now, actor) as changes:
+    with unit_of_work(now, actor) as uow:
         locked(Customer.objects.filter(id=customer.id)).get()
         earlier = customer.cases.filter(kind=CaseKind.APPEAL, bill=bill)
         case = earlier.filter(status=CaseStatus.OPEN).first()
         if case is None:
             subject = f"{bill.number if bill else customer.sequence}:{earlier.count() + 1}"
-            changes.open_case(CaseKind.APPEAL, subject, bill or customer, message=message)
-            changes.log(bill or customer, "appeal")
+            uow.open_case(CaseKind.APPEAL, subject, bill or customer, message=message)
+            uow.log(bill or customer, "appeal")
             return
         further = list(case.notes.filter(actor=actor).values_list("text", flat=True))
         if len(further) >= MAX_FURTHER_MESSAGES:

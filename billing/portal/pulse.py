@@ -12,7 +12,7 @@ PAID_FOR_AN_AGENT = Q(kind=BillKind.PURCHASE) & (~Q(agreement=None) | ~Q(paid_at
 
 
 def pulse_of(customer: Customer) -> str:
-    unfinished = customer.bills.filter(Q(status__in=UNPAID) | Q(follow_up_at__isnull=False))
+    unfinished = customer.bills.filter(Q(status__in=UNPAID) | Q(fulfilment_due_at__isnull=False))
     states = (
         unfinished.exclude(PAID_FOR_AN_AGENT).values_list("id", "status", "fulfilled_at"),
         customer.agreements.filter(status=AgreementStatus.PENDING).values_list("id"),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.utils.translation import gettext as _
 
 from billing.channels.registry import channel_rules
-from billing.collection.changes import Changes, changing
+from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Subscription, SubscriptionStatus
 from billing.portal import words
 from billing.portal.usage_prices import tiered_price
@@ -62,8 +62,8 @@ def take_consent(visit: Visit, terms: Terms, *, signs: bool) -> str:
     if visit.request.POST.get("terms") != terms.digest:
         return "terms_changed"
     choice = _("Agreed, with auto-renewal.") if signs else _("Agreed, without auto-renewal.")
-    with changing(visit.now, ACTOR) as changes:
-        changes.log(terms.subscription, "consent", f"{terms.text}\n{choice}")
+    with unit_of_work(visit.now, ACTOR) as uow:
+        uow.log(terms.subscription, "consent", f"{terms.text}\n{choice}")
     return ""
 
 
@@ -95,7 +95,7 @@ def _renewal(visit: Visit, subscription: Subscription) -> str:
         return _("Alipay charges each renewal automatically until you cancel.")
     if not can_renew_itself(subscription):
         return _("It is never charged automatically. We remind you to pay before a period ends.")
-    policy = Changes(visit.now, ACTOR).policy(subscription.renewal_plan_id)
+    policy = UnitOfWork(visit.now, ACTOR).policy(subscription.renewal_plan_id)
     return _(
         "With auto-renewal, we charge your Alipay account about %(lead)s before each period "
         "ends, until you cancel. We tell you the date and amount beforehand. You can also turn "

@@ -6,13 +6,13 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from billing.collection.changes import Changes, changing
+from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Agent, AgentPause, AgentStatus, Purchase
 from billing.models.purchase import UNPAID
 from billing.purchases.common import check_currency, words_for
+from config.api.keys import create_api_key
 from config.core.errors import NotFound
 from config.core.ids import new_id
-from config.core.keys import create_api_key
 from config.core.models import ApiKey, Scope
 from entitlements.accounts import lock_accounts
 from notifications.outbox import Notice
@@ -21,8 +21,8 @@ from notifications.outbox import Notice
 def create_agent(*, customer_id: str, actor: str, now: datetime, **fields: Any) -> Agent:
     agent = Agent(customer_id=customer_id, created_at=now, **fields)
     check_currency(agent.currency)
-    with changing(now, actor) as changes:
-        return changes.add(agent)
+    with unit_of_work(now, actor) as uow:
+        return uow.add(agent)
 
 
 def owner_of_agent(agent_id: str) -> str:
@@ -31,41 +31,41 @@ def owner_of_agent(agent_id: str) -> str:
     raise NotFound("No such agent.")
 
 
-def lock_agent(changes: Changes, agent_id: str) -> Agent:
-    lock_accounts([owner_of_agent(agent_id)], changes.now)
-    return changes.track(Agent.objects.filter(id=agent_id))[0]
+def lock_agent(uow: UnitOfWork, agent_id: str) -> Agent:
+    lock_accounts([owner_of_agent(agent_id)], uow.now)
+    return uow.track(Agent.objects.filter(id=agent_id))[0]
 
 
 def update_agent(*, agent_id: str, actor: str, now: datetime, **limits: Any) -> None:
     """New limits apply to what is reserved from now on."""
-    with changing(now, actor) as changes:
-        agent = lock_agent(changes, agent_id)
+    with unit_of_work(now, actor) as uow:
+        agent = lock_agent(uow, agent_id)
         for name, value in limits.items():
             setattr(agent, name, value)
-        changes.log(agent, "update", "; ".join(f"{k}: {v}" for k, v in limits.items()))
+        uow.log(agent, "update", "; ".join(f"{k}: {v}" for k, v in limits.items()))
 
 
 def pause_agent(*, agent_id: str, actor: str, now: datetime, reason: str = "") -> None:
-    with changing(now, actor, reason) as changes:
-        pause(changes, lock_agent(changes, agent_id), AgentPause.REQUESTED)
+    with unit_of_work(now, actor, reason) as uow:
+        pause(uow, lock_agent(uow, agent_id), AgentPause.REQUESTED)
 
 
 def resume_agent(*, agent_id: str, actor: str, now: datetime, reason: str = "") -> None:
-    with changing(now, actor, reason) as changes:
-        agent = lock_agent(changes, agent_id)
+    with unit_of_work(now, actor, reason) as uow:
+        agent = lock_agent(uow, agent_id)
         if agent.status == AgentStatus.PAUSED:
-            changes.move(agent.resume, now)
-            changes.withdraw(agent.id)
+            uow.transition(agent.resume, now)
+            uow.withdraw(agent.id)
 
 
-def pause(changes: Changes, agent: Agent, cause: str) -> None:
+def pause(uow: UnitOfWork, agent: Agent, cause: str) -> None:
     """Its unpaid purchases lapse."""
     if agent.status == AgentStatus.PAUSED:
         return
-    changes.move(agent.pause, cause)
-    changes.flush()
-    for purchase in changes.track(Purchase.objects.filter(agent=agent, status__in=UNPAID)):
-        purchase.expires_at = changes.now
+    uow.transition(agent.pause, cause)
+    uow.flush()
+    for purchase in uow.track(Purchase.objects.filter(agent=agent, status__in=UNPAID)):
+        purchase.expires_at = uow.now
     if cause != AgentPause.REQUESTED:
         notice = Notice(
             recipient_id=agent.customer_id,
@@ -74,13 +74,13 @@ def pause(changes: Changes, agent: Agent, cause: str) -> None:
             topic=agent.id,
             values={"agent": agent.name, "reason": words_for(agent.customer_id, f"agent_{cause}")},
         )
-        changes.notify(notice)
+        uow.notify(notice)
 
 
-def count_failure(changes: Changes, agent: Agent) -> None:
+def count_failure(uow: UnitOfWork, agent: Agent) -> None:
     agent.failures_in_a_row += 1
     if agent.failures_in_a_row >= agent.failure_limit:
-        pause(changes, agent, AgentPause.FAILURES)
+        pause(uow, agent, AgentPause.FAILURES)
 
 
 def live_keys(agent_id: str) -> QuerySet[ApiKey]:
@@ -89,13 +89,13 @@ def live_keys(agent_id: str) -> QuerySet[ApiKey]:
 
 def issue_agent_key(*, agent_id: str, actor: str, now: datetime) -> str:
     """Returns the secret, which is shown once. The agent's earlier key stops working."""
-    with changing(now, actor) as changes:
-        changes.log(lock_agent(changes, agent_id), "issue_key")
+    with unit_of_work(now, actor) as uow:
+        uow.log(lock_agent(uow, agent_id), "issue_key")
         live_keys(agent_id).update(revoked_at=timezone.now())
         return create_api_key(agent_id, scope=Scope.AGENT, subject=agent_id)
 
 
 def revoke_agent_key(*, agent_id: str, actor: str, now: datetime) -> None:
-    with changing(now, actor) as changes:
-        changes.log(lock_agent(changes, agent_id), "revoke_key")
+    with unit_of_work(now, actor) as uow:
+        uow.log(lock_agent(uow, agent_id), "revoke_key")
         live_keys(agent_id).update(revoked_at=timezone.now())

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 
-from billing.collection.changes import Changes, changing
 from billing.collection.payments import PaymentUnresolved
 from billing.collection.refunds import refund_bill, refundable_amount
+from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Agent, AgentPause, BillStatus, Purchase, PurchaseStatus, RefundCause
 from billing.models.bill import IN_FLIGHT
 from billing.models.purchase import UNBILLED, UNPAID
@@ -43,22 +43,22 @@ def make_purchase(
 ) -> Purchase:
     """Reserves the budget and, unless the amount is an estimate, goes on to payment."""
     asked = {"merchant": merchant, "purpose": purpose, "estimate": amount, "currency": currency}
-    with changing(now, actor) as changes:
-        agent = lock_agent(changes, agent_id)
+    with unit_of_work(now, actor) as uow:
+        agent = lock_agent(uow, agent_id)
         if key and (earlier := agent.purchases.filter(key=key).exclude(key="").first()):
             if any(getattr(earlier, name) != value for name, value in asked.items()):
                 message = "This Idempotency-Key was used for a different purchase."
                 raise IdempotencyConflict(message, param="Idempotency-Key")
             return earlier
         purchase = Purchase(key=key, amount=amount, price_is_final=not estimate, **asked)
-        _admit(changes, agent, purchase)
+        _admit(uow, agent, purchase)
     # The pause that a burst causes is kept, so its refusal comes after the commit.
     budget.require_active(agent)
     return purchase
 
 
-def _admit(changes: Changes, agent: Agent, purchase: Purchase) -> None:
-    now = changes.now
+def _admit(uow: UnitOfWork, agent: Agent, purchase: Purchase) -> None:
+    now = uow.now
     if purchase.currency != agent.currency:
         raise DomainError(f"currency: The agent spends {agent.currency}.", param="currency")
     purchase.day = budget.budget_day(now)
@@ -66,77 +66,77 @@ def _admit(changes: Changes, agent: Agent, purchase: Purchase) -> None:
     budget.check_allowed(agent, purchase.merchant, purchase.purpose)
     budget.check_amount(agent, purchase.day, purchase.amount)
     if budget.is_bursting(agent, now):
-        pause(changes, agent, AgentPause.BURST)
+        pause(uow, agent, AgentPause.BURST)
         return
     purchase.agent, purchase.customer_id = agent, agent.customer_id
     purchase.daily_limit = agent.daily_limit
     purchase.created_at, purchase.expires_at = now, now + PRICE_WITHIN
     if agent.approval_above is None or purchase.amount <= agent.approval_above:
         purchase.approved_amount = purchase.amount
-    advance(changes, changes.add(purchase))
+    advance(uow, uow.add(purchase))
 
 
 @contextmanager
 def _acting_on(
     purchase_id: str, statuses: tuple[str, ...], actor: str, now: datetime, reason: str = ""
-) -> Iterator[tuple[Changes, Purchase]]:
-    with changing(now, actor, reason) as changes:
-        if not (found := lock_purchases(changes, [purchase_id])):
+) -> Iterator[tuple[UnitOfWork, Purchase]]:
+    with unit_of_work(now, actor, reason) as uow:
+        if not (found := lock_purchases(uow, [purchase_id])):
             if Purchase.objects.filter(id=purchase_id).exists():
                 raise WrongPurchaseStatus("The purchase has just been billed.")
             raise NotFound("No such purchase.")
         purchase = found[0]
-        _catch_up(changes, purchase)
+        _catch_up(uow, purchase)
         ran_out = purchase.status in UNBILLED and (purchase.expires_at or now) <= now
         status = S.EXPIRED if ran_out else purchase.status
         if status not in statuses:
             raise WrongPurchaseStatus(f"The purchase is {status}.", status=status)
-        yield changes, purchase
+        yield uow, purchase
 
 
-def _catch_up(changes: Changes, purchase: Purchase) -> None:
-    if purchase.bill and purchase.bill.follow_up_at:
-        follow_up_purchases(changes, [purchase.bill])
+def _catch_up(uow: UnitOfWork, purchase: Purchase) -> None:
+    if purchase.bill and purchase.bill.fulfilment_due_at:
+        follow_up_purchases(uow, [purchase.bill])
 
 
 def confirm_purchase(*, purchase_id: str, amount: int, actor: str, now: datetime) -> Purchase:
     """States the final price. One above what was approved waits for the customer."""
-    with _acting_on(purchase_id, (S.RESERVED,), actor, now) as (changes, purchase):
+    with _acting_on(purchase_id, (S.RESERVED,), actor, now) as (uow, purchase):
         if amount > purchase.amount:
             budget.check_amount(purchase.agent, purchase.day, amount, purchase.amount)
             purchase.daily_limit = max(purchase.daily_limit, purchase.agent.daily_limit)
         purchase.amount, purchase.price_is_final = amount, True
-        changes.log(purchase, "confirm", f"The final price is {amount}.")
-        advance(changes, purchase)
+        uow.log(purchase, "confirm", f"The final price is {amount}.")
+        advance(uow, purchase)
     return purchase
 
 
 def approve_purchase(*, purchase_id: str, amount: int, actor: str, now: datetime) -> Purchase:
     """`amount` is what the customer was shown, so a stale page approves no higher price."""
-    with _acting_on(purchase_id, (S.NEEDS_APPROVAL,), actor, now) as (changes, purchase):
+    with _acting_on(purchase_id, (S.NEEDS_APPROVAL,), actor, now) as (uow, purchase):
         if amount != purchase.amount:
             raise Conflict(f"amount: The purchase is now for {purchase.amount}.", param="amount")
         purchase.approved_amount = amount
-        changes.log(purchase, "approve")
-        advance(changes, purchase)
+        uow.log(purchase, "approve")
+        advance(uow, purchase)
     return purchase
 
 
 def decline_purchase(*, purchase_id: str, actor: str, now: datetime) -> Purchase:
-    with _acting_on(purchase_id, UNPAID, actor, now) as (changes, purchase):
+    with _acting_on(purchase_id, UNPAID, actor, now) as (uow, purchase):
         _require_no_payment(purchase)
-        end_unpaid(changes, purchase, purchase.decline)
+        end_unpaid(uow, purchase, purchase.decline)
     return purchase
 
 
 def cancel_purchase(*, purchase_id: str, actor: str, now: datetime) -> Purchase:
     """Gives up a purchase whose call has not started, with a refund if it is paid."""
-    with _acting_on(purchase_id, (*UNPAID, S.PAID), actor, now) as (changes, purchase):
+    with _acting_on(purchase_id, (*UNPAID, S.PAID), actor, now) as (uow, purchase):
         _require_no_payment(purchase)
         if purchase.status == S.PAID:
-            _refund(changes, purchase)
+            _refund(uow, purchase)
         else:
-            end_unpaid(changes, purchase, purchase.cancel)
+            end_unpaid(uow, purchase, purchase.cancel)
     return purchase
 
 
@@ -147,32 +147,32 @@ def _require_no_payment(purchase: Purchase) -> None:
 
 def start_purchase(*, purchase_id: str, actor: str, now: datetime) -> Purchase:
     """Succeeds once for a paid purchase. Only then may the agent make its outside call."""
-    with _acting_on(purchase_id, (S.PAID,), actor, now) as (changes, purchase):
+    with _acting_on(purchase_id, (S.PAID,), actor, now) as (uow, purchase):
         budget.require_active(purchase.agent)
         if purchase.bill and purchase.bill.status != BillStatus.SUCCESS:
             raise WrongPurchaseStatus("The purchase is being refunded.", status=S.REFUNDING)
-        changes.move(purchase.start, now, now + REPORT_WITHIN)
+        uow.transition(purchase.start, now, now + REPORT_WITHIN)
     return purchase
 
 
 def complete_purchase(*, purchase_id: str, actor: str, now: datetime) -> Purchase:
-    with _acting_on(purchase_id, (S.STARTED,), actor, now) as (changes, purchase):
-        changes.move(purchase.complete)
+    with _acting_on(purchase_id, (S.STARTED,), actor, now) as (uow, purchase):
+        uow.transition(purchase.complete)
         purchase.agent.failures_in_a_row = 0
     return purchase
 
 
 def fail_purchase(*, purchase_id: str, reason: str = "", actor: str, now: datetime) -> Purchase:
     """The outside call failed, so the money goes back the way it came."""
-    with _acting_on(purchase_id, (S.STARTED,), actor, now, reason) as (changes, purchase):
-        _refund(changes, purchase)
-        count_failure(changes, purchase.agent)
+    with _acting_on(purchase_id, (S.STARTED,), actor, now, reason) as (uow, purchase):
+        _refund(uow, purchase)
+        count_failure(uow, purchase.agent)
     return purchase
 
 
-def _refund(changes: Changes, purchase: Purchase) -> None:
+def _refund(uow: UnitOfWork, purchase: Purchase) -> None:
     assert purchase.bill is not None
-    changes.move(purchase.give_up)
-    while refundable_amount(changes, purchase.bill):
-        refund_bill(changes, purchase.bill, None, RefundCause.CANCELLATION)
-    _catch_up(changes, purchase)
+    uow.transition(purchase.give_up)
+    while refundable_amount(uow, purchase.bill):
+        refund_bill(uow, purchase.bill, None, RefundCause.CANCELLATION)
+    _catch_up(uow, purchase)

@@ -12,8 +12,8 @@ from billing.channels.registry import channel_rules, get_channel
 from billing.collection.agreements import terms_of
 from billing.collection.batches import BATCH, LEASE, due_by, together_or_alone
 from billing.collection.bills import issue_bill
-from billing.collection.changes import Changes, changing
 from billing.collection.locks import locked
+from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Agreement, Bill, CaseKind, Customer
 from config.core.errors import Conflict, DomainError
 from notifications.models import Recipient
@@ -38,18 +38,18 @@ def words_for(customer_id: str, key: str, **parts: object) -> str:
     return phrase(key, locale, **parts)
 
 
-def issue_order(changes: Changes, **fields: Any) -> Bill:
+def issue_order(uow: UnitOfWork, **fields: Any) -> Bill:
     """A bill that is no debt: unpaid, it lapses."""
-    return issue_bill(changes, channel=LINK_CHANNEL, expires_at=changes.now + PAY_WITHIN, **fields)
+    return issue_bill(uow, channel=LINK_CHANNEL, expires_at=uow.now + PAY_WITHIN, **fields)
 
 
-def mark_followed(changes: Changes, bill: Bill) -> None:
+def mark_followed(uow: UnitOfWork, bill: Bill) -> None:
     if bill.awaits_delivery:
-        bill.fulfilled_at = changes.now
-        changes.log(bill, "fulfil")
+        bill.fulfilled_at = uow.now
+        uow.log(bill, "fulfil")
     if bill.awaits_reversal:
-        bill.reversed_at = changes.now
-        changes.log(bill, "reverse")
+        bill.reversed_at = uow.now
+        uow.log(bill, "reverse")
 
 
 def take_turn_to_sign(customer_id: str) -> None:
@@ -67,7 +67,10 @@ def link_to_sign(agreement: Agreement, client: str, return_url: str, now: dateti
 
 
 def work_off(
-    rows: QuerySet[Any], field: str, work: Callable[[Changes, Sequence[Any]], None], now: datetime
+    rows: QuerySet[Any],
+    field: str,
+    work: Callable[[UnitOfWork, Sequence[Any]], None],
+    now: datetime,
 ) -> int:
     """`work` gets the keys of due rows, and must lock them and look again.
 
@@ -75,12 +78,12 @@ def work_off(
     """
 
     def work_on(ids: Sequence[str]) -> None:
-        with changing(now) as changes:
-            work(changes, ids)
+        with unit_of_work(now) as uow:
+            work(uow, ids)
 
     ids = list(due_by(rows, field, now).values_list("pk", flat=True)[:BATCH])
     for id in together_or_alone(work_on, ids):
-        with changing(now) as changes:
+        with unit_of_work(now) as uow:
             due_by(rows, field, now).filter(pk=id).update(**{field: now + LEASE})
-            changes.open_case(CaseKind.WORK_FAILING, f"{rows.model._meta.model_name}:{id}")
+            uow.open_case(CaseKind.WORK_FAILING, f"{rows.model._meta.model_name}:{id}")
     return len(ids)

@@ -7,9 +7,9 @@ from datetime import datetime
 from django.db.models import F, Q, QuerySet, Sum
 
 from billing.collection.batches import BATCH, due_by
-from billing.collection.changes import Changes, changing
 from billing.collection.locks import attempts_of
 from billing.collection.payments import pay_outside
+from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import (
     AttemptStatus,
     Bill,
@@ -48,7 +48,7 @@ def expiry_of(bill: Bill) -> datetime | None:
     return add_days(bill.paid_at, days) if days else None
 
 
-def _enter(changes: Changes, lot: CreditLot, kind: str, amount: int, bill_id: str) -> None:
+def _enter(uow: UnitOfWork, lot: CreditLot, kind: str, amount: int, bill_id: str) -> None:
     lot.remaining += amount
     entry = CreditEntry(
         customer_id=lot.customer_id,
@@ -57,81 +57,81 @@ def _enter(changes: Changes, lot: CreditLot, kind: str, amount: int, bill_id: st
         amount=amount,
         currency=lot.currency,
         bill_id=bill_id,
-        actor=changes.actor,
-        created_at=changes.now,
+        actor=uow.actor,
+        created_at=uow.now,
     )
-    changes.announce(f"credit.{kind}", changes.add(entry), amount=amount, currency=lot.currency)
+    uow.announce(f"credit.{kind}", uow.add(entry), amount=amount, currency=lot.currency)
 
 
-def pay_from_credit(changes: Changes, bills: Sequence[Bill]) -> None:
+def pay_from_credit(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
     """Pays each of the locked bills that is waiting, if its customer's credit covers all of it."""
     if not (bills := [bill for bill in bills if bill.status in WAITING]):
         return
     customer_ids = {bill.customer_id for bill in bills}
-    lock_accounts(customer_ids, changes.now)
-    changes.flush()
+    lock_accounts(customer_ids, uow.now)
+    uow.flush()
     purses = defaultdict(list)
-    for lot in changes.track(live_lots(changes.now).filter(customer__in=customer_ids)):
+    for lot in uow.track(live_lots(uow.now).filter(customer__in=customer_ids)):
         purses[lot.customer_id, lot.currency].append(lot)
     for bill in bills:
-        _spend(changes, purses[bill.customer_id, bill.currency], bill)
+        _spend(uow, purses[bill.customer_id, bill.currency], bill)
     watching = TopUp.objects.filter(customer__in=customer_ids, meter=CREDIT_METER, ended_at=None)
     for customer_id, currency in watching.values_list("customer_id", "currency"):
         balance = sum(lot.remaining for lot in purses[customer_id, currency])
-        trip_watch(customer_id, CREDIT_METER, balance, changes.now)
+        trip_watch(customer_id, CREDIT_METER, balance, uow.now)
 
 
-def _spend(changes: Changes, lots: Sequence[CreditLot], bill: Bill) -> None:
+def _spend(uow: UnitOfWork, lots: Sequence[CreditLot], bill: Bill) -> None:
     if sum(lot.remaining for lot in lots) < bill.amount:
         return
     missing = bill.amount
     for lot in lots:
         if taken := min(missing, lot.remaining):
-            _enter(changes, lot, CreditMove.SPENT, -taken, bill.id)
+            _enter(uow, lot, CreditMove.SPENT, -taken, bill.id)
             missing -= taken
-    pay_outside(changes, bill, Trigger.CREDIT)
+    pay_outside(uow, bill, Trigger.CREDIT)
 
 
-def return_refunded_credit(changes: Changes, bills: Sequence[Bill]) -> None:
+def return_refunded_credit(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
     """What is refunded of a bill that credit paid goes back to its lots, last spent first."""
     for bill in (bill for bill in bills if bill.refunded_amount):
-        lock_accounts([bill.customer_id], changes.now)
-        changes.flush()
+        lock_accounts([bill.customer_id], uow.now)
+        uow.flush()
         entries = CreditEntry.objects.filter(bill=bill)
         spent = dict(entries.values_list("lot").annotate(net=-Sum("amount")))
         owed = sum(spent.values()) - (bill.amount - bill.refunded_amount)
         lots = CreditLot.objects.filter(id__in=spent).select_related("bill")
-        for lot in changes.track(lots.order_by(F("expires_at").desc(nulls_first=True), "-id")):
+        for lot in uow.track(lots.order_by(F("expires_at").desc(nulls_first=True), "-id")):
             if (returned := min(owed, spent[lot.id])) > 0:
-                _enter(changes, lot, CreditMove.RETURNED, returned, bill.id)
+                _enter(uow, lot, CreditMove.RETURNED, returned, bill.id)
                 owed -= returned
                 # The channel may have refunded this credit while it was spent.
-                _take_out(changes, lot, max(lot.bill.refunded_amount - lot.refunded, 0))
+                _take_out(uow, lot, max(lot.bill.refunded_amount - lot.refunded, 0))
 
 
-def unused_credit(changes: Changes, bill: Bill) -> int:
+def unused_credit(uow: UnitOfWork, bill: Bill) -> int:
     """Brings a paid credit bill's lot in line with its refunds, and says what is left of it."""
-    lock_accounts([bill.customer_id], changes.now)
-    attempts = attempts_of(changes, bill)
+    lock_accounts([bill.customer_id], uow.now)
+    attempts = attempts_of(uow, bill)
     payment = next(a for a in attempts if a.status == AttemptStatus.SUCCEEDED and not a.is_surplus)
-    lot = _lot_of(changes, bill)
-    _take_out(changes, lot, payment.refunds_committed - lot.refunded)
+    lot = _lot_of(uow, bill)
+    _take_out(uow, lot, payment.refunds_committed - lot.refunded)
     if short := payment.refunds_committed - lot.refunded:
         # Only a refund made at the channel can return credit that is gone.
-        changes.open_case(CaseKind.REFUND_MISMATCH, lot.id, bill, amount=short)
-    return lot.remaining if lot.expires_at is None or changes.now < lot.expires_at else 0
+        uow.open_case(CaseKind.REFUND_MISMATCH, lot.id, bill, amount=short)
+    return lot.remaining if lot.expires_at is None or uow.now < lot.expires_at else 0
 
 
-def _take_out(changes: Changes, lot: CreditLot, amount: int) -> None:
+def _take_out(uow: UnitOfWork, lot: CreditLot, amount: int) -> None:
     """As much as is left. A negative amount puts back what a failed refund took."""
     if taken := min(amount, lot.remaining):
         lot.refunded += taken
         kind = CreditMove.REFUNDED if taken > 0 else CreditMove.RESTORED
-        _enter(changes, lot, kind, -taken, lot.bill_id)
+        _enter(uow, lot, kind, -taken, lot.bill_id)
 
 
-def _lot_of(changes: Changes, bill: Bill) -> CreditLot:
-    for lot in changes.track(CreditLot.objects.filter(bill=bill)):
+def _lot_of(uow: UnitOfWork, bill: Bill) -> CreditLot:
+    for lot in uow.track(CreditLot.objects.filter(bill=bill)):
         return lot
     lot = CreditLot(
         customer_id=bill.customer_id,
@@ -139,9 +139,9 @@ def _lot_of(changes: Changes, bill: Bill) -> CreditLot:
         amount=bill.amount,
         currency=bill.currency,
         expires_at=expiry_of(bill),
-        created_at=changes.now,
+        created_at=uow.now,
     )
-    _enter(changes, changes.add(lot), CreditMove.BOUGHT, bill.amount, bill.id)
+    _enter(uow, uow.add(lot), CreditMove.BOUGHT, bill.amount, bill.id)
     return lot
 
 
@@ -154,8 +154,8 @@ def expire_credit(now: datetime) -> int:
     due = due_by(expiring_lots(), "expires_at", now)
     if not (owners := dict(due.values_list("id", "customer_id")[:BATCH])):
         return 0
-    with changing(now) as changes:
+    with unit_of_work(now) as uow:
         lock_accounts(owners.values(), now)
-        for lot in changes.track(due.filter(id__in=owners)):
-            _enter(changes, lot, CreditMove.EXPIRED, -lot.remaining, lot.bill_id)
+        for lot in uow.track(due.filter(id__in=owners)):
+            _enter(uow, lot, CreditMove.EXPIRED, -lot.remaining, lot.bill_id)
     return len(owners)

@@ -9,8 +9,8 @@ from billing.channels.registry import channel_rules
 from billing.collection import timing
 from billing.collection.agreements import end_agreement, propose_agreement
 from billing.collection.bills import charge_at_once
-from billing.collection.changes import Changes, changing
 from billing.collection.locks import lock_agreements, locked
+from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Agent, Agreement, AgreementStatus, Bill, BillStatus
 from billing.purchases.agents import lock_agent, owner_of_agent
 from billing.purchases.common import link_to_sign, take_turn_to_sign
@@ -29,11 +29,11 @@ def delegate(
     now: datetime,
 ) -> tuple[Agreement, Link]:
     """Asks the customer to sign for `amount` in all. It ends the agent's earlier delegation."""
-    with changing(now, actor) as changes:
-        agent = _end_present(changes, agent_id)
+    with unit_of_work(now, actor) as uow:
+        agent = _end_present(uow, agent_id)
         until = timing.channel_date(now, channel_rules(CHANNEL)) + valid_days * timing.DAY
         agent.delegation = agreement = propose_agreement(
-            changes,
+            uow,
             customer_id=agent.customer_id,
             channel=CHANNEL,
             ceiling=amount,
@@ -43,16 +43,16 @@ def delegate(
 
 
 def end_delegation(*, agent_id: str, actor: str, now: datetime) -> None:
-    with changing(now, actor) as changes:
-        _end_present(changes, agent_id)
+    with unit_of_work(now, actor) as uow:
+        _end_present(uow, agent_id)
 
 
-def _end_present(changes: Changes, agent_id: str) -> Agent:
+def _end_present(uow: UnitOfWork, agent_id: str) -> Agent:
     take_turn_to_sign(owner_of_agent(agent_id))
     ids = Agreement.objects.filter(agent=agent_id).values_list("id", flat=True)
-    for agreement in lock_agreements(changes, ids).values():
-        end_agreement(changes, agreement)
-    return lock_agent(changes, agent_id)
+    for agreement in lock_agreements(uow, ids).values():
+        end_agreement(uow, agreement)
+    return lock_agent(uow, agent_id)
 
 
 def delegated_budget_left(agreement: Agreement) -> int:
@@ -62,20 +62,20 @@ def delegated_budget_left(agreement: Agreement) -> int:
     return max((agreement.ceiling or 0) - int(taken["total"]), 0)
 
 
-def charge_under_delegation(changes: Changes, agent: Agent, bill: Bill) -> bool:
+def charge_under_delegation(uow: UnitOfWork, agent: Agent, bill: Bill) -> bool:
     """Says whether the agent has a delegation that covers the bill."""
     agreement = agent.delegation
-    if not (agreement and agreement.covers(bill.amount, changes.now)):
+    if not (agreement and agreement.covers(bill.amount, uow.now)):
         return False
     if delegated_budget_left(agreement) < bill.amount:
         return False
     bill.extras = {"external_delegation_id": agreement.external_no}
-    charge_at_once(changes, bill, agreement)
+    charge_at_once(uow, bill, agreement)
     return True
 
 
-def doubt_delegation(changes: Changes, bill: Bill) -> None:
+def doubt_delegation(uow: UnitOfWork, bill: Bill) -> None:
     """After a refusal: no message says when a customer withdraws one."""
     signed = Agreement.objects.filter(id=bill.agreement_id, status=AgreementStatus.ACTIVE)
-    for agreement in changes.track(locked(signed, skip=True)):
-        agreement.ask_about(changes.now)
+    for agreement in uow.track(locked(signed, skip=True)):
+        agreement.ask_about(uow.now)

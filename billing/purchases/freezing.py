@@ -1,15 +1,15 @@
 """No more overage while a usage bill is unpaid."""
 
-from billing.collection.changes import Changes
+from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Bill, BillKind, Subscription
 from billing.models.bill import UNPAID
 from entitlements.models import Access
 from entitlements.overage import freeze_overage
 
 
-def freeze_debtors(changes: Changes, customer_ids: set[str]) -> None:
+def freeze_debtors(uow: UnitOfWork, customer_ids: set[str]) -> None:
     """A debt holds for its plan group, so subscribing anew does not escape it."""
-    changes.flush()
+    uow.flush()
     debts = Bill.objects.filter(customer__in=customer_ids, kind=BillKind.USAGE, status__in=UNPAID)
     owed = set(debts.values_list("customer_id", "subscription__group"))
     accesses = Access.objects.filter(account__in=customer_ids)
@@ -19,5 +19,5 @@ def freeze_debtors(changes: Changes, customer_ids: set[str]) -> None:
     for subscription in Subscription.objects.filter(id__in=frozen):
         owes = (subscription.customer_id, subscription.group) in owed
         if owes != frozen[subscription.id]:
-            freeze_overage([subscription.id], owes, changes.now)
-            changes.emit("overage.frozen" if owes else "overage.resumed", subscription)
+            freeze_overage([subscription.id], owes, uow.now)
+            uow.emit("overage.frozen" if owes else "overage.resumed", subscription)

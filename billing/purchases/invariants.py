@@ -65,13 +65,13 @@ def _prepaid() -> Iterator[Check]:
     granted = Exists(Grant.objects.filter(source=OuterRef("id")))
     yield 5, "A fulfilled pack has no grant", delivered.filter(~granted, kind=BillKind.PACK)
     still_spendable = CreditLot.objects.filter(
-        bill__follow_up_at=None, refunded__lt=F("bill__refunded_amount"), bill__cases=None
+        bill__fulfilment_due_at=None, refunded__lt=F("bill__refunded_amount"), bill__cases=None
     )
     yield 6, "Refunded credit was not taken out of the balance", still_spendable
     draws = CreditEntry.objects.filter(kind__in=(CreditMove.SPENT, CreditMove.RETURNED))
     drawn = _total(draws.filter(bill=OuterRef("id")), "amount")
     by_credit = Exists(Attempt.objects.filter(bill=OuterRef("id"), trigger=Trigger.CREDIT))
-    settled = Bill.objects.filter(by_credit, follow_up_at=None)
+    settled = Bill.objects.filter(by_credit, fulfilment_due_at=None)
     wrong = settled.exclude(refunded_amount=F("amount") + drawn)
     yield 6, "A bill paid from credit drew another amount", wrong
     paid_nothing = draws.exclude(bill__attempts__trigger=Trigger.CREDIT)
@@ -104,7 +104,7 @@ def _purchases() -> Iterator[Check]:
     early = released.exclude(bill__status__in=gone)
     yield 3, "A purchase freed its budget while money may move", early
     timed = (*states.UNBILLED, PurchaseStatus.STARTED)
-    behind = Q(status=PurchaseStatus.AWAITING_PAYMENT, bill__follow_up_at=None) & ~Q(
+    behind = Q(status=PurchaseStatus.AWAITING_PAYMENT, bill__fulfilment_due_at=None) & ~Q(
         bill__status__in=UNPAID
     )
     stuck = Purchase.objects.filter(Q(status__in=timed, expires_at=None) | behind)

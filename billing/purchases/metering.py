@@ -8,12 +8,12 @@ from typing import Any
 from django.db import transaction
 from django.db.models import F
 
-from billing.collection.changes import Changes, changing
 from billing.collection.locks import lock_subscription, locked
+from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import MeteredPeriod, Plan, SpendingCap, Subscription, UsagePrice
 from billing.purchases.freezing import freeze_debtors
 from billing.purchases.prices import Tier, rounded_total, slices, units_within
-from billing.subscriptions.standing import Standing, load_standings
+from billing.subscriptions.context import SubscriptionContext, load_contexts
 from config.core.errors import DomainError
 from config.core.money import MAX_AMOUNT
 from entitlements.models import Grant, GrantKind
@@ -47,64 +47,64 @@ def set_spending_cap(
     *, subscription_id: str, meter: str, amount: int | None, actor: str, now: datetime
 ) -> None:
     """Applies at once. None leaves only the plan's cap."""
-    with changing(now, actor) as changes:
-        subscription = lock_subscription(changes, subscription_id)
+    with unit_of_work(now, actor) as uow:
+        subscription = lock_subscription(uow, subscription_id)
         priced = UsagePrice.objects.filter(plan=subscription.plan_id, meter=meter)
         if not (priced.exists() or subscription.metered_periods.filter(meter=meter).exists()):
             raise DomainError("meter: The plan has no usage price for it.", param="meter")
         subscription.spending_caps.filter(meter=meter).delete()
         if amount is not None:
             subscription.spending_caps.create(meter=meter, amount=amount)
-        changes.log(subscription, "set_spending_cap", f"{meter}: {amount}")
+        uow.log(subscription, "set_spending_cap", f"{meter}: {amount}")
         if subscription.paid_through:
-            meter_periods(changes, load_standings(changes, [subscription]))
+            meter_periods(uow, load_contexts(uow, [subscription]))
 
 
-def meter_periods(changes: Changes, standings: Sequence[Standing]) -> None:
+def meter_periods(uow: UnitOfWork, contexts: Sequence[SubscriptionContext]) -> None:
     """Opens overage in each current period and each that is paid ahead. Safe to repeat."""
     prices = defaultdict(list)
     for price in UsagePrice.objects.all():
         prices[price.plan_id].append(price)
     if not prices:
         return
-    changes.flush()
-    ids = [standing.subscription.id for standing in standings]
+    uow.flush()
+    ids = [context.subscription.id for context in contexts]
     rows = MeteredPeriod.objects.filter(
         subscription__in=ids, starts_at__gte=F("subscription__current_period_start")
     )
     opened: dict[tuple[str, datetime], dict[str, MeteredPeriod]] = defaultdict(dict)
-    for row in changes.track(rows.select_related("price")):
+    for row in uow.track(rows.select_related("price")):
         opened[row.subscription_id, row.starts_at][row.meter] = row
     own = SpendingCap.objects.filter(subscription__in=ids)
     caps = {(cap.subscription_id, cap.meter): cap.amount for cap in own}
     terms = []
-    for standing in standings:
-        subscription = standing.subscription
-        for start, end, plan_id in _paid_periods(standing):
+    for context in contexts:
+        subscription = context.subscription
+        for start, end, plan_id in _paid_periods(context):
             metered = opened[subscription.id, start]
             before = {meter: _terms(subscription, row) for meter, row in metered.items()}
-            _choose_prices(changes, subscription, start, metered, prices[plan_id])
+            _choose_prices(uow, subscription, start, metered, prices[plan_id])
             for meter, row in metered.items():
                 row.ends_at = end
                 row.spending_cap = _cap(row, caps.get((subscription.id, meter)))
                 if (after := _terms(subscription, row)) != before.get(meter):
                     terms.append(after)
-    allow_overage(terms, changes.now)
-    freeze_debtors(changes, {each.customer_id for each in terms})
+    allow_overage(terms, uow.now)
+    freeze_debtors(uow, {each.customer_id for each in terms})
 
 
-def _paid_periods(standing: Standing) -> Iterator[tuple[datetime, datetime, str]]:
-    subscription = standing.subscription
+def _paid_periods(context: SubscriptionContext) -> Iterator[tuple[datetime, datetime, str]]:
+    subscription = context.subscription
     if subscription.current_period_end != subscription.trial_ends_at:
         start, end = subscription.current_period_start, subscription.current_period_end
         yield start, end, subscription.plan_id
     # A later bill for the same period changes its plan.
-    for period, plan_id in {bill.period: bill.plan_id for bill in standing.prepaid}.items():
+    for period, plan_id in {bill.period: bill.plan_id for bill in context.prepaid}.items():
         yield *period, plan_id or ""
 
 
 def _choose_prices(
-    changes: Changes,
+    uow: UnitOfWork,
     subscription: Subscription,
     start: datetime,
     metered: dict[str, MeteredPeriod],
@@ -120,8 +120,8 @@ def _choose_prices(
     for meter in in_force.keys() - metered.keys():
         row = MeteredPeriod(subscription=subscription, meter=meter, starts_at=start)
         row.price = in_force[meter]
-        metered[meter] = changes.add(row)
-    if changes.now < start:
+        metered[meter] = uow.add(row)
+    if uow.now < start:
         for meter, row in metered.items():
             row.is_void = meter not in in_force
             row.price = in_force.get(meter, row.price)

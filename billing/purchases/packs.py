@@ -6,8 +6,8 @@ from typing import Any
 
 from billing.collection.batches import BATCH
 from billing.collection.bills import bill_number
-from billing.collection.changes import Changes, changing
 from billing.collection.locks import lock_free_bills
+from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Bill, BillKind, BillStatus, Pack, TopUp
 from billing.models.bill import WAITING
 from billing.purchases.common import check_currency, issue_order, mark_followed, words_for
@@ -17,9 +17,9 @@ from billing.purchases.credit import (
     return_refunded_credit,
     unused_credit,
 )
-from config.core.bulk import insert_all
 from config.core.errors import Conflict
 from config.core.ids import new_id
+from config.db.bulk import insert_all
 from entitlements.accounts import lock_accounts
 from entitlements.grants import GrantTerms, grant_all, withdraw_grants
 from entitlements.models import GrantKind
@@ -56,13 +56,13 @@ def buy_pack(
 ) -> Bill:
     """The bill is to be paid by link, unless credit pays it at once."""
     require_on_sale(pack)
-    with changing(now, actor) as changes:
-        bill = order_pack(changes, customer_id, pack, _new_number(changes), pack.id)
+    with unit_of_work(now, actor) as uow:
+        bill = order_pack(uow, customer_id, pack, _new_number(uow), pack.id)
         if use_credit:
-            pay_from_credit(changes, [bill])
+            pay_from_credit(uow, [bill])
             if bill.paid_at is None:
                 raise NotEnoughCredit("The credit balance is below the price.", param="use_credit")
-            follow_up_packs(changes, [bill])
+            follow_up_packs(uow, [bill])
     return bill
 
 
@@ -77,18 +77,18 @@ def buy_credit(
 ) -> Bill:
     """The bill is to be paid by link."""
     check_currency(currency)
-    with changing(now, actor) as changes:
-        number = _new_number(changes)
-        return order_credit(changes, customer_id, amount, currency, number, valid_days=valid_days)
+    with unit_of_work(now, actor) as uow:
+        number = _new_number(uow)
+        return order_credit(uow, customer_id, amount, currency, number, valid_days=valid_days)
 
 
-def _new_number(changes: Changes) -> str:
-    return bill_number(changes, new_id("order"))
+def _new_number(uow: UnitOfWork) -> str:
+    return bill_number(uow, new_id("order"))
 
 
-def order_pack(changes: Changes, customer_id: str, pack: Pack, number: str, reference: str) -> Bill:
+def order_pack(uow: UnitOfWork, customer_id: str, pack: Pack, number: str, reference: str) -> Bill:
     return _order(
-        changes,
+        uow,
         pack.name,
         pack.amount,
         pack.valid_days,
@@ -102,7 +102,7 @@ def order_pack(changes: Changes, customer_id: str, pack: Pack, number: str, refe
 
 
 def order_credit(
-    changes: Changes,
+    uow: UnitOfWork,
     customer_id: str,
     amount: int,
     currency: str,
@@ -111,7 +111,7 @@ def order_credit(
     valid_days: int | None = None,
 ) -> Bill:
     return _order(
-        changes,
+        uow,
         words_for(customer_id, "credit"),
         amount,
         valid_days,
@@ -123,20 +123,20 @@ def order_credit(
     )
 
 
-def _order(changes: Changes, name: str, amount: int, days: int | None, **fields: Any) -> Bill:
+def _order(uow: UnitOfWork, name: str, amount: int, days: int | None, **fields: Any) -> Bill:
     lines = [{"description": name, "amount": amount, "valid_days": days}]
-    return issue_order(changes, description=name, amount=amount, lines=lines, **fields)
+    return issue_order(uow, description=name, amount=amount, lines=lines, **fields)
 
 
-def follow_up_packs(changes: Changes, bills: Sequence[Bill]) -> None:
-    lock_accounts((bill.customer_id for bill in bills), changes.now)
+def follow_up_packs(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
+    lock_accounts((bill.customer_id for bill in bills), uow.now)
     paid = [bill for bill in bills if bill.awaits_delivery]
-    grant_all([grant for bill in paid for grant in _grants_of(bill, changes.now)], changes.now)
+    grant_all([grant for bill in paid for grant in _grants_of(bill, uow.now)], uow.now)
     for bill in paid:
-        changes.emit("pack.granted", bill, allowances=bill.allowances, expires_at=expiry_of(bill))
-    withdraw_grants([bill.id for bill in bills if bill.awaits_reversal], changes.now)
-    return_refunded_credit(changes, bills)
-    _finish(changes, bills)
+        uow.emit("pack.granted", bill, allowances=bill.allowances, expires_at=expiry_of(bill))
+    withdraw_grants([bill.id for bill in bills if bill.awaits_reversal], uow.now)
+    return_refunded_credit(uow, bills)
+    _finish(uow, bills)
 
 
 def _grants_of(bill: Bill, now: datetime) -> list[GrantTerms]:
@@ -156,19 +156,19 @@ def _grants_of(bill: Bill, now: datetime) -> list[GrantTerms]:
     ]
 
 
-def follow_up_credit(changes: Changes, bills: Sequence[Bill]) -> None:
-    lock_accounts((bill.customer_id for bill in bills), changes.now)
-    in_funds = [bill.customer_id for bill in bills if bill.paid_at and unused_credit(changes, bill)]
-    _finish(changes, bills)
+def follow_up_credit(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
+    lock_accounts((bill.customer_id for bill in bills), uow.now)
+    in_funds = [bill.customer_id for bill in bills if bill.paid_at and unused_credit(uow, bill)]
+    _finish(uow, bills)
     kinds = (BillKind.USAGE, BillKind.PURCHASE)
     owed = Bill.objects.filter(customer__in=in_funds, kind__in=kinds, status__in=WAITING)
     # Their own follow-up pays them from the new credit.
-    for bill in lock_free_bills(changes, owed, BATCH):
-        bill.follow_up_at = changes.now
+    for bill in lock_free_bills(uow, owed, BATCH):
+        bill.fulfilment_due_at = uow.now
 
 
-def _finish(changes: Changes, bills: Sequence[Bill]) -> None:
+def _finish(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
     ended = [bill.reference for bill in bills if bill.paid_at or bill.status == BillStatus.CLOSED]
-    TopUp.objects.filter(id__in=ended, ended_at=None).update(next_action_at=changes.now)
+    TopUp.objects.filter(id__in=ended, ended_at=None).update(next_action_at=uow.now)
     for bill in bills:
-        mark_followed(changes, bill)
+        mark_followed(uow, bill)

@@ -6,7 +6,7 @@ from fractions import Fraction
 from math import floor
 from typing import NamedTuple, TypedDict
 
-from config.core.api.fields import MAX_INT64
+from config.api.fields import MAX_INT64
 
 EXACT = Context(prec=60, traps=[Inexact])
 

@@ -3,7 +3,7 @@ from billing.purchases.credit import expire_credit, expiring_lots
 from billing.purchases.funding import lapse_due_purchases
 from billing.purchases.top_up import answer_low_balances, low_balances, tend_due_top_ups
 from billing.purchases.usage_bills import bill_due_usage
-from config.core.sweeps import Sweep, earliest
+from config.jobs.sweeps import Sweep, earliest
 from entitlements.overage import unbilled_overage
 
 PURCHASE_SWEEPS = [

@@ -12,8 +12,8 @@ from billing.channels.registry import channel_rules
 from billing.collection import timing
 from billing.collection.agreements import await_signature, end_agreement, propose_agreement
 from billing.collection.bills import bill_number, charge_at_once, close_bill
-from billing.collection.changes import Changes, changing
 from billing.collection.locks import lock_agreements, lock_bills
+from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import AgreementStatus, Bill, BillStatus, FailureClass, Pack, TopUp
 from billing.models.bill import UNPAID
 from billing.purchases.common import link_to_sign, take_turn_to_sign, work_off
@@ -49,17 +49,17 @@ def set_up_top_up(
     terms = {**_goods(pack, meter, amount), "threshold": threshold, "monthly_limit": monthly_limit}
     if monthly_limit < terms["amount"]:
         raise DomainError("monthly_limit: Allow at least one top-up.", param="monthly_limit")
-    with changing(now, actor) as changes:
+    with unit_of_work(now, actor) as uow:
         take_turn_to_sign(customer_id)
         standing = TopUp.objects.filter(customer=customer_id, meter=terms["meter"], ended_at=None)
-        earlier = _lock(changes, standing)
+        earlier = _lock(uow, standing)
         if earlier and earlier[0].status == "pending" and standing.filter(**terms).exists():
             top_up = earlier[0]
             await_signature(top_up.agreement, now)
         else:
             for each in earlier:
-                _end(changes, each)
-            top_up = _propose(changes, TopUp(customer_id=customer_id, created_at=now, **terms))
+                _end(uow, each)
+            top_up = _propose(uow, TopUp(customer_id=customer_id, created_at=now, **terms))
         return top_up, link_to_sign(top_up.agreement, client, return_url, now)
 
 
@@ -77,38 +77,38 @@ def _goods(pack: Pack | None, meter: str, amount: int | None) -> dict[str, Any]:
     return {"pack": pack, "meter": meters[0], "amount": pack.amount, "currency": pack.currency}
 
 
-def _propose(changes: Changes, top_up: TopUp) -> TopUp:
+def _propose(uow: UnitOfWork, top_up: TopUp) -> TopUp:
     shown = str(top_up.threshold) if top_up.meter else to_major(top_up.threshold)
     extras = {"trigger_amount": shown, "trigger_unit": top_up.meter or "元"}
     top_up.agreement = propose_agreement(
-        changes,
+        uow,
         customer_id=top_up.customer_id,
         channel=CHANNEL,
         ceiling=top_up.amount,
         extras={**extras, "month_limit": top_up.monthly_limit},
     )
-    lock_accounts([top_up.customer_id], changes.now)
+    lock_accounts([top_up.customer_id], uow.now)
     watch_balance(top_up.customer_id, top_up.meter, top_up.threshold)
-    changes.log(top_up, "set_up")
-    return changes.add(top_up)
+    uow.log(top_up, "set_up")
+    return uow.add(top_up)
 
 
 def stop_top_up(*, top_up_id: str, actor: str, now: datetime, reason: str = "") -> None:
-    with changing(now, actor, reason) as changes:
-        if not (found := _lock(changes, TopUp.objects.filter(id=top_up_id))):
+    with unit_of_work(now, actor, reason) as uow:
+        if not (found := _lock(uow, TopUp.objects.filter(id=top_up_id))):
             raise NotFound("No such top-up.")
         if found[0].ended_at is None:
-            _end(changes, found[0])
+            _end(uow, found[0])
 
 
-def _lock(changes: Changes, rows: QuerySet[TopUp]) -> list[TopUp]:
+def _lock(uow: UnitOfWork, rows: QuerySet[TopUp]) -> list[TopUp]:
     """With their agreements and unpaid bills. No bill is issued without the agreement's lock."""
     owners = dict(rows.values_list("id", "customer_id"))
     top_ups = TopUp.objects.filter(id__in=owners).order_by("id")
-    agreements = lock_agreements(changes, top_ups.values_list("agreement_id", flat=True))
-    lock_bills(changes, _bills_of(list(owners), status__in=UNPAID).values_list("id", flat=True))
-    lock_accounts(owners.values(), changes.now)
-    found = changes.track(top_ups)
+    agreements = lock_agreements(uow, top_ups.values_list("agreement_id", flat=True))
+    lock_bills(uow, _bills_of(list(owners), status__in=UNPAID).values_list("id", flat=True))
+    lock_accounts(owners.values(), uow.now)
+    found = uow.track(top_ups)
     for top_up in found:
         top_up.agreement = agreements[top_up.agreement_id]
     return found
@@ -118,14 +118,14 @@ def _bills_of(top_up_ids: Sequence[str], **filters: Any) -> QuerySet[Bill]:
     return Bill.objects.filter(reference__in=top_up_ids, **filters).exclude(reference="")
 
 
-def _end(changes: Changes, top_up: TopUp) -> None:
-    top_up.ended_at, top_up.next_action_at = changes.now, None
-    end_agreement(changes, top_up.agreement)
+def _end(uow: UnitOfWork, top_up: TopUp) -> None:
+    top_up.ended_at, top_up.next_action_at = uow.now, None
+    end_agreement(uow, top_up.agreement)
     unwatch_balance(top_up.customer_id, top_up.meter)
-    for bill in changes.track(_bills_of([top_up.id], status__in=UNPAID)):
-        close_bill(changes, bill, "The top-up was stopped.")
-    changes.log(top_up, "end")
-    changes.announce("top_up.ended", top_up)
+    for bill in uow.track(_bills_of([top_up.id], status__in=UNPAID)):
+        close_bill(uow, bill, "The top-up was stopped.")
+    uow.log(top_up, "end")
+    uow.announce("top_up.ended", top_up)
 
 
 def low_balances() -> QuerySet[BalanceWatch]:
@@ -134,26 +134,26 @@ def low_balances() -> QuerySet[BalanceWatch]:
 
 
 def answer_low_balances(now: datetime) -> int:
-    def answer(changes: Changes, ids: Sequence[int]) -> None:
+    def answer(uow: UnitOfWork, ids: Sequence[int]) -> None:
         watches = tripped_watches().filter(id__in=ids)
         owned = TopUp.objects.filter(customer__in=watches.values("account"), ended_at=None)
-        for top_up in _lock(changes, owned):
+        for top_up in _lock(uow, owned):
             if watches.filter(account=top_up.customer_id, meter=top_up.meter).exists():
-                _tend(changes, top_up, may_buy=True)
+                _tend(uow, top_up, may_buy=True)
 
     return work_off(low_balances(), "crossed_at", answer, now)
 
 
 def tend_due_top_ups(now: datetime) -> int:
-    def tend(changes: Changes, ids: Sequence[str]) -> None:
-        for top_up in _lock(changes, TopUp.objects.filter(id__in=ids)):
+    def tend(uow: UnitOfWork, ids: Sequence[str]) -> None:
+        for top_up in _lock(uow, TopUp.objects.filter(id__in=ids)):
             if top_up.next_action_at and top_up.next_action_at <= now:
-                _tend(changes, top_up, may_buy=False)
+                _tend(uow, top_up, may_buy=False)
 
     return work_off(TopUp.objects.all(), "next_action_at", tend, now)
 
 
-def _tend(changes: Changes, top_up: TopUp, *, may_buy: bool) -> None:
+def _tend(uow: UnitOfWork, top_up: TopUp, *, may_buy: bool) -> None:
     """The balance goes unwatched while a bill is under way, so many crossings buy once."""
     top_up.next_action_at = None
     if top_up.ended_at:
@@ -161,12 +161,12 @@ def _tend(changes: Changes, top_up: TopUp, *, may_buy: bool) -> None:
     last = _bills_of([top_up.id]).order_by("id").last()
     lapsed = last is not None and last.status == BillStatus.CLOSED
     if top_up.agreement.ended_at or (last and lapsed and last.failure_class in HOPELESS):
-        _end(changes, top_up)
+        _end(uow, top_up)
     elif last and not lapsed and last.fulfilled_at is None:
         unwatch_balance(top_up.customer_id, top_up.meter)
-    elif may_buy and top_up.status == AgreementStatus.ACTIVE and _is_low(top_up, changes.now):
+    elif may_buy and top_up.status == AgreementStatus.ACTIVE and _is_low(top_up, uow.now):
         unwatch_balance(top_up.customer_id, top_up.meter)
-        _buy_within_limit(changes, top_up)
+        _buy_within_limit(uow, top_up)
     else:
         watch_balance(top_up.customer_id, top_up.meter, top_up.threshold)
 
@@ -190,28 +190,28 @@ def spent_this_month(top_up: TopUp, now: datetime) -> int:
     return int(paid.aggregate(total=Sum("amount", default=0))["total"])
 
 
-def _buy_within_limit(changes: Changes, top_up: TopUp) -> None:
-    if spent_this_month(top_up, changes.now) + top_up.amount > top_up.monthly_limit:
-        _rest_until_next_month(changes, top_up)
+def _buy_within_limit(uow: UnitOfWork, top_up: TopUp) -> None:
+    if spent_this_month(top_up, uow.now) + top_up.amount > top_up.monthly_limit:
+        _rest_until_next_month(uow, top_up)
         return
-    number = bill_number(changes, top_up.id, _bills_of([top_up.id]).count() + 1)
+    number = bill_number(uow, top_up.id, _bills_of([top_up.id]).count() + 1)
     customer_id = top_up.customer_id
     if top_up.pack:
-        bill = order_pack(changes, customer_id, top_up.pack, number, top_up.id)
+        bill = order_pack(uow, customer_id, top_up.pack, number, top_up.id)
     else:
-        bill = order_credit(changes, customer_id, top_up.amount, top_up.currency, number, top_up.id)
-    charge_at_once(changes, bill, top_up.agreement)
+        bill = order_credit(uow, customer_id, top_up.amount, top_up.currency, number, top_up.id)
+    charge_at_once(uow, bill, top_up.agreement)
 
 
-def _rest_until_next_month(changes: Changes, top_up: TopUp) -> None:
-    month = _month_start(changes.now)
+def _rest_until_next_month(uow: UnitOfWork, top_up: TopUp) -> None:
+    month = _month_start(uow.now)
     top_up.next_action_at = month + relativedelta(months=1)
-    changes.log(top_up, "reach_limit")
-    changes.announce("top_up.limit_reached", top_up, resumes_at=top_up.next_action_at)
+    uow.log(top_up, "reach_limit")
+    uow.announce("top_up.limit_reached", top_up, resumes_at=top_up.next_action_at)
     notice = Notice(
         recipient_id=top_up.customer_id,
         kind="topup_limit_reached",
         key=f"topup_limit_reached:{top_up.id}:{month:%Y-%m}",
         values={"limit": top_up.monthly_limit, "currency": top_up.currency},
     )
-    changes.notify(notice)
+    uow.notify(notice)

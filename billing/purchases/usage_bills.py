@@ -7,10 +7,10 @@ from datetime import datetime
 from django.db.models import Count
 
 from billing.collection.bills import bill_number, close_bill, issue_bill
-from billing.collection.changes import Changes, changing
 from billing.collection.locks import lock_bill, lock_subscriptions
 from billing.collection.notices import demand
 from billing.collection.payments import require_free_slot
+from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Bill, BillKind, BillStatus, MeteredPeriod, Subscription
 from billing.purchases.common import LINK_CHANNEL, mark_followed, words_for, work_off
 from billing.purchases.credit import pay_from_credit, return_refunded_credit
@@ -29,13 +29,13 @@ def bill_due_usage(now: datetime) -> int:
     return work_off(unbilled_overage(), "bill_due_at", _bill_usage, now)
 
 
-def _bill_usage(changes: Changes, grant_ids: Sequence[str]) -> None:
-    due = unbilled_overage().filter(id__in=grant_ids, bill_due_at__lte=changes.now)
-    subscriptions = lock_subscriptions(changes, due.values_list("subscription_id", flat=True))
+def _bill_usage(uow: UnitOfWork, grant_ids: Sequence[str]) -> None:
+    due = unbilled_overage().filter(id__in=grant_ids, bill_due_at__lte=uow.now)
+    subscriptions = lock_subscriptions(uow, due.values_list("subscription_id", flat=True))
     still_due = due.filter(subscription_id__in=subscriptions)
     bill_ids = {id: new_id("bill") for id in still_due.values_list("subscription_id", flat=True)}
     claims = defaultdict(list)
-    for claim in claim_usage(bill_ids, changes.now):
+    for claim in claim_usage(bill_ids, uow.now):
         claims[claim.grant.subscription_id].append(claim)
     starts = {claim.grant.starts_at for each in claims.values() for claim in each}
     periods = MeteredPeriod.objects.filter(subscription__in=claims, starts_at__in=starts)
@@ -46,14 +46,14 @@ def _bill_usage(changes: Changes, grant_ids: Sequence[str]) -> None:
     earlier = Bill.objects.filter(subscription__in=claims, kind=BillKind.USAGE)
     counts = dict(earlier.values_list("subscription").annotate(Count("id")))
     bills = [
-        _issue(changes, subscriptions[id], counts.get(id, 0) + 1, claimed, tiers)
+        _issue(uow, subscriptions[id], counts.get(id, 0) + 1, claimed, tiers)
         for id, claimed in claims.items()
     ]
-    follow_up_usage(changes, bills)
+    follow_up_usage(uow, bills)
 
 
 def _issue(
-    changes: Changes,
+    uow: UnitOfWork,
     subscription: Subscription,
     number: int,
     claims: Sequence[UsageClaim],
@@ -79,9 +79,9 @@ def _issue(
         for grant, part in parts
     ]
     return issue_bill(
-        changes,
+        uow,
         id=claims[0].bill_id,
-        number=bill_number(changes, subscription.id, f"M{number}"),
+        number=bill_number(uow, subscription.id, f"M{number}"),
         kind=BillKind.USAGE,
         customer_id=subscription.customer_id,
         subscription=subscription,
@@ -89,30 +89,30 @@ def _issue(
         amount=rounded_total(part for _, part in parts),
         currency=subscription.currency,
         period_start=claims[0].grant.starts_at,
-        period_end=changes.now,
+        period_end=uow.now,
         lines=lines,
         channel=LINK_CHANNEL,
     )
 
 
-def follow_up_usage(changes: Changes, bills: Sequence[Bill]) -> None:
-    lock_accounts((bill.customer_id for bill in bills), changes.now)
-    pay_from_credit(changes, bills)
-    return_refunded_credit(changes, bills)
+def follow_up_usage(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
+    lock_accounts((bill.customer_id for bill in bills), uow.now)
+    pay_from_credit(uow, bills)
+    return_refunded_credit(uow, bills)
     for bill in bills:
-        mark_followed(changes, bill)
+        mark_followed(uow, bill)
         if bill.status == BillStatus.INIT:
-            changes.move(bill.require_action, reason="Credit does not cover it.")
-            demand(changes, bill, "overage_frozen")
-    freeze_debtors(changes, {bill.customer_id for bill in bills})
+            uow.transition(bill.require_action, reason="Credit does not cover it.")
+            demand(uow, bill, "overage_frozen")
+    freeze_debtors(uow, {bill.customer_id for bill in bills})
 
 
 def waive_usage_bill(*, bill_id: str, reason: str, actor: str, now: datetime) -> None:
     """Its usage is never billed again, and overage resumes."""
-    with changing(now, actor, reason) as changes:
-        bill = lock_bill(changes, bill_id)
+    with unit_of_work(now, actor, reason) as uow:
+        bill = lock_bill(uow, bill_id)
         if bill.kind != BillKind.USAGE:
             raise Conflict("Only a usage bill can be waived.")
         require_free_slot(bill)
-        close_bill(changes, bill)
-        follow_up_usage(changes, [bill])
+        close_bill(uow, bill)
+        follow_up_usage(uow, [bill])

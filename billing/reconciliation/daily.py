@@ -10,9 +10,9 @@ from billing.models import Attempt, CaseKind, ReconciliationRun, StatementDay
 from billing.reconciliation.runs import NoStatement, Report, money_moved, reconcile
 from billing.reconciliation.statement import day_of, day_span
 from billing.sheets.reading import UnreadableFile
-from config.core.bulk import insert_all
-from config.core.glances import any_of, earliest
-from config.core.sweeps import Lane, Sweep
+from config.db.bulk import insert_all
+from config.jobs.glances import any_of, earliest
+from config.jobs.sweeps import Lane, Sweep
 from notifications.alerts import alert_staff
 
 ACTOR = "reconciliation"

@@ -27,7 +27,7 @@ from billing.models.attempt import AUTOMATIC, OPEN
 from billing.models.bill import IN_FLIGHT, PAID, UNPAID
 from billing.models.refund import UNFINISHED
 from billing.purchases.invariants import purchase_checks
-from billing.subscriptions.standing import KINDS
+from billing.subscriptions.context import KINDS
 from entitlements import invariants as gate
 from entitlements.models import Grant
 
@@ -152,7 +152,7 @@ def _progress() -> Iterator[Check]:
     yield 10, "An open attempt has no next step", _ids(idle)
     waiting = Refund.objects.filter(status__in=UNFINISHED, next_action_at=None)
     yield 10, "An unfinished refund has no next step", _ids(waiting)
-    unattended = Bill.objects.filter(follow_up_at=None).exclude(_has_case("bill", "id"))
+    unattended = Bill.objects.filter(fulfilment_due_at=None).exclude(_has_case("bill", "id"))
     ungranted = unattended.filter(paid_at__isnull=False, fulfilled_at=None)
     yield 10, "A paid bill waits for nothing to fulfil it", _ids(ungranted)
     unscheduled = unattended.filter(

@@ -23,7 +23,7 @@ from billing.models.refund import UNFINISHED
 from billing.reconciliation.findings import Finding, money_finding
 from billing.reconciliation.staging import MIDNIGHT_MARGIN, Doubt, StagedStatement
 from billing.reconciliation.statement import day_of, day_span
-from config.core.bulk import insert_all
+from config.db.bulk import insert_all
 
 # We may learn of a refund's success this long after it happened.
 REFUND_DELAY = timedelta(days=7)

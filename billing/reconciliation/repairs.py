@@ -15,10 +15,10 @@ from billing import fulfilment
 from billing.channels.protocol import RefundOrder, RefundOutcome, RefundResult
 from billing.collection.batches import BATCH
 from billing.collection.calls import call_each
-from billing.collection.changes import changing
 from billing.collection.locks import lock_attempts, lock_bills
 from billing.collection.refunds import note_reported_refunds, start_refund
 from billing.collection.resolve import query_attempts
+from billing.collection.unit_of_work import unit_of_work
 from billing.models import (
     Attempt,
     AttemptStatus,
@@ -87,10 +87,10 @@ def _repair_money(findings: list[Finding], now: datetime, actor: str) -> None:
 def _look_behind_close(attempt: Attempt, now: datetime, actor: str) -> None:
     """A trade refunded in full can read as merely closed. A refund shows that it was paid."""
     answers = [answer for _, answer in _ask_about_refunds(attempt)]
-    with changing(now, actor, REASON) as changes:
-        attempt = lock_attempts(changes, [attempt])[attempt.id]
+    with unit_of_work(now, actor, REASON) as uow:
+        attempt = lock_attempts(uow, [attempt])[attempt.id]
         for answer in answers:
-            changes.keep_message(answer, attempt.channel, attempt, answer.result)
+            uow.store_message(answer, attempt.channel, attempt, answer.result)
             attempt.said_paid |= answer.result is RefundResult.SUCCEEDED
 
 
@@ -107,22 +107,22 @@ def _ask_about_refunds(attempt: Attempt) -> list[tuple[RefundQuestion, RefundOut
 
 def _confirm_refunds(attempt: Attempt, now: datetime, actor: str) -> None:
     answered = _ask_about_refunds(attempt)
-    with changing(now, actor, REASON) as changes:
-        attempt = lock_attempts(changes, [attempt])[attempt.id]
+    with unit_of_work(now, actor, REASON) as uow:
+        attempt = lock_attempts(uow, [attempt])[attempt.id]
         ours = set(attempt.refunds.exclude(cause=RefundCause.CHANNEL).values_list("refund_no"))
         confirmed: Counter[str] = Counter()
         for question, answer in answered:
-            changes.keep_message(answer, attempt.channel, attempt, answer.result)
+            uow.store_message(answer, attempt.channel, attempt, answer.result)
             number = question.order.refund_no
             if answer.result is RefundResult.SUCCEEDED and (number,) in ours:
-                note_reported_refunds(changes, attempt, 0, number)
+                note_reported_refunds(uow, attempt, 0, number)
             elif answer.result is RefundResult.SUCCEEDED:
                 confirmed[number] = question.order.amount
-        changes.flush()
+        uow.flush()
         known = Refund.objects.filter(attempt=attempt, cause=RefundCause.CHANNEL)
         news = confirmed.total() - known.aggregate(sum=Sum("amount", default=0))["sum"]
         if 0 < news <= attempt.amount - attempt.refunds_committed:
-            refund = start_refund(changes, attempt, news, RefundCause.CHANNEL)
+            refund = start_refund(uow, attempt, news, RefundCause.CHANNEL)
             refund.channel_refund_no = next(iter(confirmed)) if len(confirmed) == 1 else ""
 
 
@@ -145,9 +145,9 @@ def _repair_grants(differences: list[Difference], now: datetime, actor: str) -> 
     if not (ids := [difference.bill_id for difference in differences]):
         return
     bills = Bill.objects.filter(pk__in=ids).only("fulfilled_at")
-    with changing(now, actor, REASON) as changes:
-        for bill in lock_bills(changes, ids).values():
-            bill.follow_up_at = now
+    with unit_of_work(now, actor, REASON) as uow:
+        for bill in lock_bills(uow, ids).values():
+            bill.fulfilment_due_at = now
             if bill.status == BillStatus.REFUNDED:
                 bill.reversed_at = None
     fulfilment.follow_up(ids, now, actor)
@@ -166,7 +166,7 @@ def record_cases(run: ReconciliationRun, differences: Sequence[Difference]) -> N
     remaining = {(each.kind, each.subject) for each in differences if not each.repaired}
     for batch in batched(differences, BATCH):
         bills = Bill.objects.in_bulk({difference.bill_id for difference in batch})
-        with changing(run.created_at, run.actor, REASON) as changes:
+        with unit_of_work(run.created_at, run.actor, REASON) as uow:
             for difference in batch:
                 bill, cause = bills.get(difference.bill_id), (difference.kind, difference.subject)
                 if bill:
@@ -174,9 +174,9 @@ def record_cases(run: ReconciliationRun, differences: Sequence[Difference]) -> N
                 if not difference.repaired:
                     facts = {name: getattr(difference, name) for name in CASE_FACTS}
                     amount = difference.stated_amount or difference.recorded_amount
-                    case = changes.open_case(*cause, bill, amount=amount, day=str(run.day), **facts)
+                    case = uow.open_case(*cause, bill, amount=amount, day=str(run.day), **facts)
                     if difference.customer_id:
                         case.customer_id = difference.customer_id
                 # A double payment's case stays open until its refund has arrived.
                 elif cause not in remaining and difference.kind != CaseKind.DUPLICATE_PAYMENT:
-                    changes.solve_case(*cause)
+                    uow.resolve_case(*cause)

@@ -14,11 +14,11 @@ from billing.collection import timing
 from billing.collection.attempts import order_number
 from billing.collection.batches import lease_due
 from billing.collection.calls import call_each
-from billing.collection.changes import Changes, changing
 from billing.collection.locks import attempts_of, lock_bill, lock_subscription
 from billing.collection.pauses import lift_pauses, start_pause
 from billing.collection.proofs import Report, Source
 from billing.collection.settle import settle
+from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.fulfilment import follow_up
 from billing.models import (
     Attempt,
@@ -36,9 +36,9 @@ from billing.models import (
 )
 from billing.models.attempt import OUTSIDE
 from billing.models.bill import UNPAID
+from billing.subscriptions.context import SubscriptionContext, load_contexts
 from billing.subscriptions.period_bills import issue_period_bill, next_number
-from billing.subscriptions.standing import Standing, load_standings
-from config.core.bulk import insert_all
+from config.db.bulk import insert_all
 
 ACTOR = "restore"
 # Refusals and unopened links leave no trade, so the search goes this far past the last it found.
@@ -64,8 +64,8 @@ def begin_recheck(now: datetime) -> tuple[int, datetime]:
     owing = Exists(unpaid.filter(kind=BillKind.PERIOD, subscription=OuterRef("id")))
     subscriptions = Subscription.objects.filter(Q(renew_at__lte=now) | owing)
     others = unpaid.exclude(kind__in=(BillKind.PERIOD, BillKind.REQUEST))
-    with changing(now, ACTOR) as changes:
-        start_pause(changes, PauseScope.ALL, "", PauseCause.RESTORE, "Restored from a backup.")
+    with unit_of_work(now, ACTOR) as uow:
+        start_pause(uow, PauseScope.ALL, "", PauseCause.RESTORE, "Restored from a backup.")
         for field, rows in (("subscription_id", subscriptions), ("bill_id", others)):
             ids = rows.values_list("id", flat=True)
             insert_all([Recheck(**{field: id}, due_at=start) for id in ids], skip_conflicts=True)
@@ -85,20 +85,20 @@ def recheck_due(now: datetime) -> int:
 
 def _resume_if_done(now: datetime) -> None:
     if not Recheck.objects.exists():
-        with changing(now, ACTOR, "Orders are reconciled with the channel.") as changes:
-            lift_pauses(changes, Q(cause=PauseCause.RESTORE))
+        with unit_of_work(now, ACTOR, "Orders are reconciled with the channel.") as uow:
+            lift_pauses(uow, Q(cause=PauseCause.RESTORE))
 
 
 def _recheck(recheck: Recheck, now: datetime) -> None:
-    with changing(now, ACTOR) as changes:
-        bill, standing = _lock(changes, recheck)
+    with unit_of_work(now, ACTOR) as uow:
+        bill, standing = _lock(uow, recheck)
         if standing and standing.agreement:
             standing.agreement.ask_about(now)
     found: dict[Probe, PaymentOutcome] | None = {}
     if bill:
         found = _search(bill.channel, bill.number, bill.attempt_count)
     elif standing and standing.subscription.renew_at and standing.subscription.renew_at <= now:
-        number = next_number(changes, standing, standing.paid_through)
+        number = next_number(uow, standing, standing.paid_through)
         found = _search(standing.subscription.channel, number, 0)
     if found is None:
         return
@@ -112,11 +112,11 @@ def _recheck(recheck: Recheck, now: datetime) -> None:
     rows.delete()
 
 
-def _lock(changes: Changes, recheck: Recheck) -> tuple[Bill | None, Standing | None]:
+def _lock(uow: UnitOfWork, recheck: Recheck) -> tuple[Bill | None, SubscriptionContext | None]:
     if recheck.bill_id:
-        return lock_bill(changes, recheck.bill_id), None
-    subscription = lock_subscription(changes, recheck.subscription_id or "")
-    (standing,) = load_standings(changes, [subscription])
+        return lock_bill(uow, recheck.bill_id), None
+    subscription = lock_subscription(uow, recheck.subscription_id or "")
+    (standing,) = load_contexts(uow, [subscription])
     return standing.unpaid(), standing
 
 
@@ -140,16 +140,14 @@ def _search(channel: str, number: str, known: int) -> dict[Probe, PaymentOutcome
 
 
 def _record(recheck: Recheck, found: dict[Probe, PaymentOutcome], now: datetime) -> str:
-    with changing(now, ACTOR, "Found at the channel after a restore.") as changes:
-        bill, standing = _lock(changes, recheck)
+    with unit_of_work(now, ACTOR, "Found at the channel after a restore.") as uow:
+        bill, standing = _lock(uow, recheck)
         if bill is None:
             assert standing is not None
-            bill = issue_period_bill(changes, standing, standing.paid_through)
-        known = {attempt.order_no: attempt for attempt in attempts_of(changes, bill)}
+            bill = issue_period_bill(uow, standing, standing.paid_through)
+        known = {attempt.order_no: attempt for attempt in attempts_of(uow, bill)}
         reports = [
-            Report(
-                known.get(probe.order_no) or _lost(changes, bill, probe), each, Source.QUERY, now
-            )
+            Report(known.get(probe.order_no) or _lost(uow, bill, probe), each, Source.QUERY, now)
             for probe, each in found.items()
             if probe.order_no.startswith(bill.number)
         ]
@@ -160,11 +158,11 @@ def _record(recheck: Recheck, found: dict[Probe, PaymentOutcome], now: datetime)
     return bill.id
 
 
-def _lost(changes: Changes, bill: Bill, probe: Probe) -> Attempt:
+def _lost(uow: UnitOfWork, bill: Bill, probe: Probe) -> Attempt:
     """It has expired, so it takes no slot. Money reported for it makes it succeed."""
     bill.attempt_count = max(bill.attempt_count, probe.attempt_no)
     bill.payment_request_id = order_number(bill.number, bill.attempt_count)
-    changes.solve_case(CaseKind.UNKNOWN_ORDER, probe.order_no)
+    uow.resolve_case(CaseKind.UNKNOWN_ORDER, probe.order_no)
     attempt = Attempt(
         bill=bill,
         attempt_no=probe.attempt_no,
@@ -177,9 +175,9 @@ def _lost(changes: Changes, bill: Bill, probe: Probe) -> Attempt:
         amount=bill.amount,
         currency=bill.currency,
         subject=bill.description,
-        expires_at=changes.now,
-        next_action_at=changes.now + timing.MINUTE,
-        created_at=changes.now,
-        ended_at=changes.now,
+        expires_at=uow.now,
+        next_action_at=uow.now + timing.MINUTE,
+        created_at=uow.now,
+        ended_at=uow.now,
     )
-    return changes.add(attempt)
+    return uow.add(attempt)

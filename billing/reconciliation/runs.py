@@ -30,9 +30,9 @@ from billing.reconciliation.service import service_findings
 from billing.reconciliation.staging import MIDNIGHT_MARGIN, StagedStatement
 from billing.reconciliation.statement import Movement, StatementReader, day_of, day_span
 from billing.sheets.reading import UnreadableFile
-from config.core.bulk import insert_all
 from config.core.errors import DomainError
-from config.core.locks import advisory_lock
+from config.db.bulk import insert_all
+from config.db.locks import advisory_lock
 
 CHANNEL = "alipay"
 MAX_DIFFERENCES = 50_000

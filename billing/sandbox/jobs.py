@@ -1,7 +1,7 @@
 from billing.sandbox.gateway import delivery, server, trades
 from billing.sandbox.gateway.managed import cycle, refunds
 from billing.sandbox.models import BatchRefund, LateCall, Message, Subscription, Trade
-from config.core.sweeps import Sweep, earliest
+from config.jobs.sweeps import Sweep, earliest
 
 SWEEPS = [
     Sweep(

@@ -2,42 +2,42 @@
 
 from datetime import datetime, timedelta
 
-from billing.collection.changes import Changes
 from billing.collection.failures import failures_told
+from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Hold, SubscriptionStatus
+from billing.subscriptions.context import SubscriptionContext
 from billing.subscriptions.notices import tell
 from billing.subscriptions.period_bills import next_price
-from billing.subscriptions.standing import Standing
 from entitlements.access import AccessTerms, Deadlines
 
 S = SubscriptionStatus
 TIERS = ("grace", "restricted", "suspended", "terminated")
 
 
-def is_our_turn(standing: Standing, now: datetime) -> bool:
+def is_our_turn(context: SubscriptionContext, now: datetime) -> bool:
     """Whether the next period is unpaid through no fault of the customer's."""
-    subscription, bill = standing.subscription, standing.unpaid()
-    if not subscription.renews or standing.rules.charges_itself:
+    subscription, bill = context.subscription, context.unpaid()
+    if not subscription.renews or context.rules.charges_itself:
         return False
-    if subscription.hold or any(attempt.is_automatic for attempt in standing.open_attempts):
+    if subscription.hold or any(attempt.is_automatic for attempt in context.open_attempts):
         return True
     if bill is None:
-        return standing.chargeable_due_date(next_price(standing), now) is not None
+        return context.chargeable_due_date(next_price(context), now) is not None
     return bool(bill.next_retry_at or bill.window_missed) and not failures_told(bill)
 
 
-def access_terms(standing: Standing, now: datetime) -> AccessTerms:
-    subscription = standing.subscription
+def access_terms(context: SubscriptionContext, now: datetime) -> AccessTerms:
+    subscription = context.subscription
     graces = [subscription.grace_until]
-    if is_our_turn(standing, now):
-        graces.append(standing.paid_through + timedelta(days=standing.policy.hold_days))
+    if is_our_turn(context, now):
+        graces.append(context.paid_through + timedelta(days=context.policy.hold_days))
     is_free = not subscription.amount and not subscription.renewal_amount
     return AccessTerms(
         subscription_id=subscription.id,
         customer_id=subscription.customer_id,
         plan_code=subscription.plan.code,
         resources=subscription.plan.resources,
-        paid_through=standing.paid_through,
+        paid_through=context.paid_through,
         grace_until=max(filter(None, graces), default=None),
         ends_at=subscription.ends_at,
         never_lapses=is_free or subscription.hold == Hold.IMPORT,
@@ -52,24 +52,24 @@ def tier_at(deadlines: Deadlines, now: datetime) -> str:
     return ["active", *(tier for tier, at in steps_of(deadlines) if at <= now)][-1]
 
 
-def follow_tier(changes: Changes, standing: Standing, deadlines: Deadlines) -> None:
-    subscription, now = standing.subscription, changes.now
+def follow_tier(uow: UnitOfWork, context: SubscriptionContext, deadlines: Deadlines) -> None:
+    subscription, now = context.subscription, uow.now
     before, tier = subscription.tier, tier_at(deadlines, now)
     subscription.tier = tier
     subscription.suspends_at = deadlines.suspended_at
     if subscription.status != S.CANCELED:
-        _move_status(changes, standing, tier)
+        _move_status(uow, context, tier)
     if tier == before or (before, tier) == ("none", "active"):
         return
-    changes.log(subscription, "change_tier", source=before, target=tier)
-    changes.emit("subscription.tier_changed", subscription)
+    uow.log(subscription, "change_tier", source=before, target=tier)
+    uow.emit("subscription.tier_changed", subscription)
     if subscription.canceled_at is None:
         later = (at for _, at in steps_of(deadlines) if at > now and tier != "active")
-        tell(changes, subscription, "tier_changed", tier=tier, next_change_at=next(later, None))
+        tell(uow, subscription, "tier_changed", tier=tier, next_change_at=next(later, None))
 
 
-def _move_status(changes: Changes, standing: Standing, tier: str) -> None:
-    subscription = standing.subscription
+def _move_status(uow: UnitOfWork, context: SubscriptionContext, tier: str) -> None:
+    subscription = context.subscription
     in_trial = subscription.current_period_end == subscription.trial_ends_at
     if tier in ("suspended", "terminated"):
         status, transition = S.SUSPENDED, subscription.suspend
@@ -80,4 +80,4 @@ def _move_status(changes: Changes, standing: Standing, tier: str) -> None:
     else:
         status, transition = S.ACTIVE, subscription.activate
     if subscription.status != status:
-        changes.move(transition)
+        uow.transition(transition)

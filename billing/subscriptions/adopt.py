@@ -8,7 +8,7 @@ from django.db import transaction
 
 from billing.channels.registry import channel_rules
 from billing.collection.agreements import external_number
-from billing.collection.changes import Changes, changing
+from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import (
     Agreement,
     AgreementStatus,
@@ -18,12 +18,12 @@ from billing.models import (
     Subscription,
 )
 from billing.subscriptions import periods
+from billing.subscriptions.context import load_contexts
 from billing.subscriptions.quota import grants_for
-from billing.subscriptions.standing import load_standings
 from billing.subscriptions.start import already_subscribed, live_subscription, new_subscription
 from billing.subscriptions.upkeep import upkeep
 from config.core.errors import Conflict, DomainError
-from config.core.locks import lock_until_commit
+from config.db.locks import lock_until_commit
 from entitlements.grants import grant_all
 
 
@@ -68,8 +68,8 @@ def adopt(adoption: Adoption, *, actor: str, now: datetime) -> Subscription:
 
 def adopt_all(adoptions: Sequence[Adoption], now: datetime, actor: str) -> list[Subscription]:
     """The customers exist, and the caller has checked that nothing conflicts."""
-    with changing(now, actor) as changes:
-        subscriptions = [_add(changes, adoption) for adoption in adoptions]
+    with unit_of_work(now, actor) as uow:
+        subscriptions = [_add(uow, adoption) for adoption in adoptions]
         grants = [
             grant
             for adoption, subscription in zip(adoptions, subscriptions, strict=True)
@@ -84,13 +84,13 @@ def adopt_all(adoptions: Sequence[Adoption], now: datetime, actor: str) -> list[
             )
         ]
         grant_all(grants, now)
-        upkeep(changes, load_standings(changes, subscriptions))
+        upkeep(uow, load_contexts(uow, subscriptions))
     return subscriptions
 
 
-def _add(changes: Changes, adoption: Adoption) -> Subscription:
+def _add(uow: UnitOfWork, adoption: Adoption) -> Subscription:
     plan, start, end = adoption.plan, adoption.period_start, adoption.period_end
-    subscription = new_subscription(adoption.customer_id, plan, (start, end), changes.now)
+    subscription = new_subscription(adoption.customer_id, plan, (start, end), uow.now)
     subscription.anchor = periods.anchor_for(adoption.anchor or start, end)
     subscription.paid_through = end
     subscription.origin, subscription.hold = adoption.origin, adoption.hold
@@ -100,17 +100,17 @@ def _add(changes: Changes, adoption: Adoption) -> Subscription:
         subscription.amount = subscription.renewal_amount = adoption.amount
     if adoption.cancel_at_period_end:
         subscription.cancel_at_period_end = True
-        subscription.canceled_at, subscription.ends_at = changes.now, end
-    changes.add(subscription)
-    changes.move(subscription.activate)
+        subscription.canceled_at, subscription.ends_at = uow.now, end
+    uow.add(subscription)
+    uow.transition(subscription.activate)
     if adoption.agreement_no:
-        adopt_agreement(changes, subscription, adoption.agreement_no)
+        adopt_agreement(uow, subscription, adoption.agreement_no)
     return subscription
 
 
-def adopt_agreement(changes: Changes, subscription: Subscription, agreement_no: str) -> Agreement:
+def adopt_agreement(uow: UnitOfWork, subscription: Subscription, agreement_no: str) -> Agreement:
     plan, rules = subscription.renewal_plan, channel_rules(subscription.channel)
-    due = periods.due_date(subscription.paid_through or changes.now, plan.cycle, rules)
+    due = periods.due_date(subscription.paid_through or uow.now, plan.cycle, rules)
     agreement = Agreement(
         customer_id=subscription.customer_id,
         subscription=subscription,
@@ -121,7 +121,7 @@ def adopt_agreement(changes: Changes, subscription: Subscription, agreement_no: 
         interval_count=plan.interval_count,
         next_charge_date=due,
         planned_date=due,
-        created_at=changes.now,
+        created_at=uow.now,
     )
-    agreement.external_no = external_number(changes, agreement)
-    return changes.add(agreement)
+    agreement.external_no = external_number(uow, agreement)
+    return uow.add(agreement)

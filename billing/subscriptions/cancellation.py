@@ -3,10 +3,10 @@
 from datetime import datetime
 
 from billing.collection.bills import close_bill
-from billing.collection.changes import Changes, changing
 from billing.collection.locks import lock_bill
 from billing.collection.payments import BillNotPayable
 from billing.collection.refunds import refund_bill
+from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Bill, BillKind, Refund, RefundCause, Subscription, SubscriptionStatus
 from billing.models.bill import UNPAID
 from billing.subscriptions.ending import cancel
@@ -24,45 +24,45 @@ def cancel_subscription(
     *, subscription_id: str, at_period_end: bool, actor: str, now: datetime, reason: str = ""
 ) -> None:
     """Cancelling again changes nothing, except that "now" overtakes "at period end"."""
-    with operating_on(subscription_id, now, actor, reason) as (changes, standing):
-        subscription = standing.subscription
+    with operating_on(subscription_id, now, actor, reason) as (uow, context):
+        subscription = context.subscription
         scheduled = subscription.cancel_at_period_end and at_period_end
-        if scheduled and standing.rules.charges_itself:
+        if scheduled and context.rules.charges_itself:
             # It overtakes an undoing that the customer has confirmed and we have yet to hear of.
-            pass_on_cancellation(changes, subscription)
+            pass_on_cancellation(uow, subscription)
         if subscription.status == SubscriptionStatus.CANCELED or scheduled:
             return
-        cancel(changes, standing, at_period_end=at_period_end)
-        changes.withdraw(topic_of(subscription, "tier_changed"))
+        cancel(uow, context, at_period_end=at_period_end)
+        uow.withdraw(topic_of(subscription, "tier_changed"))
         if subscription.paid_through:
-            tell(changes, subscription, "subscription_canceled", ends_at=subscription.ends_at)
+            tell(uow, subscription, "subscription_canceled", ends_at=subscription.ends_at)
 
 
 def undo_cancellation(*, subscription_id: str, actor: str, now: datetime, reason: str = "") -> None:
     """The agreement is gone by now, so it renews by link until the customer signs again."""
-    with operating_on(subscription_id, now, actor, reason) as (changes, standing):
-        subscription = standing.subscription
+    with operating_on(subscription_id, now, actor, reason) as (uow, context):
+        subscription = context.subscription
         if subscription.status == SubscriptionStatus.CANCELED:
             raise NotCancelling("The subscription has ended. Start a new one.")
-        if standing.rules.charges_itself:
+        if context.rules.charges_itself:
             raise Conflict("The customer must confirm this at the channel, from the portal.")
-        resume_renewing(changes, subscription)
+        resume_renewing(uow, subscription)
 
 
-def resume_renewing(changes: Changes, subscription: Subscription) -> None:
+def resume_renewing(uow: UnitOfWork, subscription: Subscription) -> None:
     if subscription.cancel_at_period_end:
         subscription.cancel_at_period_end = False
         subscription.canceled_at = subscription.ends_at = None
-        changes.withdraw(topic_of(subscription, "subscription_canceled"))
-        changes.log(subscription, "undo_cancellation")
-        changes.emit("subscription.cancellation_undone", subscription)
+        uow.withdraw(topic_of(subscription, "subscription_canceled"))
+        uow.log(subscription, "undo_cancellation")
+        uow.emit("subscription.cancellation_undone", subscription)
 
 
 def refund_and_cancel(*, bill_id: str, reason: str, actor: str, now: datetime) -> Refund:
-    with changing(now, actor, reason) as changes:
-        bill = lock_bill(changes, bill_id)
-        refund = refund_bill(changes, bill, None, RefundCause.REQUESTED)
-        changes.flush()
+    with unit_of_work(now, actor, reason) as uow:
+        bill = lock_bill(uow, bill_id)
+        refund = refund_bill(uow, bill, None, RefundCause.REQUESTED)
+        uow.flush()
         if bill.subscription_id:
             cancel_subscription(
                 subscription_id=bill.subscription_id,
@@ -76,8 +76,8 @@ def refund_and_cancel(*, bill_id: str, reason: str, actor: str, now: datetime) -
 
 def write_off(*, bill_id: str, reason: str, actor: str, now: datetime) -> Bill:
     """Closes an unpaid bill. Without its next period's bill, a subscription ends."""
-    with changing(now, actor, reason) as changes:
-        bill = lock_bill(changes, bill_id)
+    with unit_of_work(now, actor, reason) as uow:
+        bill = lock_bill(uow, bill_id)
         if bill.status not in UNPAID:
             raise BillNotPayable(f"The bill is {bill.status}, so nothing is owed on it.")
         if bill.kind == BillKind.PERIOD and bill.subscription_id:
@@ -89,5 +89,5 @@ def write_off(*, bill_id: str, reason: str, actor: str, now: datetime) -> Bill:
                 reason=reason,
             )
         else:
-            close_bill(changes, bill)
+            close_bill(uow, bill)
     return bill

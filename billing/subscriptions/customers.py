@@ -5,10 +5,10 @@ from typing import Any
 
 from django.db import transaction
 
-from billing.collection.changes import changing
+from billing.collection.unit_of_work import unit_of_work
 from billing.models import Customer, Subscription, SubscriptionStatus
-from config.core.bulk import insert_all
 from config.core.errors import Conflict
+from config.db.bulk import insert_all
 from entitlements.accounts import open_accounts, set_cohort
 from notifications.models import Recipient
 from notifications.recipients import erase_recipient, save_recipient
@@ -42,6 +42,6 @@ def update_customer(
 
 
 def erase_customer(customer: Customer, *, actor: str, now: datetime, reason: str = "") -> None:
-    with changing(now, actor, reason) as changes:
+    with unit_of_work(now, actor, reason) as uow:
         erase_recipient(customer.id)
-        changes.log(customer, "erase")
+        uow.log(customer, "erase")

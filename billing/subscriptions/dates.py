@@ -4,64 +4,64 @@ from datetime import date
 
 from billing.collection import timing
 from billing.collection.agreements import move_date
-from billing.collection.changes import Changes
 from billing.collection.notices import withdraw_demands
 from billing.collection.payments import pay_outside
+from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Agreement, CaseKind, Hold, Origin, Trigger
 from billing.subscriptions import periods
+from billing.subscriptions.context import SubscriptionContext
 from billing.subscriptions.period_bills import issue_period_bill
-from billing.subscriptions.standing import Standing
 
 
-def align_dates(changes: Changes, standing: Standing) -> None:
-    subscription, agreement = standing.subscription, standing.renewing_agreement
-    expected = standing.expected_due_date
-    if agreement is None or subscription.link_only_from == standing.paid_through:
+def align_dates(uow: UnitOfWork, context: SubscriptionContext) -> None:
+    subscription, agreement = context.subscription, context.renewing_agreement
+    expected = context.expected_due_date
+    if agreement is None or subscription.link_only_from == context.paid_through:
         return
-    today = timing.channel_date(changes.now, standing.rules)
+    today = timing.channel_date(uow.now, context.rules)
     theirs = agreement.next_charge_date or expected
     if theirs > max(expected + timing.DAY, agreement.planned_date or expected):
-        if standing.paid_through == subscription.current_period_end:
-            _handle_date_ahead(changes, standing, agreement, theirs)
+        if context.paid_through == subscription.current_period_end:
+            _handle_date_ahead(uow, context, agreement, theirs)
     elif subscription.hold == Hold.DATE_AHEAD:
-        release_date_hold(changes, standing)
+        release_date_hold(uow, context)
     elif not subscription.hold and theirs < expected and today <= expected:
-        move_date(changes, agreement, expected)
+        move_date(uow, agreement, expected)
 
 
 def _handle_date_ahead(
-    changes: Changes, standing: Standing, agreement: Agreement, theirs: date
+    uow: UnitOfWork, context: SubscriptionContext, agreement: Agreement, theirs: date
 ) -> None:
-    subscription, expected = standing.subscription, standing.expected_due_date
-    window_start = expected - timing.DAY * (standing.rules.window_days + 1)
+    subscription, expected = context.subscription, context.expected_due_date
+    window_start = expected - timing.DAY * (context.rules.window_days + 1)
     charged = agreement.last_charged_at
     if (
         subscription.origin == Origin.IMPORTED
         and theirs >= periods.following_due_date(expected, subscription.renewal_plan.cycle)
-        and (charged is None or timing.channel_date(charged, standing.rules) >= window_start)
+        and (charged is None or timing.channel_date(charged, context.rules) >= window_start)
     ):
-        record_collected_elsewhere(changes, standing)
+        record_collected_elsewhere(uow, context)
     elif not subscription.hold:
         subscription.hold = Hold.DATE_AHEAD
-        changes.log(subscription, "hold", f"The channel's next date is {theirs}, not {expected}.")
+        uow.log(subscription, "hold", f"The channel's next date is {theirs}, not {expected}.")
         facts = {"expected": str(expected), "reported": str(theirs)}
-        changes.open_case(CaseKind.DATE_AHEAD, _case_subject(standing), subscription, **facts)
-        if bill := standing.unpaid():
-            withdraw_demands(changes, bill)
+        uow.open_case(CaseKind.DATE_AHEAD, _case_subject(context), subscription, **facts)
+        if bill := context.unpaid():
+            withdraw_demands(uow, bill)
 
 
-def record_collected_elsewhere(changes: Changes, standing: Standing) -> None:
+def record_collected_elsewhere(uow: UnitOfWork, context: SubscriptionContext) -> None:
     """The next period is granted, and never charged or demanded."""
-    bill = standing.unpaid() or issue_period_bill(changes, standing, standing.paid_through)
+    bill = context.unpaid() or issue_period_bill(uow, context, context.paid_through)
     if bill.amount:
-        pay_outside(changes, bill, Trigger.ELSEWHERE)
+        pay_outside(uow, bill, Trigger.ELSEWHERE)
 
 
-def release_date_hold(changes: Changes, standing: Standing) -> None:
-    standing.subscription.hold = ""
-    changes.log(standing.subscription, "release")
-    changes.solve_case(CaseKind.DATE_AHEAD, _case_subject(standing))
+def release_date_hold(uow: UnitOfWork, context: SubscriptionContext) -> None:
+    context.subscription.hold = ""
+    uow.log(context.subscription, "release")
+    uow.resolve_case(CaseKind.DATE_AHEAD, _case_subject(context))
 
 
-def _case_subject(standing: Standing) -> str:
-    return f"{standing.subscription.id}:{standing.expected_due_date}"
+def _case_subject(context: SubscriptionContext) -> str:
+    return f"{context.subscription.id}:{context.expected_due_date}"

@@ -6,11 +6,11 @@ from fractions import Fraction
 from math import ceil
 
 from billing.collection.bills import bill_number, issue_bill
-from billing.collection.changes import Changes
 from billing.collection.refunds import refund_bill, refundable_amount
+from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Bill, BillKind, Plan, RefundCause
+from billing.subscriptions.context import SubscriptionContext
 from billing.subscriptions.quota import plan_of
-from billing.subscriptions.standing import Standing
 from entitlements.grants import withdraw_grants
 
 SECOND = timedelta(seconds=1)
@@ -43,8 +43,8 @@ def added_allowances(old: Mapping[str, int], plan: Plan, share: Fraction) -> dic
 
 
 def bill_difference(
-    changes: Changes,
-    standing: Standing,
+    uow: UnitOfWork,
+    context: SubscriptionContext,
     *,
     paid: tuple[Mapping[str, int], int],
     wanted: tuple[Plan, int],
@@ -53,13 +53,13 @@ def bill_difference(
     expires_at: datetime,
 ) -> Bill:
     """Price and quota are prorated by the same share."""
-    subscription = standing.subscription
+    subscription = context.subscription
     (old_allowances, old_amount), (plan, amount) = paid, wanted
-    changes.flush()
+    uow.flush()
     count = subscription.bills.filter(kind=BillKind.UPGRADE).count()
     bill = issue_bill(
-        changes,
-        number=bill_number(changes, subscription.id, f"U{count + 1}"),
+        uow,
+        number=bill_number(uow, subscription.id, f"U{count + 1}"),
         kind=BillKind.UPGRADE,
         customer_id=subscription.customer_id,
         subscription=subscription,
@@ -74,42 +74,42 @@ def bill_difference(
         plan_amount=amount,
         expires_at=expires_at,
     )
-    standing.bills.append(bill)
+    context.bills.append(bill)
     return bill
 
 
-def bill_prepaid_difference(changes: Changes, standing: Standing) -> None:
+def bill_prepaid_difference(uow: UnitOfWork, context: SubscriptionContext) -> None:
     """Left unpaid, it lapses, and that one period runs under the plan that was paid for."""
-    subscription = standing.subscription
-    prepaid = standing.prepaid
+    subscription = context.subscription
+    prepaid = context.prepaid
     if not prepaid or prepaid[-1].plan_id == subscription.renewal_plan_id:
         return
     latest, wanted = prepaid[-1], (subscription.renewal_plan, subscription.renewal_amount)
     start = latest.period[0]
     if (
         subscription.renews
-        and not standing.rules.charges_itself
-        and start > changes.now
-        and not standing.unpaid(BillKind.UPGRADE)
+        and not context.rules.charges_itself
+        and start > uow.now
+        and not context.unpaid(BillKind.UPGRADE)
         and is_upgrade(plan_of(latest), latest.plan_amount, *wanted)
     ):
         bill = bill_difference(
-            changes,
-            standing,
+            uow,
+            context,
             paid=(plan_of(latest).allowances, latest.plan_amount),
             wanted=wanted,
             span=latest.period,
             share=Fraction(1),
             expires_at=start,
         )
-        changes.move(bill.require_action)
+        uow.transition(bill.require_action)
         bill.notice_owed = "pay_link"
-        bill.follow_up_at = changes.now
+        bill.fulfilment_due_at = uow.now
 
 
-def refund_prepaid_difference(changes: Changes, standing: Standing) -> None:
+def refund_prepaid_difference(uow: UnitOfWork, context: SubscriptionContext) -> None:
     """A downgrade swaps the paid next period's grant for the new plan's, on a bill of nothing."""
-    subscription, prepaid = standing.subscription, standing.prepaid
+    subscription, prepaid = context.subscription, context.prepaid
     plan, amount = subscription.renewal_plan, subscription.renewal_amount
     if not prepaid or any(bill.refunded_amount == bill.amount > 0 for bill in prepaid[:1]):
         return
@@ -120,15 +120,15 @@ def refund_prepaid_difference(changes: Changes, standing: Standing) -> None:
         or amount > latest.plan_amount
     ):
         return
-    excess = sum(refundable_amount(changes, bill) for bill in prepaid) - amount
+    excess = sum(refundable_amount(uow, bill) for bill in prepaid) - amount
     for bill in reversed(prepaid):
-        if (part := min(excess, refundable_amount(changes, bill))) > 0:
-            refund_bill(changes, bill, part, RefundCause.PLAN_CHANGE)
+        if (part := min(excess, refundable_amount(uow, bill))) > 0:
+            refund_bill(uow, bill, part, RefundCause.PLAN_CHANGE)
             excess -= part
-    withdraw_grants([bill.id for bill in prepaid], changes.now)
+    withdraw_grants([bill.id for bill in prepaid], uow.now)
     swap = bill_difference(
-        changes,
-        standing,
+        uow,
+        context,
         paid=({}, amount),
         wanted=(plan, amount),
         span=latest.period,

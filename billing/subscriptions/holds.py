@@ -3,27 +3,27 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from billing.collection.changes import changing
 from billing.collection.locks import lock_subscriptions
+from billing.collection.unit_of_work import unit_of_work
 from billing.models import Hold
+from billing.subscriptions.context import load_contexts
 from billing.subscriptions.dates import record_collected_elsewhere, release_date_hold
 from billing.subscriptions.ending import stop_renewing
-from billing.subscriptions.standing import load_standings
 from billing.subscriptions.upkeep import operating_on, upkeep
 from config.core.errors import Conflict, DomainError
 
 
 def release_holds(ids: Sequence[str], now: datetime, actor: str) -> int:
     """Lets imported subscriptions be billed. Returns how many were still held."""
-    with changing(now, actor) as changes:
-        held = [s for s in lock_subscriptions(changes, ids).values() if s.hold == Hold.IMPORT]
-        standings = load_standings(changes, held)
-        for standing in standings:
-            standing.subscription.hold = ""
-            changes.log(standing.subscription, "release")
-            if standing.subscription.ends_at:
-                stop_renewing(changes, standing, "It was imported as cancelled.")
-        upkeep(changes, standings)
+    with unit_of_work(now, actor) as uow:
+        held = [s for s in lock_subscriptions(uow, ids).values() if s.hold == Hold.IMPORT]
+        contexts = load_contexts(uow, held)
+        for context in contexts:
+            context.subscription.hold = ""
+            uow.log(context.subscription, "release")
+            if context.subscription.ends_at:
+                stop_renewing(uow, context, "It was imported as cancelled.")
+        upkeep(uow, contexts)
     return len(held)
 
 
@@ -31,14 +31,14 @@ def settle_date_ahead(
     *, subscription_id: str, was_collected: bool, reason: str, actor: str, now: datetime
 ) -> None:
     """Either the next period was paid elsewhere, or it is owed and is paid by link."""
-    with operating_on(subscription_id, now, actor, reason) as (changes, standing):
-        if standing.subscription.hold != Hold.DATE_AHEAD:
+    with operating_on(subscription_id, now, actor, reason) as (uow, context):
+        if context.subscription.hold != Hold.DATE_AHEAD:
             raise Conflict("This subscription is not held for its agreement's date.")
-        release_date_hold(changes, standing)
+        release_date_hold(uow, context)
         if was_collected:
-            record_collected_elsewhere(changes, standing)
+            record_collected_elsewhere(uow, context)
         else:
-            standing.subscription.link_only_from = standing.paid_through
+            context.subscription.link_only_from = context.paid_through
 
 
 def extend_grace(
@@ -46,8 +46,8 @@ def extend_grace(
 ) -> None:
     if until <= now:
         raise DomainError("until: Give a time in the future.", param="until")
-    with operating_on(subscription_id, now, actor, reason) as (changes, standing):
-        if not standing.subscription.renews:
+    with operating_on(subscription_id, now, actor, reason) as (uow, context):
+        if not context.subscription.renews:
             raise Conflict("Only a subscription that is renewing has grace.")
-        standing.subscription.grace_until = until
-        changes.log(standing.subscription, "extend_grace", f"Until {until.isoformat()}. {reason}")
+        context.subscription.grace_until = until
+        uow.log(context.subscription, "extend_grace", f"Until {until.isoformat()}. {reason}")

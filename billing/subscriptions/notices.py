@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from billing.collection.changes import Changes
+from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Subscription
 from config.core.ids import new_id
 from notifications.outbox import Notice
 
 
-def tell(changes: Changes, subscription: Subscription, kind: str, **values: Any) -> None:
+def tell(uow: UnitOfWork, subscription: Subscription, kind: str, **values: Any) -> None:
     """It replaces any unsent notice of the same kind."""
     topic = topic_of(subscription, kind)
-    changes.withdraw(topic)
+    uow.withdraw(topic)
     notice = Notice(
         recipient_id=subscription.customer_id,
         kind=kind,
@@ -28,7 +28,7 @@ def tell(changes: Changes, subscription: Subscription, kind: str, **values: Any)
             **values,
         },
     )
-    changes.notify(notice)
+    uow.notify(notice)
 
 
 def topic_of(subscription: Subscription, kind: str) -> str:

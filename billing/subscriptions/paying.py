@@ -4,11 +4,11 @@ from datetime import datetime
 
 from billing.channels.registry import channel_rules
 from billing.collection import timing
-from billing.collection.changes import Changes, changing
 from billing.collection.links import Offer, ask_before_paying, is_usable_link, offer_link, open_link
 from billing.collection.locks import lock_bill, open_attempt_of
 from billing.collection.pauses import is_restoring
 from billing.collection.payments import BillNotPayable, pay_outside, require_free_slot
+from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import (
     Agreement,
     Attempt,
@@ -20,9 +20,9 @@ from billing.models import (
 )
 from billing.models.bill import PAID
 from billing.subscriptions import periods
+from billing.subscriptions.context import SubscriptionContext, load_contexts
 from billing.subscriptions.period_bills import restart_from_today
 from billing.subscriptions.signing import can_sign, propose
-from billing.subscriptions.standing import Standing, load_standings
 from billing.subscriptions.upkeep import upkeep
 from config.core import clock
 from config.core.errors import NotFound
@@ -47,66 +47,66 @@ def offer_payment(
     if not Bill.objects.filter(id=bill_id).exists():
         raise NotFound("No such bill.")
     ask_before_paying(latest_replacement(bill_id), now, actor)
-    with changing(clock.now(), actor) as changes:
-        bill, standing = _lock_current(changes, bill_id)
+    with unit_of_work(clock.now(), actor) as uow:
+        bill, context = _lock_current(uow, bill_id)
         if bill.status in PAID:
             return Offer(bill, "paid")
         if bill.status == BillStatus.CLOSED:
             raise BillNotPayable("The bill is closed, so nothing is owed on it.")
-        attempt = open_attempt_of(changes, bill)
-        if attempt is None and not _may_be_collected_elsewhere(bill, standing):
-            attempt = _open(changes, bill, standing, client, sign)
-    if attempt is None or not is_usable_link(attempt, changes.now):
+        attempt = open_attempt_of(uow, bill)
+        if attempt is None and not _may_be_collected_elsewhere(bill, context):
+            attempt = _open(uow, bill, context, client, sign)
+    if attempt is None or not is_usable_link(attempt, uow.now):
         return Offer(bill, "confirming")
-    return offer_link(attempt, client, return_url, changes.now)
+    return offer_link(attempt, client, return_url, uow.now)
 
 
 def record_offline_payment(
     *, bill_id: str, reference: str, reason: str, actor: str, now: datetime
 ) -> Bill:
     """Returns the bill that it paid, which may be a replacement."""
-    with changing(now, actor, reason) as changes:
-        bill = lock_bill(changes, bill_id)
+    with unit_of_work(now, actor, reason) as uow:
+        bill = lock_bill(uow, bill_id)
         require_free_slot(bill)
         if bill.subscription and bill.kind == BillKind.PERIOD:
-            (standing,) = load_standings(changes, [bill.subscription])
-            if _has_days_without_service(standing, bill, now):
-                bill = restart_from_today(changes, standing, bill)
-        pay_outside(changes, bill, Trigger.OFFLINE, reference)
+            (context,) = load_contexts(uow, [bill.subscription])
+            if _has_days_without_service(context, bill, now):
+                bill = restart_from_today(uow, context, bill)
+        pay_outside(uow, bill, Trigger.OFFLINE, reference)
     return bill
 
 
-def _lock_current(changes: Changes, bill_id: str) -> tuple[Bill, Standing | None]:
-    bill, standing = lock_bill(changes, bill_id), None
+def _lock_current(uow: UnitOfWork, bill_id: str) -> tuple[Bill, SubscriptionContext | None]:
+    bill, context = lock_bill(uow, bill_id), None
     if bill.subscription and bill.kind == BillKind.PERIOD and bill.status not in PAID:
-        (standing,) = load_standings(changes, [bill.subscription])
+        (context,) = load_contexts(uow, [bill.subscription])
         if not is_restoring():
-            upkeep(changes, [standing])
-        changes.flush()
-        bill = lock_bill(changes, latest_replacement(bill_id))
-    return bill, standing
+            upkeep(uow, [context])
+        uow.flush()
+        bill = lock_bill(uow, latest_replacement(bill_id))
+    return bill, context
 
 
-def _may_be_collected_elsewhere(bill: Bill, standing: Standing | None) -> bool:
-    held = standing is not None and standing.subscription.hold
+def _may_be_collected_elsewhere(bill: Bill, context: SubscriptionContext | None) -> bool:
+    held = context is not None and context.subscription.hold
     return bool(held or channel_rules(bill.channel).charges_itself) or is_restoring()
 
 
 def _open(
-    changes: Changes, bill: Bill, standing: Standing | None, client: str, sign: bool
+    uow: UnitOfWork, bill: Bill, context: SubscriptionContext | None, client: str, sign: bool
 ) -> Attempt:
     signs: Agreement | None = None
-    if standing:
-        if _has_days_without_service(standing, bill, changes.now):
-            bill = restart_from_today(changes, standing, bill)
-        if sign and can_sign(standing):
-            cycle = standing.subscription.renewal_plan.cycle
-            due = periods.due_date(bill.period[1], cycle, standing.rules)
-            signs = propose(changes, standing, due)
-    return open_link(changes, bill, bill.channel, client, signs)
+    if context:
+        if _has_days_without_service(context, bill, uow.now):
+            bill = restart_from_today(uow, context, bill)
+        if sign and can_sign(context):
+            cycle = context.subscription.renewal_plan.cycle
+            due = periods.due_date(bill.period[1], cycle, context.rules)
+            signs = propose(uow, context, due)
+    return open_link(uow, bill, bill.channel, client, signs)
 
 
-def _has_days_without_service(standing: Standing, bill: Bill, now: datetime) -> bool:
+def _has_days_without_service(context: SubscriptionContext, bill: Bill, now: datetime) -> bool:
     start, end = bill.period
     stopped = (SubscriptionStatus.PENDING, SubscriptionStatus.SUSPENDED)
-    return end <= now or (standing.subscription.status in stopped and now - start > timing.HOUR)
+    return end <= now or (context.subscription.status in stopped and now - start > timing.HOUR)

@@ -4,33 +4,33 @@ from datetime import date, datetime, timedelta
 
 from billing.collection import timing
 from billing.collection.bills import bill_number, close_bill, issue_bill
-from billing.collection.changes import Changes
 from billing.collection.notices import demand, withdraw_demands
+from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Bill, BillKind, BillStatus
 from billing.subscriptions import periods
-from billing.subscriptions.standing import Standing
+from billing.subscriptions.context import SubscriptionContext
 
 
 def issue_period_bill(
-    changes: Changes,
-    standing: Standing,
+    uow: UnitOfWork,
+    context: SubscriptionContext,
     start: datetime,
     *,
     end: datetime | None = None,
     amount: int | None = None,
     replaces: Bill | None = None,
 ) -> Bill:
-    subscription, plan = standing.subscription, standing.subscription.renewal_plan
+    subscription, plan = context.subscription, context.subscription.renewal_plan
     bill = issue_bill(
-        changes,
-        number=next_number(changes, standing, start),
+        uow,
+        number=next_number(uow, context, start),
         kind=BillKind.PERIOD,
         customer_id=subscription.customer_id,
         subscription=subscription,
         replaces=replaces,
         channel=subscription.channel,
         description=plan.name,
-        amount=next_price(standing) if amount is None else amount,
+        amount=next_price(context) if amount is None else amount,
         currency=subscription.currency,
         period_start=start,
         period_end=end or periods.period_end(subscription.anchor, start, plan.cycle),
@@ -38,18 +38,18 @@ def issue_period_bill(
         plan=plan,
         plan_amount=subscription.renewal_amount,
     )
-    standing.bills.append(bill)
+    context.bills.append(bill)
     return bill
 
 
-def next_number(changes: Changes, standing: Standing, start: datetime) -> str:
-    stem = bill_number(changes, standing.subscription.id, f"{periods.local(start):%Y%m%d}")
-    revision = sum(bill.number.startswith(stem) for bill in standing.bills)
+def next_number(uow: UnitOfWork, context: SubscriptionContext, start: datetime) -> str:
+    stem = bill_number(uow, context.subscription.id, f"{periods.local(start):%Y%m%d}")
+    revision = sum(bill.number.startswith(stem) for bill in context.bills)
     return f"{stem}_{revision}"
 
 
-def next_price(standing: Standing) -> int:
-    subscription = standing.subscription
+def next_price(context: SubscriptionContext) -> int:
+    subscription = context.subscription
     is_first = subscription.paid_through in (None, subscription.trial_ends_at)
     same_plan = subscription.renewal_plan_id == subscription.plan_id
     if is_first and same_plan and subscription.intro_amount is not None:
@@ -57,46 +57,46 @@ def next_price(standing: Standing) -> int:
     return subscription.renewal_amount
 
 
-def restart_from_today(changes: Changes, standing: Standing, bill: Bill) -> Bill:
+def restart_from_today(uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> Bill:
     """Nobody pays for days without service."""
-    close_bill(changes, bill, "Replaced by a bill that starts today.")
-    start = changes.now.replace(microsecond=0)
-    replacement = issue_period_bill(changes, standing, start, amount=bill.amount, replaces=bill)
-    if standing.subscription.paid_through:
+    close_bill(uow, bill, "Replaced by a bill that starts today.")
+    start = uow.now.replace(microsecond=0)
+    replacement = issue_period_bill(uow, context, start, amount=bill.amount, replaces=bill)
+    if context.subscription.paid_through:
         replacement.failure_class = bill.failure_class
         replacement.failures = bill.failures
-        changes.move(replacement.require_action)
+        uow.transition(replacement.require_action)
     return replacement
 
 
-def first_charge_time(standing: Standing, due: date, now: datetime) -> datetime | None:
+def first_charge_time(context: SubscriptionContext, due: date, now: datetime) -> datetime | None:
     """When a charge can first follow a notice given now. None if the window is over by then."""
-    subscription, policy = standing.subscription, standing.policy
+    subscription, policy = context.subscription, context.policy
     notice = timedelta(days=policy.notice_days)
     start, told = subscription.current_period_start, subscription.notified_at
     not_before = (min(told, now) if told and told >= start else now) + notice
-    if standing.paid_through - start <= notice + timing.DAY:
+    if context.paid_through - start <= notice + timing.DAY:
         # Too short for the whole notice: it is given at the start, and the charge is on the day.
-        not_before = timing.opening(due, standing.rules)
+        not_before = timing.opening(due, context.rules)
     not_before = max(not_before, now + timing.HOUR)
-    return periods.first_charge(due, not_before, subscription.id, policy, standing.rules)
+    return periods.first_charge(due, not_before, subscription.id, policy, context.rules)
 
 
 def schedule_charge(
-    changes: Changes, standing: Standing, bill: Bill, due: date, at: datetime
+    uow: UnitOfWork, context: SubscriptionContext, bill: Bill, due: date, at: datetime
 ) -> None:
-    bill.agreement = standing.agreement
+    bill.agreement = context.agreement
     bill.due_date = due
-    bill.charge_until = timing.closing(due, standing.rules)
+    bill.charge_until = timing.closing(due, context.rules)
     bill.next_retry_at = at
     if bill.noticed_at is None:
-        bill.noticed_at = changes.now
-        demand(changes, bill, "renewal_upcoming", charge_at=at)
+        bill.noticed_at = uow.now
+        demand(uow, bill, "renewal_upcoming", charge_at=at)
 
 
-def collect_by_link(changes: Changes, bill: Bill, notice: str) -> None:
+def collect_by_link(uow: UnitOfWork, bill: Bill, notice: str) -> None:
     bill.stop_charging()
-    withdraw_demands(changes, bill)
+    withdraw_demands(uow, bill)
     bill.notice_owed = notice
     if bill.status in (BillStatus.INIT, BillStatus.RETRY_WAIT):
-        changes.move(bill.require_action)
+        uow.transition(bill.require_action)

@@ -4,10 +4,11 @@ from datetime import datetime
 
 from billing.collection import timing
 from billing.collection.bills import close_bill
-from billing.collection.changes import Changes
 from billing.collection.payments import PaymentUnresolved
+from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Bill, BillKind, Plan, RefundCause, SubscriptionStatus
 from billing.subscriptions import periods
+from billing.subscriptions.context import SubscriptionContext
 from billing.subscriptions.differences import (
     bill_difference,
     bill_prepaid_difference,
@@ -17,7 +18,6 @@ from billing.subscriptions.differences import (
 )
 from billing.subscriptions.ending import give_back_prepaid_period
 from billing.subscriptions.notices import tell
-from billing.subscriptions.standing import Standing
 from billing.subscriptions.upkeep import operating_on
 from config.core.errors import Conflict, DomainError
 
@@ -30,87 +30,87 @@ class CannotChange(Conflict):
 
 def change_plan(*, subscription_id: str, plan: Plan, actor: str, now: datetime) -> Bill | None:
     """An upgrade returns its bill, and applies once that is paid. Others wait for the renewal."""
-    with operating_on(subscription_id, now, actor) as (changes, standing):
-        subscription = standing.subscription
-        check_change(standing, plan)
-        if standing.rules.charges_itself:
+    with operating_on(subscription_id, now, actor) as (uow, context):
+        subscription = context.subscription
+        check_change(context, plan)
+        if context.rules.charges_itself:
             raise CannotChange("The customer must confirm this at the channel, from the portal.")
-        earlier = standing.unpaid(BillKind.UPGRADE)
+        earlier = context.unpaid(BillKind.UPGRADE)
         if earlier and earlier.plan_id == plan.id:
             return earlier
-        if standing.open_attempts:
+        if context.open_attempts:
             raise PaymentUnresolved("A payment is still being confirmed. Try again shortly.")
         if earlier:
-            close_bill(changes, earlier, "Another plan was chosen.")
+            close_bill(uow, earlier, "Another plan was chosen.")
         stays = plan.id == subscription.plan_id
         amount = subscription.own_price.get(plan.id, subscription.amount) if stays else plan.amount
         pays_now = not stays and subscription.status == S.ACTIVE
         if pays_now and is_upgrade(subscription.plan, subscription.amount, plan, amount):
-            return _bill_upgrade(changes, standing, plan)
+            return _bill_upgrade(uow, context, plan)
         if not amount and plan.id != subscription.renewal_plan_id:
-            give_back_prepaid_period(changes, standing, RefundCause.PLAN_CHANGE)
-        schedule_plan(changes, standing, plan, amount)
-        refund_prepaid_difference(changes, standing)
-        bill_prepaid_difference(changes, standing)
-        return standing.unpaid(BillKind.UPGRADE)
+            give_back_prepaid_period(uow, context, RefundCause.PLAN_CHANGE)
+        schedule_plan(uow, context, plan, amount)
+        refund_prepaid_difference(uow, context)
+        bill_prepaid_difference(uow, context)
+        return context.unpaid(BillKind.UPGRADE)
 
 
-def schedule_plan(changes: Changes, standing: Standing, plan: Plan, amount: int) -> None:
-    subscription = standing.subscription
+def schedule_plan(uow: UnitOfWork, context: SubscriptionContext, plan: Plan, amount: int) -> None:
+    subscription = context.subscription
     if plan.id != subscription.renewal_plan_id:
         subscription.renewal_plan, subscription.renewal_amount = plan, amount
-        subscription.billable_since = changes.now
-        changes.log(subscription, "change_plan", plan.code)
-        changes.emit("subscription.plan_change_scheduled", subscription, renewal_plan=plan.id)
-        starts_at = standing.paid_through
-        tell(changes, subscription, "plan_changed", plan=plan.name, effective_at=starts_at)
+        subscription.billable_since = uow.now
+        uow.log(subscription, "change_plan", plan.code)
+        uow.emit("subscription.plan_change_scheduled", subscription, renewal_plan=plan.id)
+        starts_at = context.paid_through
+        tell(uow, subscription, "plan_changed", plan=plan.name, effective_at=starts_at)
 
 
-def check_change(standing: Standing, plan: Plan) -> None:
-    subscription = standing.subscription
+def check_change(context: SubscriptionContext, plan: Plan) -> None:
+    subscription = context.subscription
     for name in ("group", "channel", "currency"):
         if getattr(plan, name) != getattr(subscription, name):
             raise DomainError(f"plan: The new plan must have the same {name}.", param="plan")
     if not plan.on_sale and plan.id != subscription.plan_id:
         raise DomainError("plan: This plan is no longer on sale.", param="plan")
     if subscription.status in (S.PAST_DUE, S.SUSPENDED):
-        unpaid = standing.unpaid()
+        unpaid = context.unpaid()
         raise CannotChange("Pay the overdue bill first.", bill=unpaid.id if unpaid else None)
     if not subscription.renews or subscription.hold:
         raise CannotChange("Only a subscription that is renewing can change its plan.")
 
 
-def _bill_upgrade(changes: Changes, standing: Standing, plan: Plan) -> Bill:
-    subscription = standing.subscription
+def _bill_upgrade(uow: UnitOfWork, context: SubscriptionContext, plan: Plan) -> Bill:
+    subscription = context.subscription
     period = subscription.current_period_start, subscription.current_period_end
-    span, share = rest_of_period(period, changes.now)
+    span, share = rest_of_period(period, uow.now)
     return bill_difference(
-        changes,
-        standing,
+        uow,
+        context,
         paid=(subscription.plan.allowances, subscription.amount),
         wanted=(plan, plan.amount),
         span=span,
         share=share,
-        expires_at=min(changes.now + timing.DAY, span[1]),
+        expires_at=min(uow.now + timing.DAY, span[1]),
     )
 
 
 def change_price(*, subscription_id: str, amount: int, actor: str, now: datetime) -> None:
     """From the first period that has no bill yet."""
-    with operating_on(subscription_id, now, actor) as (changes, standing):
-        subscription, agreement = standing.subscription, standing.agreement
-        if not subscription.renews or standing.rules.charges_itself:
+    with operating_on(subscription_id, now, actor) as (uow, context):
+        subscription, agreement = context.subscription, context.agreement
+        if not subscription.renews or context.rules.charges_itself:
             raise CannotChange("Only a subscription that we renew can change its price.")
         old_amount, subscription.renewal_amount = subscription.renewal_amount, amount
         if amount == old_amount:
             return
         subscription.own_price = {subscription.renewal_plan_id: amount}
-        changes.log(subscription, "change_price", f"{old_amount} to {amount}")
-        changes.emit("subscription.price_changed", subscription, amount=amount)
-        unpaid = standing.unpaid()
-        start = unpaid.period[1] if unpaid else standing.paid_through
-        due = periods.due_date(start, subscription.renewal_plan.cycle, standing.rules)
-        at = periods.first_charge(due, now, subscription.id, standing.policy, standing.rules)
+        uow.log(subscription, "change_price", f"{old_amount} to {amount}")
+        uow.emit("subscription.price_changed", subscription, amount=amount)
+        unpaid = context.unpaid()
+        start = unpaid.period[1] if unpaid else context.paid_through
+        due = periods.due_date(start, subscription.renewal_plan.cycle, context.rules)
+        at = periods.first_charge(due, now, subscription.id, context.policy, context.rules)
         outgrown = agreement is not None and not agreement.covers(amount, now)
         values = {"old_amount": old_amount, "charge_at": at or start, "needs_signing": outgrown}
-        tell(changes, subscription, "price_change", **values)
+        tell(uow, subscription, "price_change", **values)

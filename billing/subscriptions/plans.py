@@ -9,8 +9,8 @@ from billing.channels.registry import CHANNEL_NAMES, channel_rules
 from billing.models import Plan, Subscription, SubscriptionStatus
 from billing.subscriptions.managed.mandates import check_terms
 from billing.subscriptions.plan_change import change_price
-from config.core.bulk import insert_all
 from config.core.errors import Conflict, DomainError
+from config.db.bulk import insert_all
 
 LONGEST_PERIOD = {"day": 3650, "month": 120, "year": 10}
 

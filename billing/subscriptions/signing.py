@@ -6,11 +6,11 @@ from billing.channels.protocol import Client, Link
 from billing.channels.registry import channel_rules, get_channel
 from billing.collection import timing
 from billing.collection.agreements import await_signature, propose_agreement, terms_of
-from billing.collection.changes import Changes
+from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Agreement, AgreementStatus, BillStatus, Subscription, SubscriptionStatus
 from billing.subscriptions import periods
+from billing.subscriptions.context import SubscriptionContext
 from billing.subscriptions.period_bills import first_charge_time
-from billing.subscriptions.standing import Standing
 from billing.subscriptions.upkeep import operating_on
 from config.core.errors import Conflict
 
@@ -19,10 +19,10 @@ class CannotSign(Conflict):
     code = "cannot_sign"
 
 
-def can_sign(standing: Standing) -> bool:
-    subscription = standing.subscription
+def can_sign(context: SubscriptionContext) -> bool:
+    subscription = context.subscription
     cycle, amount = subscription.renewal_plan.cycle, subscription.renewal_amount
-    return subscription.ends_at is None and periods.can_charge(cycle, amount, standing.rules)
+    return subscription.ends_at is None and periods.can_charge(cycle, amount, context.rules)
 
 
 def renews_automatically(subscription: Subscription, now: datetime) -> bool:
@@ -36,23 +36,23 @@ def renews_automatically(subscription: Subscription, now: datetime) -> bool:
     )
 
 
-def propose(changes: Changes, standing: Standing, first_due: date) -> Agreement:
+def propose(uow: UnitOfWork, context: SubscriptionContext, first_due: date) -> Agreement:
     """Repeated clicks get the same proposal, so that only one can be signed."""
-    subscription = standing.subscription
+    subscription = context.subscription
     terms = {
         "ceiling": subscription.renewal_amount,
         "interval": subscription.renewal_plan.interval,
         "interval_count": subscription.renewal_plan.interval_count,
         "next_charge_date": first_due,
     }
-    for each in standing.agreements:
-        is_recent = changes.now - each.created_at < timing.DAY / 2
+    for each in context.agreements:
+        is_recent = uow.now - each.created_at < timing.DAY / 2
         is_same = all(getattr(each, name) == value for name, value in terms.items())
         if each.status == AgreementStatus.PENDING and is_recent and is_same:
-            await_signature(each, changes.now)
+            await_signature(each, uow.now)
             return each
     return propose_agreement(
-        changes,
+        uow,
         customer_id=subscription.customer_id,
         subscription=subscription,
         channel=subscription.channel,
@@ -63,31 +63,31 @@ def propose(changes: Changes, standing: Standing, first_due: date) -> Agreement:
 def offer_signing(
     *, subscription_id: str, client: str, return_url: str, actor: str, now: datetime
 ) -> tuple[Agreement, Link]:
-    with operating_on(subscription_id, now, actor) as (changes, standing):
-        if not can_sign(standing):
+    with operating_on(subscription_id, now, actor) as (uow, context):
+        if not can_sign(context):
             raise CannotSign("This subscription is cancelled, or its plan is paid by link only.")
-        agreement = propose(changes, standing, _first_due_date(standing, now))
+        agreement = propose(uow, context, _first_due_date(context, now))
     link = get_channel(agreement.channel).signing_link(
         terms_of(agreement), now, client=Client(client), return_url=return_url
     )
     return agreement, link
 
 
-def _first_due_date(standing: Standing, now: datetime) -> date:
+def _first_due_date(context: SubscriptionContext, now: datetime) -> date:
     """That of the next period if it can still be charged, else that of the one after."""
-    subscription, rules, bill = standing.subscription, standing.rules, standing.unpaid()
+    subscription, rules, bill = context.subscription, context.rules, context.unpaid()
     plan = subscription.renewal_plan
     if subscription.status == SubscriptionStatus.PENDING:
         trial_end = periods.add_days(now, plan.trial_days)
         end = trial_end if subscription.trial_ends_at else subscription.current_period_end
         return max(periods.due_date(end, plan.cycle, rules), timing.channel_date(now, rules))
-    due = standing.expected_due_date
+    due = context.expected_due_date
     noticed = bill and bill.noticed_at and bill.status != BillStatus.FAILED
     if (noticed and now + timing.HOUR < timing.closing(due, rules)) or first_charge_time(
-        standing, due, now
+        context, due, now
     ):
         return due
-    end = periods.period_end(subscription.anchor, standing.paid_through, plan.cycle)
+    end = periods.period_end(subscription.anchor, context.paid_through, plan.cycle)
     if end <= now + timing.DAY:
         end = periods.period_end(now, now, plan.cycle)
     return periods.due_date(end, plan.cycle, rules)

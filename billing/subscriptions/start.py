@@ -7,15 +7,15 @@ from django.db.models import Q
 
 from billing.channels.registry import channel_rules
 from billing.collection import timing
-from billing.collection.changes import changing
 from billing.collection.locks import locked
+from billing.collection.unit_of_work import unit_of_work
 from billing.models import Bill, BillKind, Customer, Plan, Subscription, SubscriptionStatus
 from billing.models.bill import UNPAID
 from billing.subscriptions import periods
+from billing.subscriptions.context import load_contexts
 from billing.subscriptions.ending import end_subscription
 from billing.subscriptions.managed.mandates import require_contact
 from billing.subscriptions.period_bills import issue_period_bill
-from billing.subscriptions.standing import load_standings
 from billing.subscriptions.upkeep import operating_on, upkeep
 from config.core.errors import Conflict, DomainError
 from config.core.portal_links import portal_url
@@ -91,21 +91,21 @@ def start_subscription(
     was_priced = Q(amount__gt=0) | Q(intro_amount__isnull=False)
     if not earlier.filter(was_priced, group=plan.group).exclude(paid_through=None).exists():
         subscription.intro_amount = plan.intro_amount
-    with changing(now, actor) as changes:
-        (standing,) = load_standings(changes, [changes.add(subscription)])
-        if not subscription.trial_ends_at and not standing.rules.charges_itself:
-            issue_period_bill(changes, standing, start)
-        upkeep(changes, [standing])
+    with unit_of_work(now, actor) as uow:
+        (context,) = load_contexts(uow, [uow.add(subscription)])
+        if not subscription.trial_ends_at and not context.rules.charges_itself:
+            issue_period_bill(uow, context, start)
+        upkeep(uow, [context])
     return subscription, True
 
 
 def _make_room(existing: Subscription, plan: Plan, actor: str, now: datetime) -> Subscription:
     """A checkout for another plan is given up, unless it is being paid this moment."""
-    with operating_on(existing.id, now, actor) as (changes, standing):
-        existing = standing.subscription
-        untouched = not standing.open_attempts
+    with operating_on(existing.id, now, actor) as (uow, context):
+        existing = context.subscription
+        untouched = not context.open_attempts
         if existing.status == S.PENDING and existing.plan_id != plan.id and untouched:
-            end_subscription(changes, standing, now, "Another plan was chosen.")
+            end_subscription(uow, context, now, "Another plan was chosen.")
     if existing.status not in (S.PENDING, S.CANCELED):
         raise already_subscribed(existing)
     return existing

@@ -7,10 +7,10 @@ from billing.channels.protocol import AgreementState
 from billing.collection.agreements import Answered, apply_answer, ask_about
 from billing.collection.batches import BATCH, PUT_OFF, close_mended, lease_due, together_or_alone
 from billing.collection.calls import calls_at_once
-from billing.collection.changes import changing
 from billing.collection.locks import lock_subscriptions
+from billing.collection.unit_of_work import unit_of_work
 from billing.models import Agreement, AgreementStatus, AgreementTask, CaseKind, Subscription
-from billing.subscriptions.standing import load_standings
+from billing.subscriptions.context import load_contexts
 from billing.subscriptions.upkeep import upkeep
 from config.core import clock
 
@@ -22,8 +22,8 @@ def tend_due(now: datetime) -> int:
 
 
 def tend(ids: Sequence[str], now: datetime) -> None:
-    with changing(now) as changes:
-        upkeep(changes, load_standings(changes, lock_subscriptions(changes, ids).values()))
+    with unit_of_work(now) as uow:
+        upkeep(uow, load_contexts(uow, lock_subscriptions(uow, ids).values()))
 
 
 def renew_due(now: datetime) -> int:
@@ -39,16 +39,16 @@ def renew_due(now: datetime) -> int:
 
 
 def _renew(ids: Sequence[str], answers: dict[str, Answered], now: datetime) -> None:
-    with changing(now) as changes:
-        standings = load_standings(changes, lock_subscriptions(changes, ids).values())
-        for standing in standings:
-            if (agreement := standing.agreement) and agreement.id in answers:
-                agreement.subscription = standing.subscription
+    with unit_of_work(now) as uow:
+        contexts = load_contexts(uow, lock_subscriptions(uow, ids).values())
+        for context in contexts:
+            if (agreement := context.agreement) and agreement.id in answers:
+                agreement.subscription = context.subscription
                 asked, outcome = answers[agreement.id]
-                apply_answer(changes, agreement, asked, outcome)
-                standing.agreement_is_fresh = outcome.state is AgreementState.ACTIVE
-        changes.message_id = ""
-        upkeep(changes, standings, may_issue=True)
+                apply_answer(uow, agreement, asked, outcome)
+                context.agreement_is_fresh = outcome.state is AgreementState.ACTIVE
+        uow.message_id = ""
+        upkeep(uow, contexts, may_issue=True)
 
 
 def _work_on(
@@ -57,7 +57,7 @@ def _work_on(
     failed = together_or_alone(work, ids)
     close_mended(set(ids) - set(failed), now)
     for id in failed:
-        with changing(now) as changes:
-            subscription = lock_subscriptions(changes, [id])[id]
+        with unit_of_work(now) as uow:
+            subscription = lock_subscriptions(uow, [id])[id]
             setattr(subscription, field, now + PUT_OFF)
-            changes.open_case(CaseKind.WORK_FAILING, id, subscription, step=field)
+            uow.open_case(CaseKind.WORK_FAILING, id, subscription, step=field)

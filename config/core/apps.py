@@ -2,7 +2,7 @@ from django.apps import AppConfig
 from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate
 
-from config.core.sql_functions import install_sql_functions
+from config.db.sql_functions import install_sql_functions
 
 
 class CoreConfig(AppConfig):
@@ -10,7 +10,7 @@ class CoreConfig(AppConfig):
 
     def ready(self) -> None:
         from config.core.installation import refuse_other_mode
-        from config.core.lean import tune_connection
+        from config.db.connections import tune_connection
 
         connection_created.connect(tune_connection)
         connection_created.connect(refuse_other_mode)

@@ -8,8 +8,8 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
-from config.core.locks import advisory_lock
 from config.core.models import Installation
+from config.db.locks import advisory_lock
 from config.settings.environment import TIDEOVER_MODE
 
 

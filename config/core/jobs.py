@@ -2,9 +2,9 @@ from datetime import datetime, timedelta
 
 from django.db.models.functions import Now
 
-from config.core.glances import any_of
 from config.core.models import StoredReply
-from config.core.sweeps import Lane, Sweep
+from config.jobs.glances import any_of
+from config.jobs.sweeps import Lane, Sweep
 
 REPLY_LIFE = timedelta(days=30)
 BATCH = 1000

@@ -41,7 +41,7 @@ INSTALLED_APPS = [
     "rest_framework",
 ]
 MIDDLEWARE = [
-    "config.core.middleware.front_door",
+    "config.server.middleware.request_middleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -83,17 +83,17 @@ compile_translations(BASE_DIR)
 LOCALE_PATHS = sorted(BASE_DIR.glob("billing/*/locale"))
 
 REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": ["config.core.api.auth.ApiKeyAuthentication"],
-    "DEFAULT_PERMISSION_CLASSES": ["config.core.api.auth.HasScope"],
-    "DEFAULT_PARSER_CLASSES": ["config.core.api.parsing.JsonParser"],
-    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "config.core.api.parsing.AlwaysJson",
-    "DEFAULT_THROTTLE_CLASSES": ["config.core.api.throttle.CallsPerMinute"],
+    "DEFAULT_AUTHENTICATION_CLASSES": ["config.api.auth.ApiKeyAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": ["config.api.auth.HasScope"],
+    "DEFAULT_PARSER_CLASSES": ["config.api.parsing.JsonParser"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "config.api.parsing.AlwaysJson",
+    "DEFAULT_THROTTLE_CLASSES": ["config.api.throttle.CallsPerMinute"],
     "DEFAULT_METADATA_CLASS": None,
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_PAGINATION_CLASS": "config.core.api.paging.NewestFirst",
+    "DEFAULT_PAGINATION_CLASS": "config.api.paging.NewestFirst",
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "EXCEPTION_HANDLER": "config.core.api.errors.handle_exception",
+    "EXCEPTION_HANDLER": "config.api.errors.handle_exception",
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "Tideover",
@@ -104,5 +104,5 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "SERVE_AUTHENTICATION": [],
-    "POSTPROCESSING_HOOKS": ["config.core.api.schema.add_conventions"],
+    "POSTPROCESSING_HOOKS": ["config.api.schema.add_conventions"],
 }

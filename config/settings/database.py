@@ -4,7 +4,7 @@ import os
 from typing import Any
 from urllib.parse import unquote
 
-from config.postgres import PrivateCluster
+from config.db.postgres import PrivateCluster
 from config.settings.environment import TIDEOVER_HOME, blaming, env
 
 

@@ -14,7 +14,7 @@ WORKER_POSTS = [
 Q_CLUSTER = {
     "name": "tideover",
     "orm": "default",
-    "broker_class": "config.core.workers.ShiftBroker",
+    "broker_class": "config.jobs.workers.ShiftBroker",
     "workers": len(WORKER_POSTS),
     "queue_limit": 100 * len(WORKER_POSTS),
     "poll": 0.5,
@@ -26,22 +26,22 @@ Q_CLUSTER = {
 }
 
 METRICS_COLLECTORS = [
-    "config.core.monitoring.worker_metrics",
+    "config.server.monitoring.worker_metrics",
     "billing.reconciliation.gauges.collection_metrics",
 ]
 DOCTOR_CHECKS = [
-    "config.core.doctor.check_database",
-    "config.core.doctor.check_clock",
-    "config.core.doctor.check_public_url",
+    "config.server.doctor.check_database",
+    "config.server.doctor.check_clock",
+    "config.server.doctor.check_public_url",
     "billing.channels.doctor.check_alipay",
-    "config.core.doctor.check_mail",
-    "config.core.doctor.check_workers",
+    "config.server.doctor.check_mail",
+    "config.server.doctor.check_workers",
 ]
 
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"json": {"()": "config.core.logs.JsonFormatter"}},
+    "formatters": {"json": {"()": "config.server.logs.JsonFormatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {
         "handlers": ["stderr"],

@@ -1,4 +1,4 @@
-"""The gate's POSTs, from body to reply. The express lane and the ordinary views share them."""
+"""The gate's POSTs, from body to reply. The fast path and the ordinary views share them."""
 
 from typing import Any
 

@@ -4,9 +4,9 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from config.api.fields import MomentField, WholeNumberField
+from config.api.views import RecordViewSet, actor_of, idempotent, parse
 from config.core import clock
-from config.core.api.fields import MomentField, WholeNumberField
-from config.core.api.views import RecordViewSet, actor_of, idempotent, parse
 from config.core.errors import DomainError
 from entitlements.errors import PROBLEMS
 from entitlements.grants import grant_goodwill

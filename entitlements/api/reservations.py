@@ -4,9 +4,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from config.api.idempotency import idempotency_key
+from config.api.views import RecordViewSet, idempotent
 from config.core import clock
-from config.core.api.idempotency import idempotency_key
-from config.core.api.views import RecordViewSet, idempotent
 from config.core.models import Scope
 from entitlements.api import calls, replies
 from entitlements.inputs import Extension, ReservationRequest, Settlement

@@ -8,9 +8,9 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from config.core.api.fields import WholeNumberField
-from config.core.api.parsing import refuse_unknown_fields
-from config.core.api.views import RecordViewSet, idempotent
+from config.api.fields import WholeNumberField
+from config.api.parsing import refuse_unknown_fields
+from config.api.views import RecordViewSet, idempotent
 from config.core.errors import Conflict, DomainError
 from entitlements.access import default_policy
 from entitlements.models import Resource, TierPolicy, Unit

@@ -8,9 +8,9 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from config.api.fields import MomentField
+from config.api.views import RecordViewSet, idempotent, parse
 from config.core import clock
-from config.core.api.fields import MomentField
-from config.core.api.views import RecordViewSet, idempotent, parse
 from config.core.errors import DomainError
 from config.core.models import Scope
 from entitlements.api import calls, replies

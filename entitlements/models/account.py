@@ -2,7 +2,7 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from config.core.ids import KeyField
-from config.core.lean import LeanModel
+from config.db.connections import LeanModel
 
 
 class Account(models.Model):

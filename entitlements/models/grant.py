@@ -5,7 +5,7 @@ from django.db import models
 from django.db.models import F, Q
 
 from config.core.ids import KeyField, id_field
-from config.core.lean import LeanModel
+from config.db.connections import LeanModel
 from entitlements.models.account import Account
 
 NEVER = datetime(9000, 1, 1, tzinfo=UTC)

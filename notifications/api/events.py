@@ -6,10 +6,10 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from config.api.fields import MAX_INT64
+from config.api.paging import PageQuery
+from config.api.views import RecordViewSet
 from config.core import clock
-from config.core.api.fields import MAX_INT64
-from config.core.api.paging import PageQuery
-from config.core.api.views import RecordViewSet
 from config.core.errors import DomainError
 from notifications.event_log import BATCH, number_events
 from notifications.models import EventRecord

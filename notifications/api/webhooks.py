@@ -8,9 +8,9 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from config.api.fields import WholeNumberField
+from config.api.views import RecordViewSet, idempotent, parse
 from config.core import clock
-from config.core.api.fields import WholeNumberField
-from config.core.api.views import RecordViewSet, idempotent, parse
 from notifications import endpoints
 from notifications.models import DeliveryStatus, WebhookAttempt, WebhookDelivery, WebhookEndpoint
 

@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 from django.db.models import QuerySet
 from django.utils.timezone import localdate
 
-from config.core.bulk import update_all
+from config.db.bulk import update_all
 from notifications.alerts import alert_staff
 from notifications.models import DeliveryStatus
 from notifications.models.delivery import Outgoing

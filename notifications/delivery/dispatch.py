@@ -18,7 +18,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from config.core import clock
-from config.core.locks import advisory_lock
+from config.db.locks import advisory_lock
 from notifications.delivery.courier import Courier, Outcome, Parcel
 from notifications.delivery.mail import MailCourier
 from notifications.delivery.sms import SmsCourier

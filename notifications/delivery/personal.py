@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from django.db.models import QuerySet
 
-from config.core.bulk import update_all
+from config.db.bulk import update_all
 from notifications.delivery.courier import PROGRESS_FIELDS, Courier, Message
 from notifications.models import Delivery, DeliveryStatus, Recipient
 

@@ -7,8 +7,8 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from config.core.bulk import update_all
-from config.core.outbound import guarded_client
+from config.db.bulk import update_all
+from config.server.outbound import guarded_client
 from notifications.delivery.aliyun import Sms, mainland_number, send_sms
 from notifications.delivery.courier import PROGRESS_FIELDS, Outcome, Parcel
 from notifications.delivery.personal import PersonalCourier, skip

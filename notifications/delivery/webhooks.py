@@ -13,8 +13,8 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from standardwebhooks import Webhook
 
-from config.core.bulk import insert_all
-from config.core.outbound import InternalHost, guarded_client
+from config.db.bulk import insert_all
+from config.server.outbound import InternalHost, guarded_client
 from notifications.delivery.courier import Courier, Outcome, Parcel
 from notifications.models import (
     DeliveryStatus,

@@ -5,7 +5,7 @@ from django.db.models import Q
 from django.utils.timezone import localtime
 
 from config.core.ids import KeyField, id_field
-from config.core.lean import LeanModel
+from config.db.connections import LeanModel
 
 
 class EventRecord(LeanModel):

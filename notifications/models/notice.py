@@ -6,7 +6,7 @@ from django.db import models
 from django.db.models import Q
 
 from config.core.ids import KeyField, id_field
-from config.core.lean import LeanModel
+from config.db.connections import LeanModel
 from notifications.models.recipient import Recipient
 from notifications.wording.catalog import TRUE_UNTIL, notice_kinds
 from notifications.wording.texts import problem_with

@@ -2,7 +2,7 @@
 
 import httpx
 
-from config.core.keys import create_api_key
+from config.api.keys import create_api_key
 from tests.bench.api.caller import Caller
 from tests.bench.api.reads import REPEATS, read_everything
 from tests.bench.api.writes import STEPS

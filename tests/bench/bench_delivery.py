@@ -9,8 +9,8 @@ import httpx
 from django.test import override_settings
 
 from config.core import clock
-from config.core.bulk import insert_all
-from config.core.sweeps import Lane, run_due
+from config.db.bulk import insert_all
+from config.jobs.sweeps import Lane, run_due
 from notifications.endpoints import create_endpoint, delete_endpoint
 from notifications.events import Event, publish
 from notifications.models import Recipient

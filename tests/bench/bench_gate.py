@@ -10,8 +10,8 @@ import tempfile
 import psycopg
 from django.conf import settings
 
-from config.core.keys import key_digest
-from config.postgres import find_binaries
+from config.api.keys import key_digest
+from config.db.postgres import find_binaries
 from entitlements.invariants import find_breaches
 from tests.bench.gate_load import CONNECTIONS, QUOTA, GateLoad
 from tests.bench.harness import Figure, create_database, database_url, settle_database

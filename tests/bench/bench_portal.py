@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 from rest_framework.test import APIClient
 
 from billing.sandbox import controls
+from config.api.keys import create_api_key
 from config.core import clock
-from config.core.keys import create_api_key
 from config.core.portal_links import portal_url
 from tests.bench.harness import Figure, settle_database
 from tests.billing.shop import FUNDS, Shop

@@ -4,7 +4,7 @@ import subprocess
 import time
 
 from billing.reconciliation.invariants import find_breaches
-from config.core import sweeps
+from config.jobs import sweeps
 from tests.bench import silver
 from tests.bench.harness import Figure
 from tests.bench.history import Population

@@ -7,8 +7,8 @@ from datetime import timedelta
 from django.conf import settings
 from django.db import connection
 
+from config.api.keys import create_api_key
 from config.core import clock
-from config.core.keys import create_api_key
 from entitlements.access import AccessTerms, set_access
 from entitlements.accounts import open_accounts
 from entitlements.grants import GrantTerms, grant_all

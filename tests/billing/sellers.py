@@ -1,7 +1,8 @@
 """One customer's subscription on each channel, driven through the same few acts."""
 
 from billing.sandbox import controls
-from config.core import clock, sweeps
+from config.core import clock
+from config.jobs import sweeps
 from tests.billing.shop import at
 
 # When either channel has something to do about the renewal of 10 February.

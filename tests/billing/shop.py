@@ -5,7 +5,8 @@ from datetime import date, datetime, timedelta
 from billing.models import Attempt, Bill, Case, StatementDay, Subscription
 from billing.reconciliation.invariants import find_breaches
 from billing.sandbox import controls
-from config.core import clock, sweeps
+from config.core import clock
+from config.jobs import sweeps
 
 FUNDS = "ACQ.BUYER_BALANCE_NOT_ENOUGH"
 

@@ -1,7 +1,7 @@
 import pytest
 
 from billing.models import TaxInvoice
-from config.core import sweeps
+from config.jobs import sweeps
 
 COMPANY = {"title": "杭州示例科技有限公司", "tax_number": "91330100MA2ABCDE1X"}
 

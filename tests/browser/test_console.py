@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from billing.models import ErrorCode
 from billing.sandbox import controls
-from config.core import sweeps
+from config.jobs import sweeps
 from tests.billing.admin import scenes
 from tests.billing.admin.desk import PASSWORD, hire
 

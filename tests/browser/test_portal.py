@@ -7,7 +7,7 @@ from billing.channels.alipay.base import AlipayChannel
 from billing.channels.protocol import Link
 from billing.models import History, TaxInvoice
 from billing.sandbox import controls
-from config.core import sweeps
+from config.jobs import sweeps
 from tests.billing.portal.visitor import add_agent, add_pack, ask_to_buy, fail_renewal
 
 pytestmark = pytest.mark.usefixtures("site", "merchant")

@@ -12,7 +12,7 @@ import psycopg
 import pytest
 from django.core.management import load_command_class
 
-from config.postgres import PrivateCluster
+from config.db.postgres import PrivateCluster
 from tests.hosts import Host, descendants, eventually
 
 

@@ -54,7 +54,7 @@ def test_deployment_checks_pass_behind_https(host):
 def test_live_mode_imports_no_sandbox_code(host):
     host.program = (sys.executable, "-c")
     script = (
-        "import json, sys, config.wsgi, config.core.sweeps as sweeps;"
+        "import json, sys, config.wsgi, config.jobs.sweeps as sweeps;"
         "sweeps.all_sweeps(); print(json.dumps(list(sys.modules)))"
     )
     modules = json.loads(host.run(script, PYTHONPATH=str(ROOT)).stdout)

@@ -2,9 +2,9 @@ from datetime import timedelta
 
 import pytest
 
-from config.core.keys import create_api_key
+from config.api.keys import create_api_key
 from config.core.models import ApiKey
-from config.core.sweeps import run_due
+from config.jobs.sweeps import run_due
 from entitlements.models import Reservation, Resource, UsageEntry
 from tests.entitlements.product import HOUR
 

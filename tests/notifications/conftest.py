@@ -4,7 +4,7 @@ from itertools import count
 import pytest
 
 from config.core import clock
-from config.core.sweeps import Lane, run_due
+from config.jobs.sweeps import Lane, run_due
 from notifications.outbox import Notice, queue_notices
 from notifications.recipients import save_recipient
 from tests.notifications.servers import web_server

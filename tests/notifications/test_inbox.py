@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.db import transaction
 
-from config.core.keys import create_api_key
+from config.api.keys import create_api_key
 from config.core.portal_links import read_token
 from notifications.inbox import inbox, post_notices
 from notifications.models import Delivery, Wording

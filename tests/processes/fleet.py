@@ -14,7 +14,7 @@ import psycopg
 from django.conf import settings
 
 from billing.sandbox.keys import APP_ID, SELLER_ID
-from config.postgres import PrivateCluster
+from config.db.postgres import PrivateCluster
 from tests.hosts import Host, descendants
 
 SMALL = {"TIDEOVER_MODE": "sandbox", "TIDEOVER_WEB_PROCESSES": "1"}

@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from config.postgres import WHEEL, find_binaries
+from config.db.postgres import WHEEL, find_binaries
 from tests.hosts import ROOT, Host, eventually
 
 

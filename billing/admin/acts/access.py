@@ -12,7 +12,7 @@ from billing.admin.acts.base import Act, Outcome, choice_of, secret_table
 from billing.admin.acts.editing import Editing
 from billing.admin.roles import ADMINISTRATORS, Role, Staff, role_of, set_role
 from billing.admin.sign_in import reset_sign_in
-from config.core.keys import create_api_key, key_digest
+from config.api.keys import create_api_key, key_digest
 from config.core.models import KEY_NAME_LENGTH, ApiKey, Scope
 
 ROLES = [role.value for role in Role]

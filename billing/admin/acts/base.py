@@ -16,12 +16,12 @@ from django_stubs_ext import StrOrPromise
 from billing.admin.cells import NOTHING, Table, code
 from billing.admin.roles import WORKERS, Roles, Staff
 from billing.admin.vocabulary import field_name, sentence, value_name, word
-from billing.collection.changes import owners_of
+from billing.collection.unit_of_work import owners_of
 from billing.models import History
 from billing.models.history import STAFF_ACT
 from billing.sheets.writing import Export
+from config.api.keys import key_digest
 from config.core.errors import Conflict, DomainError
-from config.core.keys import key_digest
 from config.core.models import StoredReply
 from config.core.money import to_major, to_minor
 from config.core.request_id import current_request_id

@@ -13,7 +13,7 @@ from billing.admin.roles import FINANCE, Staff
 from billing.api.plans import NewPlan, PlanChanges
 from billing.models import Interval, Plan
 from billing.subscriptions import plans
-from config.core.api.errors import first_problem
+from config.api.errors import first_problem
 from config.core.errors import DomainError
 from entitlements.models import TierPolicy
 

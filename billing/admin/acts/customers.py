@@ -9,7 +9,7 @@ from billing.admin.acts.base import Act, Outcome, choice_of, download
 from billing.admin.evidence import evidence
 from billing.admin.roles import ADMINISTRATORS, FINANCE, SUPPORT, Staff
 from billing.channels.registry import channel_rules
-from billing.collection.changes import changing
+from billing.collection.unit_of_work import unit_of_work
 from billing.models import (
     AgreementStatus,
     CaseKind,
@@ -120,8 +120,8 @@ class LogComplaint(Act):
 
     def run(self) -> Outcome:
         facts = {"topic": self.cleaned_data["topic"], "message": self.cleaned_data["reason"]}
-        with changing(self.now, self.staff.actor) as changes:
-            case = changes.open_case(CaseKind.COMPLAINT, new_id("cmp"), self.row, **facts)
+        with unit_of_work(self.now, self.staff.actor) as uow:
+            case = uow.open_case(CaseKind.COMPLAINT, new_id("cmp"), self.row, **facts)
             case.owner = self.staff.user
         self.row = case
         return None

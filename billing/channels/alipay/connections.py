@@ -10,7 +10,7 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.module_loading import import_string
 
-from config.core.outbound import guarded_client, tls_context
+from config.server.outbound import guarded_client, tls_context
 
 NOT_SENT = "CONNECT_FAILED"
 GARBLED = "GARBLED"

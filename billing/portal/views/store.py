@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 
 from billing.channels.protocol import Link
-from billing.collection.changes import changing
+from billing.collection.unit_of_work import unit_of_work
 from billing.models import Bill, BillKind, Pack
 from billing.models.bill import UNPAID
 from billing.portal import handoff
@@ -16,7 +16,7 @@ from billing.portal.visit import ACTOR, Visit, customer_page
 from billing.purchases import packs
 from billing.purchases.credit import credit_balance, live_lots
 from billing.purchases.top_up import set_up_top_up, spent_this_month, stop_top_up
-from config.core.locks import advisory_lock
+from config.db.locks import advisory_lock
 
 
 def require_offer(*names: str) -> None:
@@ -96,8 +96,8 @@ def top_up(visit: Visit, pack_id: str = "") -> HttpResponse:
 
     def get_link(trip: handoff.Trip) -> Link:
         order, link = set_up_top_up(customer_id=visit.customer.id, **form.terms(), **trip)
-        with changing(visit.now, ACTOR) as changes:
-            changes.log(order, "consent", terms)
+        with unit_of_work(visit.now, ACTOR) as uow:
+            uow.log(order, "consent", terms)
         return link
 
     return handoff.hand_off(visit, "store/", get_link)

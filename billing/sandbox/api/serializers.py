@@ -5,7 +5,7 @@ from rest_framework import serializers
 
 from billing.sandbox.gateway.world import Behaviour
 from billing.sandbox.models import Fault, FaultKind, Trade
-from config.core.api.fields import MomentField, WholeNumberField
+from config.api.fields import MomentField, WholeNumberField
 
 YEAR_SECONDS = 366 * 86400
 

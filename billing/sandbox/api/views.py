@@ -14,8 +14,8 @@ from billing.sandbox import controls
 from billing.sandbox.api import serializers as forms
 from billing.sandbox.gateway.world import read_world
 from billing.sandbox.models import Fault
+from config.api.views import RecordViewSet, idempotent, parse
 from config.core import clock
-from config.core.api.views import RecordViewSet, idempotent, parse
 from config.core.models import Scope, TestClock
 
 LINK_ACTIONS: dict[str, Callable[[str], object]] = {

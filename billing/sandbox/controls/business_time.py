@@ -6,8 +6,8 @@ from django.apps import apps
 
 from config.core import clock
 from config.core.errors import DomainError
-from config.core.locks import advisory_lock
-from config.core.sweeps import run_until
+from config.db.locks import advisory_lock
+from config.jobs.sweeps import run_until
 
 LONGEST_RUN = timedelta(days=5 * 366)
 FIRST_RECORDS = ("billing.Customer", "billing.Plan", "entitlements.Resource", "sandbox.Trade")

@@ -132,7 +132,7 @@ class Judge:
         unfinished = {
             "An attempt is open.": Q(attempts__status__in=OPEN),
             "A refund is unfinished.": Q(refunds__status__in=UNFINISHED),
-            "Its follow-up is not done.": Q(follow_up_at__isnull=False),
+            "Its follow-up is not done.": Q(fulfilment_due_at__isnull=False),
             "Its charge is overdue.": Q(next_retry_at__lt=self.now),
         }
         for detail, which in unfinished.items():

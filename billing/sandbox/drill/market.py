@@ -10,7 +10,7 @@ from billing.sandbox.models import Agreement
 from billing.subscriptions.adopt import Adoption, adopt_all
 from billing.subscriptions.plans import create_plan
 from config.core.batching import batched
-from config.core.bulk import insert_all
+from config.db.bulk import insert_all
 from entitlements.accounts import open_accounts
 from entitlements.models import Resource
 from notifications.models import Recipient

@@ -11,7 +11,7 @@ from unittest.mock import patch
 from django.db import connection
 
 from billing.collection.calls import call_each
-from billing.collection.changes import Changes
+from billing.collection.unit_of_work import UnitOfWork
 from billing.sandbox.drill.patching import swapped
 from billing.sandbox.gateway.delivery import deliver
 from billing.sandbox.models import Message
@@ -42,15 +42,15 @@ class Mishaps:
 
     @contextmanager
     def happening(self) -> Iterator[None]:
-        flush = Changes.flush
+        flush = UnitOfWork.flush
 
-        def flush_or_crash(changes: Changes) -> None:
-            flush(changes)
+        def flush_or_crash(uow: UnitOfWork) -> None:
+            flush(uow)
             if self.dice.random() < CRASH_BEFORE_COMMIT:
                 self._crash()
 
         with (
-            patch.object(Changes, "flush", flush_or_crash),
+            patch.object(UnitOfWork, "flush", flush_or_crash),
             swapped(call_each, self._call_each),
             swapped(grant_all, self._grant_all),
             swapped(deliver, _deliver),

@@ -36,7 +36,7 @@ from billing.sandbox.jobs import SWEEPS as GATEWAY_SWEEPS
 from billing.subscriptions.holds import settle_date_ahead
 from config.core import clock
 from config.core.errors import DomainError
-from config.core.sweeps import Lane, Outlook, Sweep, all_sweeps
+from config.jobs.sweeps import Lane, Outlook, Sweep, all_sweeps
 
 MONTHS = 3
 # Over those months, since some subscribers leave.

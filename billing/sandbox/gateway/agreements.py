@@ -7,7 +7,7 @@ from billing.sandbox.gateway import messages, owners, trades, wire
 from billing.sandbox.gateway.call import Call, Fields, Refusal, Reply
 from billing.sandbox.gateway.world import World, locked
 from billing.sandbox.models import Agreement, AgreementStatus
-from config.core.bulk import insert_all
+from config.db.bulk import insert_all
 
 LAST_MONTHLY_DAY = 28
 SHORTEST_PERIODS = {"DAY": 7, "MONTH": 1}

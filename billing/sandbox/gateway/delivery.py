@@ -12,7 +12,7 @@ from django.db import transaction
 from billing.sandbox.gateway import wire
 from billing.sandbox.gateway.messages import NOTIFY_PATH, application_gateway
 from billing.sandbox.models import Message
-from config.core.bulk import update_all
+from config.db.bulk import update_all
 
 BATCH_SIZE = 100
 ACKNOWLEDGED = (200, b"success")

@@ -10,7 +10,7 @@ from billing.sandbox.gateway.faults import Occasion, take_fault
 from billing.sandbox.gateway.world import World
 from billing.sandbox.keys import APP_ID
 from billing.sandbox.models import FaultKind, Message
-from config.core.bulk import insert_all
+from config.db.bulk import insert_all
 
 NOTIFY_PATH = "/channels/alipay/notify"
 

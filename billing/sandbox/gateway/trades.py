@@ -11,7 +11,7 @@ from billing.sandbox.gateway.call import Call, Fields, Refusal, Reply
 from billing.sandbox.gateway.world import World, locked, read_world
 from billing.sandbox.keys import SELLER_ID
 from billing.sandbox.models import Agreement, Trade, TradeStatus
-from config.core.bulk import insert_all, update_all
+from config.db.bulk import insert_all, update_all
 
 LONGEST_LIFE = timedelta(days=15)
 REFUNDABLE_FOR = timedelta(days=365)

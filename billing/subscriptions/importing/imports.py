@@ -17,9 +17,9 @@ from billing.subscriptions.importing.rows import Row, RowReader
 from billing.subscriptions.importing.updates import update_all_imported
 from billing.subscriptions.importing.values import PAST_DUE
 from config.core.batching import batched
-from config.core.bulk import insert_all, update_all
 from config.core.errors import Conflict
-from config.core.locks import lock_until_commit
+from config.db.bulk import insert_all, update_all
+from config.db.locks import lock_until_commit
 from entitlements.accounts import open_accounts
 from notifications.models import Recipient
 

@@ -12,14 +12,14 @@ from django.db.models import Q, QuerySet
 
 from billing.collection import timing
 from billing.collection.batches import BATCH
-from billing.collection.changes import SCHEDULER, Changes
 from billing.collection.locks import attach_plans
+from billing.collection.unit_of_work import SCHEDULER, UnitOfWork
 from billing.models import Hold, Origin, Subscription, SubscriptionStatus
 from billing.subscriptions import periods
+from billing.subscriptions.context import SubscriptionContext, load_contexts
 from billing.subscriptions.holds import release_holds
 from billing.subscriptions.next_bill import issue_time
 from billing.subscriptions.period_bills import first_charge_time
-from billing.subscriptions.standing import Standing, load_standings
 from config.core.batching import batched
 from config.core.errors import DomainError
 
@@ -85,36 +85,36 @@ def preview(ids: Sequence[str], now: datetime) -> list[ComingCharge]:
     for batch in batched(ids, BATCH):
         subscriptions = list(Subscription.objects.filter(id__in=batch))
         attach_plans(subscriptions)
-        standings = load_standings(Changes(now, SCHEDULER), subscriptions)
-        charges += [_coming_charge(standing, now) for standing in standings]
+        contexts = load_contexts(UnitOfWork(now, SCHEDULER), subscriptions)
+        charges += [_coming_charge(context, now) for context in contexts]
     return sorted(charges, key=lambda charge: (charge.charge_on or date.max, charge.customer_id))
 
 
-def _coming_charge(standing: Standing, now: datetime) -> ComingCharge:
-    subscription = standing.subscription
-    method, at = _next_collection(standing, now)
+def _coming_charge(context: SubscriptionContext, now: datetime) -> ComingCharge:
+    subscription = context.subscription
+    method, at = _next_collection(context, now)
     return ComingCharge(
         subscription_id=subscription.id,
         customer_id=subscription.customer_id,
         plan=subscription.renewal_plan.code,
         amount=0 if method is Method.NONE else subscription.renewal_amount,
         currency=subscription.currency,
-        paid_through=standing.paid_through,
+        paid_through=context.paid_through,
         method=method,
         charge_on=periods.local(at).date() if at else None,
     )
 
 
-def _next_collection(standing: Standing, now: datetime) -> tuple[Method, datetime | None]:
-    subscription, policy, rules = standing.subscription, standing.policy, standing.rules
+def _next_collection(context: SubscriptionContext, now: datetime) -> tuple[Method, datetime | None]:
+    subscription, policy, rules = context.subscription, context.policy, context.rules
     if not (subscription.renews and subscription.renewal_amount):
         return Method.NONE, None
-    due = standing.chargeable_due_date(subscription.renewal_amount, now)
+    due = context.chargeable_due_date(subscription.renewal_amount, now)
     if due is None:
-        return Method.LINK, standing.paid_through
-    if at := first_charge_time(standing, due, max(now, issue_time(standing))):
+        return Method.LINK, context.paid_through
+    if at := first_charge_time(context, due, max(now, issue_time(context))):
         return Method.AUTOMATIC, at
     cycle = subscription.renewal_plan.cycle
-    end = periods.postponed_end(standing.paid_through, now, cycle, policy, rules)
+    end = periods.postponed_end(context.paid_through, now, cycle, policy, rules)
     due, noticed = periods.due_date(end, cycle, rules), now + timing.DAY * policy.notice_days
     return Method.POSTPONED, periods.first_charge(due, noticed, subscription.id, policy, rules)

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from billing.collection.bills import close_bill
-from billing.collection.changes import Changes, changing
 from billing.collection.locks import lock_subscriptions
 from billing.collection.payments import pay_outside
+from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Hold, Trigger
 from billing.subscriptions.adopt import adopt_agreement
+from billing.subscriptions.context import SubscriptionContext, load_contexts
 from billing.subscriptions.dates import release_date_hold
 from billing.subscriptions.ending import cancel, stop_renewing
 from billing.subscriptions.importing.columns import Problem
@@ -17,7 +18,6 @@ from billing.subscriptions.importing.rows import Row
 from billing.subscriptions.importing.values import PAST_DUE
 from billing.subscriptions.period_bills import issue_period_bill
 from billing.subscriptions.quota import grants_for
-from billing.subscriptions.standing import Standing, load_standings
 from billing.subscriptions.upkeep import upkeep
 from entitlements.grants import grant_all
 
@@ -30,49 +30,49 @@ def update_all_imported(entries: Sequence[Entry], now: datetime, actor: str) -> 
         return []
     by_id = {entry.subscription_id: entry for entry in entries}
     problems = []
-    with changing(now, actor, REASON) as changes:
-        subscriptions = lock_subscriptions(changes, by_id).values()
-        for standing in load_standings(changes, subscriptions):
-            entry = by_id[standing.subscription.id]
-            if standing.open_attempts and END in entry.changed:
+    with unit_of_work(now, actor, REASON) as uow:
+        subscriptions = lock_subscriptions(uow, by_id).values()
+        for context in load_contexts(uow, subscriptions):
+            entry = by_id[context.subscription.id]
+            if context.open_attempts and END in entry.changed:
                 problems.append(Problem(entry.row.line, END, BEING_PAID))
             else:
-                _update(changes, standing, entry)
-        upkeep(changes, load_standings(changes, subscriptions))
+                _update(uow, context, entry)
+        upkeep(uow, load_contexts(uow, subscriptions))
     return problems
 
 
-def _update(changes: Changes, standing: Standing, entry: Entry) -> None:
-    subscription, row = standing.subscription, entry.row
-    changes.log(subscription, "import_changes", ", ".join(entry.changed))
+def _update(uow: UnitOfWork, context: SubscriptionContext, entry: Entry) -> None:
+    subscription, row = context.subscription, entry.row
+    uow.log(subscription, "import_changes", ", ".join(entry.changed))
     if "plan" in entry.changed or "amount" in entry.changed:
-        _change_terms(changes, standing, row)
+        _change_terms(uow, context, row)
     if "anchor" in entry.changed and row.anchor:
         subscription.anchor = row.anchor
     if "notified_at" in entry.changed:
         subscription.notified_at = row.notified_at
-    paid_through = _follow_period(changes, standing, row) if END in entry.changed else None
-    paid_through = paid_through or standing.paid_through
+    paid_through = _follow_period(uow, context, row) if END in entry.changed else None
+    paid_through = paid_through or context.paid_through
     if "agreement_no" in entry.changed:
-        _change_agreement(changes, standing, row.agreement_no)
+        _change_agreement(uow, context, row.agreement_no)
     if "status" in entry.changed and subscription.hold == Hold.IMPORT:
         subscription.link_only_from = paid_through if row.status == PAST_DUE else None
-    _follow_cancellation(changes, standing, entry, paid_through)
+    _follow_cancellation(uow, context, entry, paid_through)
 
 
-def _is_next_period(standing: Standing, row: Row) -> bool:
+def _is_next_period(context: SubscriptionContext, row: Row) -> bool:
     """Most of it lies past what we know to be paid."""
     start, end = row.period
-    return start + (end - start) / 2 > standing.paid_through and (
-        start > standing.subscription.current_period_start
+    return start + (end - start) / 2 > context.paid_through and (
+        start > context.subscription.current_period_start
     )
 
 
-def _change_terms(changes: Changes, standing: Standing, row: Row) -> None:
-    subscription, old = standing.subscription, standing.subscription.plan
+def _change_terms(uow: UnitOfWork, context: SubscriptionContext, row: Row) -> None:
+    subscription, old = context.subscription, context.subscription.plan
     subscription.renewal_plan = row.plan
     subscription.renewal_amount = row.plan.amount if row.amount is None else row.amount
-    if _is_next_period(standing, row) or standing.prepaid:
+    if _is_next_period(context, row) or context.prepaid:
         return
     subscription.plan, subscription.amount = row.plan, subscription.renewal_amount
     extra = {
@@ -83,61 +83,61 @@ def _change_terms(changes: Changes, standing: Standing, row: Row) -> None:
     if extra and row.plan != old:
         span, source = row.period, subscription.id
         grants = grants_for(subscription, "upgrade", extra, span, source=source, refill=old.refill)
-        grant_all(grants, changes.now)
+        grant_all(grants, uow.now)
 
 
-def _follow_period(changes: Changes, standing: Standing, row: Row) -> datetime | None:
+def _follow_period(uow: UnitOfWork, context: SubscriptionContext, row: Row) -> datetime | None:
     """Returns the new end of what is paid for, if it has moved."""
-    subscription, (start, end) = standing.subscription, row.period
-    is_next = _is_next_period(standing, row)
-    is_correction = not standing.prepaid and end > subscription.current_period_start
-    is_correction &= end > standing.paid_through or (
+    subscription, (start, end) = context.subscription, row.period
+    is_next = _is_next_period(context, row)
+    is_correction = not context.prepaid and end > subscription.current_period_start
+    is_correction &= end > context.paid_through or (
         subscription.hold == Hold.IMPORT and start == subscription.current_period_start
     )
     if not (is_next or is_correction):
         return None
-    if unpaid := standing.unpaid():
-        close_bill(changes, unpaid, "The old system has collected for this time.")
+    if unpaid := context.unpaid():
+        close_bill(uow, unpaid, "The old system has collected for this time.")
     if subscription.hold == Hold.DATE_AHEAD:
-        release_date_hold(changes, standing)
+        release_date_hold(uow, context)
     if is_next:
-        start = max(start, standing.paid_through)
-        bill = issue_period_bill(changes, standing, start, end=end, replaces=unpaid)
+        start = max(start, context.paid_through)
+        bill = issue_period_bill(uow, context, start, end=end, replaces=unpaid)
         if bill.amount:
-            pay_outside(changes, bill, Trigger.ELSEWHERE)
+            pay_outside(uow, bill, Trigger.ELSEWHERE)
     else:
         subscription.current_period_end = subscription.paid_through = end
-    if agreement := standing.agreement:
+    if agreement := context.agreement:
         # Its date was a guess from the old period. The channel is asked before the next bill.
         agreement.next_charge_date = agreement.planned_date = None
     return end
 
 
-def _change_agreement(changes: Changes, standing: Standing, agreement_no: str) -> None:
-    old = standing.agreement
+def _change_agreement(uow: UnitOfWork, context: SubscriptionContext, agreement_no: str) -> None:
+    old = context.agreement
     if old and old.agreement_no == agreement_no:
         return
     if old:
         # Not unsigned: that cannot be undone, and the file may be wrong.
-        changes.move(old.revoke, changes.now)
-    new = adopt_agreement(changes, standing.subscription, agreement_no)
+        uow.transition(old.revoke, uow.now)
+    new = adopt_agreement(uow, context.subscription, agreement_no)
     new.next_charge_date = new.planned_date = None
 
 
 def _follow_cancellation(
-    changes: Changes, standing: Standing, entry: Entry, paid_through: datetime
+    uow: UnitOfWork, context: SubscriptionContext, entry: Entry, paid_through: datetime
 ) -> None:
-    subscription = standing.subscription
+    subscription = context.subscription
     is_held = subscription.hold == Hold.IMPORT
     if stops(entry.terms) and not stops(entry.before) and not subscription.ends_at:
-        if any(bill.paid_automatically for bill in standing.prepaid):
-            cancel(changes, standing, at_period_end=True)
+        if any(bill.paid_automatically for bill in context.prepaid):
+            cancel(uow, context, at_period_end=True)
             return
         subscription.cancel_at_period_end = True
-        subscription.canceled_at, subscription.renew_at = changes.now, None
-        changes.emit("subscription.cancellation_scheduled", subscription)
+        subscription.canceled_at, subscription.renew_at = uow.now, None
+        uow.emit("subscription.cancellation_scheduled", subscription)
         if not is_held:
-            stop_renewing(changes, standing, REASON)
+            stop_renewing(uow, context, REASON)
     elif stops(entry.before) and not stops(entry.terms) and is_held:
         subscription.cancel_at_period_end = False
         subscription.canceled_at = subscription.ends_at = None

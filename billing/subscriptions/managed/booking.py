@@ -7,10 +7,10 @@ from django.db.models import QuerySet, Sum
 from billing.channels.alipay.managed.records import TradeRefund
 from billing.channels.protocol import PaymentOutcome
 from billing.collection.bills import bill_number, issue_bill
-from billing.collection.changes import Changes
 from billing.collection.followed import record_followed_payment
 from billing.collection.locks import lock_attempts
 from billing.collection.refunds import note_reported_refunds, start_refund
+from billing.collection.unit_of_work import UnitOfWork
 from billing.models import (
     Attempt,
     Bill,
@@ -36,19 +36,19 @@ def paid_periods(subscription: Subscription) -> QuerySet[Bill]:
 
 
 def book_period(
-    changes: Changes, mandate: Mandate, payment: PaymentOutcome, price: Price, period: Span
+    uow: UnitOfWork, mandate: Mandate, payment: PaymentOutcome, price: Price, period: Span
 ) -> None:
     subscription = mandate.subscription
     free = _free_part(subscription, period)
     unwanted = _why_unwanted(mandate, period[0]) or ("" if free else PAID_TWICE)
-    bill = _issue(changes, subscription, payment, price, free or period, price[0].allowances)
+    bill = _issue(uow, subscription, payment, price, free or period, price[0].allowances)
     if unwanted == PAID_TWICE:
-        changes.open_case(CaseKind.DUPLICATE_PAYMENT, payment.order_no, bill)
-    _pay(changes, mandate, bill, payment, unwanted)
+        uow.open_case(CaseKind.DUPLICATE_PAYMENT, payment.order_no, bill)
+    _pay(uow, mandate, bill, payment, unwanted)
 
 
-def book_upgrade(changes: Changes, mandate: Mandate, payment: PaymentOutcome, price: Price) -> None:
-    subscription, paid_at = mandate.subscription, payment.paid_at or changes.now
+def book_upgrade(uow: UnitOfWork, mandate: Mandate, payment: PaymentOutcome, price: Price) -> None:
+    subscription, paid_at = mandate.subscription, payment.paid_at or uow.now
     begun = paid_periods(subscription).filter(period_start__lte=paid_at).order_by("period_start")
     current = subscription.current_period_start, subscription.current_period_end
     span, share = rest_of_period(latest.period if (latest := begun.last()) else current, paid_at)
@@ -56,8 +56,8 @@ def book_upgrade(changes: Changes, mandate: Mandate, payment: PaymentOutcome, pr
     unwanted = _why_unwanted(mandate, paid_at)
     if span[1] <= paid_at:
         unwanted = "The period that it was for had ended."
-    bill = _issue(changes, subscription, payment, price, span, allowances, BillKind.UPGRADE)
-    _pay(changes, mandate, bill, payment, unwanted)
+    bill = _issue(uow, subscription, payment, price, span, allowances, BillKind.UPGRADE)
+    _pay(uow, mandate, bill, payment, unwanted)
 
 
 def _why_unwanted(mandate: Mandate, start: datetime) -> str:
@@ -80,7 +80,7 @@ def _free_part(subscription: Subscription, period: Span) -> Span | None:
 
 
 def _issue(
-    changes: Changes,
+    uow: UnitOfWork,
     subscription: Subscription,
     payment: PaymentOutcome,
     price: Price,
@@ -89,8 +89,8 @@ def _issue(
     kind: str = BillKind.PERIOD,
 ) -> Bill:
     return issue_bill(
-        changes,
-        number=bill_number(changes, subscription.id, payment.trade_no),
+        uow,
+        number=bill_number(uow, subscription.id, payment.trade_no),
         kind=kind,
         customer_id=subscription.customer_id,
         subscription=subscription,
@@ -107,29 +107,29 @@ def _issue(
 
 
 def _pay(
-    changes: Changes, mandate: Mandate, bill: Bill, payment: PaymentOutcome, unwanted: str
+    uow: UnitOfWork, mandate: Mandate, bill: Bill, payment: PaymentOutcome, unwanted: str
 ) -> None:
     extras = {"subscription_id": mandate.channel_no}
-    record_followed_payment(changes, bill, payment, extras=extras, unwanted_because=unwanted)
-    changes.flush()
+    record_followed_payment(uow, bill, payment, extras=extras, unwanted_because=unwanted)
+    uow.flush()
 
 
-def book_refund(changes: Changes, refund: TradeRefund, request_no: str) -> None:
+def book_refund(uow: UnitOfWork, refund: TradeRefund, request_no: str) -> None:
     """Completes a refund of ours, or records one that the channel made by itself."""
     found = Attempt.objects.filter(trade_no=refund.trade_no).exclude(trade_no="")
-    for attempt in lock_attempts(changes, found).values():
+    for attempt in lock_attempts(uow, found).values():
         numbers = {request_no, refund.refund_no} - {""}
         if ours := attempt.refunds.filter(refund_no__in=numbers).first():
-            note_reported_refunds(changes, attempt, 0, ours.refund_no)
+            note_reported_refunds(uow, attempt, 0, ours.refund_no)
         elif not attempt.refunds.filter(channel_refund_no__in=numbers).exists():
-            _book_foreign_refund(changes, attempt, refund.amount or 0, min(numbers, default=""))
-        changes.flush()
+            _book_foreign_refund(uow, attempt, refund.amount or 0, min(numbers, default=""))
+        uow.flush()
 
 
-def _book_foreign_refund(changes: Changes, attempt: Attempt, amount: int, number: str) -> None:
+def _book_foreign_refund(uow: UnitOfWork, attempt: Attempt, amount: int, number: str) -> None:
     # A query of the trade may have shown it already, without its number.
     unnumbered = attempt.refunds.filter(cause=RefundCause.CHANNEL, channel_refund_no="")
     known = unnumbered.aggregate(sum=Sum("amount", default=0))["sum"]
     if (news := min(amount - known, attempt.amount - attempt.refunds_committed)) > 0:
         reason = "Refunded at the channel."
-        start_refund(changes, attempt, news, RefundCause.CHANNEL, reason).channel_refund_no = number
+        start_refund(uow, attempt, news, RefundCause.CHANNEL, reason).channel_refund_no = number

@@ -11,8 +11,8 @@ from billing.channels.alipay.managed.channel import ManagedChannel
 from billing.channels.alipay.replies import Returned
 from billing.channels.registry import managed_channel
 from billing.collection.calls import call_once
-from billing.collection.changes import changing
 from billing.collection.followed import ChannelRefused, ChannelSilent
+from billing.collection.unit_of_work import unit_of_work
 
 Reply = TypeVar("Reply")
 CHANNEL = ManagedChannel.name
@@ -34,8 +34,8 @@ def obtain(
     if reply.exchange and not keep_request:
         # Messages are kept for ever, so personal data stays out of them.
         reply = replace(reply, exchange=replace(reply.exchange, request=""))
-    with changing(now) as changes:
-        changes.keep_message(reply, CHANNEL, about, result_of(reply))
+    with unit_of_work(now) as uow:
+        uow.store_message(reply, CHANNEL, about, result_of(reply))
     if reply.value is not None:
         return reply.value
     if reply.refused:

@@ -1,16 +1,16 @@
 """Bringing our subscription in line with the channel's, as a query has just shown it."""
 
 from billing.channels.alipay.managed.records import ManagedSubscription, Status
-from billing.collection.changes import Changes
+from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Mandate, SubscriptionStatus
 from billing.subscriptions.cancellation import resume_renewing
+from billing.subscriptions.context import SubscriptionContext
 from billing.subscriptions.delivery import start_trial
 from billing.subscriptions.ending import end_subscription, schedule_end
 from billing.subscriptions.managed.catalog import price_of
 from billing.subscriptions.managed.mandates import serving_mandate
 from billing.subscriptions.notices import tell
 from billing.subscriptions.plan_change import schedule_plan
-from billing.subscriptions.standing import Standing
 from entitlements.grants import grant_all
 
 S = SubscriptionStatus
@@ -35,7 +35,7 @@ def note_state(mandate: Mandate, state: ManagedSubscription) -> bool:
     return is_new
 
 
-def take_up(changes: Changes, mandate: Mandate, state: ManagedSubscription) -> None:
+def take_up(uow: UnitOfWork, mandate: Mandate, state: ManagedSubscription) -> None:
     """Notes a link that the customer has confirmed, before its payment is judged."""
     subscription = mandate.subscription
     has_begun = state.status in LIVE or (state.status == Status.CANCELED and state.period_end)
@@ -45,12 +45,12 @@ def take_up(changes: Changes, mandate: Mandate, state: ManagedSubscription) -> N
     is_renewing = state.status in LIVE and not state.cancel_at_period_end
     if mandate.link_purpose == UNDO and is_renewing and subscription.status != S.CANCELED:
         mandate.forget_link()
-        resume_renewing(changes, subscription)
+        resume_renewing(uow, subscription)
 
 
-def follow(changes: Changes, standing: Standing, state: ManagedSubscription) -> None:
+def follow(uow: UnitOfWork, context: SubscriptionContext, state: ManagedSubscription) -> None:
     """Every payment so far is in our books by now."""
-    subscription = standing.subscription
+    subscription = context.subscription
     trial = state.period_start, state.period_end
     if (
         subscription.status == S.PENDING
@@ -58,18 +58,18 @@ def follow(changes: Changes, standing: Standing, state: ManagedSubscription) -> 
         and trial[0]
         and trial[1]
     ):
-        grant_all(start_trial(changes, standing, (trial[0], trial[1])), changes.now)
+        grant_all(start_trial(uow, context, (trial[0], trial[1])), uow.now)
     if subscription.ends_at:
         return
     if state.status == Status.CANCELED:
-        end_subscription(changes, standing, changes.now, "It ended at the channel.")
+        end_subscription(uow, context, uow.now, "It ended at the channel.")
     elif subscription.status == S.PENDING:
         return
     elif state.cancel_at_period_end:
-        end = max(standing.paid_through, state.period_end or standing.paid_through)
-        schedule_end(changes, standing, end, "It was cancelled at the channel.")
+        end = max(context.paid_through, state.period_end or context.paid_through)
+        schedule_end(uow, context, end, "It was cancelled at the channel.")
     elif renewal := price_of(state.pending_item or state.item):
-        schedule_plan(changes, standing, *renewal)
+        schedule_plan(uow, context, *renewal)
     if subscription.ends_at and subscription.paid_through:
-        subscription.canceled_at = changes.now
-        tell(changes, subscription, "subscription_canceled", ends_at=subscription.ends_at)
+        subscription.canceled_at = uow.now
+        tell(uow, subscription, "subscription_canceled", ends_at=subscription.ends_at)

@@ -6,7 +6,7 @@ from datetime import datetime
 from billing.channels.alipay.managed.records import ManagedSubscription, PaymentRow
 from billing.channels.protocol import PaymentOutcome, RefundResult, Result
 from billing.collection import timing
-from billing.collection.changes import Changes
+from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Mandate, Subscription
 from billing.subscriptions import periods
 from billing.subscriptions.differences import Span
@@ -62,7 +62,7 @@ def _confirm(row: PaymentRow, rows: list[PaymentRow]) -> PaymentOutcome:
 
 
 def book_listing(
-    changes: Changes, mandate: Mandate, state: ManagedSubscription, listing: Listing
+    uow: UnitOfWork, mandate: Mandate, state: ManagedSubscription, listing: Listing
 ) -> None:
     subscription = mandate.subscription
     paid_periods = [row for row in listing.rows if row.trade_no and row.pay_type != UPGRADE]
@@ -70,21 +70,21 @@ def book_listing(
         payment = listing.payments.get(row.trade_no)
         if payment is None or booking.is_booked(row.trade_no):
             continue
-        changes.keep_message(payment, CHANNEL, mandate, payment.result)
+        uow.store_message(payment, CHANNEL, mandate, payment.result)
         if row.pay_type == UPGRADE:
             price = price_of(state.item) or (subscription.plan, subscription.amount)
-            booking.book_upgrade(changes, mandate, payment, price)
+            booking.book_upgrade(uow, mandate, payment, price)
         else:
             price = _price_paid(subscription, state, payment)
             stated = state if row is paid_periods[-1] else None
-            period = _period_paid(subscription, payment.paid_at or changes.now, price, stated)
-            booking.book_period(changes, mandate, payment, price, period)
-    changes.message_id = ""
+            period = _period_paid(subscription, payment.paid_at or uow.now, price, stated)
+            booking.book_period(uow, mandate, payment, price, period)
+    uow.message_id = ""
     for row in listing.rows:
         for refund in row.refunds:
             if refund.result is RefundResult.SUCCEEDED:
-                booking.book_refund(changes, refund, row.request_no)
-    mandate.listed_until = min([changes.now, *filter(None, listing.unfinished)])
+                booking.book_refund(uow, refund, row.request_no)
+    mandate.listed_until = min([uow.now, *filter(None, listing.unfinished)])
 
 
 def _price_paid(

@@ -1,6 +1,6 @@
 """What the rest of billing needs to know of a subscription that its channel runs."""
 
-from billing.collection.changes import Changes
+from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Mandate, Plan, Subscription
 from config.core.errors import DomainError
 from notifications.models import Recipient
@@ -9,21 +9,21 @@ LEAST_FIRST_PAYMENT = 1_00
 TRIAL_DAYS = range(3, 366)
 
 
-def mandates_of(changes: Changes, subscription: Subscription) -> list[Mandate]:
+def mandates_of(uow: UnitOfWork, subscription: Subscription) -> list[Mandate]:
     """The subscription must be locked."""
-    return changes.track(Mandate.objects.filter(subscription=subscription).order_by("id"))
+    return uow.track(Mandate.objects.filter(subscription=subscription).order_by("id"))
 
 
 def serving_mandate(subscription_id: str) -> Mandate | None:
     return Mandate.objects.filter(subscription=subscription_id, serves=True).first()
 
 
-def pass_on_cancellation(changes: Changes, subscription: Subscription) -> None:
+def pass_on_cancellation(uow: UnitOfWork, subscription: Subscription) -> None:
     """The sweep tells the channel, and goes on until the channel agrees."""
-    for mandate in mandates_of(changes, subscription):
+    for mandate in mandates_of(uow, subscription):
         if mandate.next_action_at:
             mandate.forget_link()
-            mandate.ask_about(changes.now)
+            mandate.ask_about(uow.now)
 
 
 def may_be_checking_out(subscription: Subscription) -> bool:

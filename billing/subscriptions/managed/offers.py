@@ -14,10 +14,11 @@ from billing.channels.alipay.managed.records import Receipt
 from billing.channels.alipay.replies import Returned
 from billing.channels.protocol import Client, Link
 from billing.collection import timing
-from billing.collection.changes import changing
 from billing.collection.followed import ChannelSilent
+from billing.collection.unit_of_work import unit_of_work
 from billing.models import Mandate, Plan, Subscription, SubscriptionStatus
 from billing.subscriptions.cancellation import NotCancelling
+from billing.subscriptions.context import SubscriptionContext
 from billing.subscriptions.differences import added_price, is_upgrade, rest_of_period
 from billing.subscriptions.managed.calls import obtain
 from billing.subscriptions.managed.catalog import payer_no_for, price_no_for
@@ -26,9 +27,8 @@ from billing.subscriptions.managed.mandates import serving_mandate
 from billing.subscriptions.managed.syncing import holding, refresh
 from billing.subscriptions.plan_change import CannotChange, check_change
 from billing.subscriptions.signing import CannotSign
-from billing.subscriptions.standing import Standing
 from billing.subscriptions.upkeep import operating_on
-from config.core.locks import advisory_lock
+from config.db.locks import advisory_lock
 from entitlements.access import default_policy
 from entitlements.models import TierPolicy
 
@@ -43,8 +43,8 @@ def checkout_link(
     *, subscription_id: str, client: str = "web", actor: str, now: datetime
 ) -> Link | None:
     """None if it turns out to have been paid for."""
-    with _up_to_date(subscription_id, actor, now) as standing:
-        subscription = standing.subscription
+    with _up_to_date(subscription_id, actor, now) as context:
+        subscription = context.subscription
         if subscription.status == S.CANCELED:
             raise CannotSign("This subscription has ended. Start a new one.")
         if serving_mandate(subscription.id):
@@ -59,12 +59,12 @@ def plan_change_link(
     *, subscription_id: str, plan: Plan, client: str = "web", actor: str, now: datetime
 ) -> Link | None:
     """An upgrade applies once paid, any other change at the renewal. None if nothing changes."""
-    with _up_to_date(subscription_id, actor, now) as standing:
-        subscription, mandate = standing.subscription, serving_mandate(subscription_id)
-        check_change(standing, plan)
+    with _up_to_date(subscription_id, actor, now) as context:
+        subscription, mandate = context.subscription, serving_mandate(subscription_id)
+        check_change(context, plan)
         if plan.id == subscription.renewal_plan_id or mandate is None:
             return None
-        if standing.prepaid:
+        if context.prepaid:
             raise CannotChange("The next period is paid for. Change the plan once it has begun.")
         if plan.id == subscription.plan_id:
             raise CannotChange("The channel cannot take back a change that is confirmed.")
@@ -90,8 +90,8 @@ def undo_cancellation_link(
     *, subscription_id: str, client: str = "web", actor: str, now: datetime
 ) -> Link | None:
     """None if it is renewing already."""
-    with _up_to_date(subscription_id, actor, now) as standing:
-        subscription, mandate = standing.subscription, serving_mandate(subscription_id)
+    with _up_to_date(subscription_id, actor, now) as context:
+        subscription, mandate = context.subscription, serving_mandate(subscription_id)
         if subscription.ends_at is None:
             return None
         if mandate and mandate.tries:
@@ -109,14 +109,14 @@ def undo_cancellation_link(
 
 
 @contextmanager
-def _up_to_date(subscription_id: str, actor: str, now: datetime) -> Iterator[Standing]:
+def _up_to_date(subscription_id: str, actor: str, now: datetime) -> Iterator[SubscriptionContext]:
     """Two clicks take turns, and the second gets the first one's link."""
     with advisory_lock(f"managed:{subscription_id}"):
         if not refresh(subscription_id, now, actor):
             raise ChannelSilent
-        with operating_on(subscription_id, now, actor) as (_, standing):
+        with operating_on(subscription_id, now, actor) as (_, context):
             pass
-        yield standing
+        yield context
 
 
 def _create(subscription: Subscription, client: str, actor: str, now: datetime) -> Link:
@@ -127,8 +127,8 @@ def _create(subscription: Subscription, client: str, actor: str, now: datetime) 
     mandate = Mandate(subscription=subscription, customer_id=subscription.customer_id)
     mandate.created_at = mandate.listed_until = mandate.agreed_at = now
     mandate.next_action_at = now + timing.MINUTE
-    with changing(now, actor) as changes:
-        changes.add(mandate)
+    with unit_of_work(now, actor) as uow:
+        uow.add(mandate)
 
     def call(channel: ManagedChannel, at: datetime) -> Returned[Receipt]:
         return channel.create_subscription(
@@ -169,12 +169,12 @@ def _offer(
     receipt = obtain(call, asked, now)
     if not receipt.link(Client(client)).url:
         raise ChannelSilent
-    with holding(asked, now, actor) as (changes, mandate):
+    with holding(asked, now, actor) as (uow, mandate):
         mandate.channel_no = mandate.channel_no or receipt.subscription_id
         mandate.link_purpose = purpose
         mandate.links = {str(each): asdict(receipt.link(each)) for each in Client}
         mandate.link_offered_at = now
         mandate.link_expires_at = receipt.link_expires_at or now + LINK_LIFE
-        mandate.ask_about(timing.next_query(now, now, changes.policy(None).query_seconds))
-        changes.log(mandate, "offer_link", purpose)
+        mandate.ask_about(timing.next_query(now, now, uow.policy(None).query_seconds))
+        uow.log(mandate, "offer_link", purpose)
     return receipt.link(Client(client))

@@ -12,13 +12,13 @@ from billing.channels.alipay.managed.records import ManagedSubscription, Receipt
 from billing.channels.alipay.replies import Returned
 from billing.collection import timing
 from billing.collection.batches import lease_due, together_or_alone
-from billing.collection.changes import SCHEDULER, Changes, changing
 from billing.collection.locks import lock_subscription
+from billing.collection.unit_of_work import SCHEDULER, UnitOfWork, unit_of_work
 from billing.models import CaseKind, ManagedPayer, Mandate, SubscriptionStatus
+from billing.subscriptions.context import load_contexts
 from billing.subscriptions.managed import following
 from billing.subscriptions.managed.calls import CHANNEL, ask, result_of
 from billing.subscriptions.managed.listing import DRIFT, Listing, book_listing, list_payments
-from billing.subscriptions.standing import load_standings
 from billing.subscriptions.upkeep import upkeep
 from config.core import clock
 
@@ -35,8 +35,8 @@ def sync_due(now: datetime) -> int:
     ids = lease_due(Mandate.objects.all(), "next_action_at", now, BATCH)
     for mandate in Mandate.objects.filter(id__in=ids).order_by("id"):
         for failed in together_or_alone(lambda one: sync(one[0], clock.now()), [mandate]):
-            with holding(failed, now) as (changes, held):
-                _try_again(changes, held, "error")
+            with holding(failed, now) as (uow, held):
+                _try_again(uow, held, "error")
     return len(ids)
 
 
@@ -49,13 +49,13 @@ def refresh(subscription_id: str, now: datetime, actor: str = SCHEDULER) -> bool
 @contextmanager
 def holding(
     mandate: Mandate, now: datetime, actor: str = SCHEDULER
-) -> Iterator[tuple[Changes, Mandate]]:
+) -> Iterator[tuple[UnitOfWork, Mandate]]:
     """Reads the mandate afresh under its subscription's lock."""
-    with changing(now, actor) as changes:
-        subscription = lock_subscription(changes, mandate.subscription_id)
-        (held,) = changes.track(Mandate.objects.filter(id=mandate.id))
+    with unit_of_work(now, actor) as uow:
+        subscription = lock_subscription(uow, mandate.subscription_id)
+        (held,) = uow.track(Mandate.objects.filter(id=mandate.id))
         held.subscription = subscription
-        yield changes, held
+        yield uow, held
 
 
 def sync(asked: Mandate, now: datetime, actor: str = SCHEDULER) -> bool:
@@ -68,22 +68,22 @@ def sync(asked: Mandate, now: datetime, actor: str = SCHEDULER) -> bool:
     # One that has started must be found, and its payments listed.
     is_unstarted = (state or asked).status in UNSTARTED
     answered = reply.value is not None and (is_unstarted or listing is not None)
-    with holding(asked, now, actor) as (changes, mandate):
+    with holding(asked, now, actor) as (uow, mandate):
         if mandate.version != asked.version:
             mandate.next_action_at = now
             return answered
         mandate.version += 1
         if (state and following.note_state(mandate, state)) or not (answered or mandate.tries):
-            changes.keep_message(reply, CHANNEL, mandate, result_of(reply))
+            uow.store_message(reply, CHANNEL, mandate, result_of(reply))
         if state:
-            following.take_up(changes, mandate, state)
+            following.take_up(uow, mandate, state)
         if state and listing:
-            _apply(changes, mandate, state, listing)
+            _apply(uow, mandate, state, listing)
         must_cancel = state is not None and _must_cancel(mandate)
         if answered and not must_cancel:
-            _rest(changes, mandate)
+            _rest(uow, mandate)
         else:
-            _try_again(changes, mandate, "cancel" if must_cancel else "query")
+            _try_again(uow, mandate, "cancel" if must_cancel else "query")
     if must_cancel:
         _cancel(mandate, now, actor)
     return answered
@@ -103,17 +103,15 @@ def _is_state_of(mandate: Mandate, state: ManagedSubscription) -> bool:
     return state.metadata.get("mandate") == mandate.id
 
 
-def _apply(
-    changes: Changes, mandate: Mandate, state: ManagedSubscription, listing: Listing
-) -> None:
-    message_id = changes.message_id
-    book_listing(changes, mandate, state, listing)
-    changes.message_id = message_id
+def _apply(uow: UnitOfWork, mandate: Mandate, state: ManagedSubscription, listing: Listing) -> None:
+    message_id = uow.message_id
+    book_listing(uow, mandate, state, listing)
+    uow.message_id = message_id
     if mandate.serves:
-        standings = load_standings(changes, [mandate.subscription])
-        upkeep(changes, standings)
-        following.follow(changes, standings[0], state)
-        upkeep(changes, standings)
+        contexts = load_contexts(uow, [mandate.subscription])
+        upkeep(uow, contexts)
+        following.follow(uow, contexts[0], state)
+        upkeep(uow, contexts)
 
 
 def _must_end_now(mandate: Mandate) -> bool:
@@ -141,16 +139,16 @@ def _cancel(mandate: Mandate, now: datetime, actor: str) -> None:
         return channel.cancel_at_period_end(mandate.channel_no, at)
 
     reply = ask(call)
-    with changing(now, actor) as changes:
-        changes.keep_message(reply, CHANNEL, mandate, result_of(reply))
-        changes.log(mandate, "cancel_now" if at_once else "cancel", result_of(reply))
+    with unit_of_work(now, actor) as uow:
+        uow.store_message(reply, CHANNEL, mandate, result_of(reply))
+        uow.log(mandate, "cancel_now" if at_once else "cancel", result_of(reply))
 
 
-def _try_again(changes: Changes, mandate: Mandate, step: str) -> None:
-    mandate.next_action_at = changes.now + timing.growing_wait(mandate.tries)
+def _try_again(uow: UnitOfWork, mandate: Mandate, step: str) -> None:
+    mandate.next_action_at = uow.now + timing.growing_wait(mandate.tries)
     mandate.tries += 1
     if mandate.tries >= CASE_AFTER_TRIES:
-        changes.open_case(CaseKind.AGREEMENT_STUCK, _trouble(mandate), mandate, task=step)
+        uow.open_case(CaseKind.AGREEMENT_STUCK, _trouble(mandate), mandate, task=step)
 
 
 def _trouble(mandate: Mandate) -> str:
@@ -158,16 +156,16 @@ def _trouble(mandate: Mandate) -> str:
     return f"{mandate.id}:{mandate.agreed_at:%Y%m%d%H%M}"
 
 
-def _rest(changes: Changes, mandate: Mandate) -> None:
+def _rest(uow: UnitOfWork, mandate: Mandate) -> None:
     if mandate.tries >= CASE_AFTER_TRIES:
-        changes.solve_case(CaseKind.AGREEMENT_STUCK, _trouble(mandate))
-    mandate.tries, mandate.agreed_at = 0, changes.now
-    looks = (at for at in _looks(changes, mandate) if at and at > changes.now)
+        uow.resolve_case(CaseKind.AGREEMENT_STUCK, _trouble(mandate))
+    mandate.tries, mandate.agreed_at = 0, uow.now
+    looks = (at for at in _looks(uow, mandate) if at and at > uow.now)
     mandate.next_action_at = min(looks, default=None)
 
 
-def _looks(changes: Changes, mandate: Mandate) -> Iterator[datetime | None]:
-    now, paid_through = changes.now, mandate.subscription.paid_through
+def _looks(uow: UnitOfWork, mandate: Mandate) -> Iterator[datetime | None]:
+    now, paid_through = uow.now, mandate.subscription.paid_through
     if mandate.status in OVER:
         # A refund is still under way.
         yield now + timing.HOUR if mandate.listed_until < now and mandate.period_end else None
@@ -175,7 +173,7 @@ def _looks(changes: Changes, mandate: Mandate) -> Iterator[datetime | None]:
     offered_at = mandate.link_offered_at or mandate.created_at
     link_end = timing.provably_expired_from(mandate.link_expires_at or offered_at)
     if now < link_end:
-        yield timing.next_query(offered_at, now, changes.policy(None).query_seconds)
+        yield timing.next_query(offered_at, now, uow.policy(None).query_seconds)
         yield link_end
     if mandate.status in ("", Status.INCOMPLETE):
         yield now + timing.HOUR if mandate.status and now < link_end + timing.DAY else None

@@ -23,7 +23,7 @@ from billing.models.bill import UNPAID
 from billing.sandbox.keys import ensure_keys
 from config.core import clock
 from config.core.installation import installation
-from config.core.locks import advisory_lock
+from config.db.locks import advisory_lock
 from tests.bench.harness import settle_database
 from tests.bench.history import NOW
 
@@ -117,7 +117,7 @@ class Cohort:
 
     def seconds_to_collect(self):
         unpaid = Bill.objects.filter(status__in=UNPAID).order_by("status", "id")
-        ungranted = due_by(Bill.objects.all(), "follow_up_at", CHARGE_TIME)
+        ungranted = due_by(Bill.objects.all(), "fulfilment_due_at", CHARGE_TIME)
         seconds = self._seconds(CHARGE_TIME, unpaid, ungranted)
         done = self.bills.filter(paid_automatically=True, fulfilled_at__isnull=False)
         assert done.count() == self.count

@@ -2,7 +2,7 @@
 
 from billing.models import Attempt, Customer
 from billing.sandbox import controls
-from config.core import sweeps
+from config.jobs import sweeps
 from tests.billing.shop import FUNDS
 
 

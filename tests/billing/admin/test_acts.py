@@ -6,8 +6,8 @@ from openpyxl import load_workbook
 
 from billing.models import Bill, BulkJob, Case, Customer, History, Plan, Refund, Subscription
 from billing.sandbox import controls
-from config.core import sweeps
 from config.core.models import ApiKey
+from config.jobs import sweeps
 from notifications.models import NoticeRecord, Wording
 from tests.billing.admin import scenes
 from tests.billing.admin.desk import Desk, text_of

@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 
 from billing.models import Refund, RefundApproval
-from config.core import sweeps
+from config.jobs import sweeps
 from notifications.models import Alert
 from tests.billing.admin import scenes
 from tests.billing.admin.desk import Desk

@@ -15,8 +15,9 @@ from billing.collection.refunds import request_refund
 from billing.purchases import agents
 from billing.sandbox import controls
 from billing.sandbox.models import Fault
-from config.core import clock, sweeps
+from config.core import clock
 from config.core.models import ApiKey
+from config.jobs import sweeps
 from entitlements.access import default_policy
 from entitlements.models import Resource, TierPolicy
 from notifications import endpoints

@@ -6,7 +6,8 @@ import pytest
 from billing.collection.retries import map_code
 from billing.models import ErrorCode, Pause
 from billing.sandbox import controls
-from config.core import clock, sweeps
+from config.core import clock
+from config.jobs import sweeps
 from tests.billing.shop import FUNDS, at
 
 

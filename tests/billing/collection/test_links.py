@@ -5,7 +5,8 @@ import pytest
 from billing import operations
 from billing.collection.payments import PaymentUnresolved
 from billing.sandbox import controls
-from config.core import clock, sweeps
+from config.core import clock
+from config.jobs import sweeps
 from tests.billing.shop import FUNDS, at
 
 

@@ -6,7 +6,7 @@ from django.db import transaction
 from billing.models import ChannelMessage, History
 from billing.sandbox import controls
 from billing.sandbox.models import Agreement
-from config.core import sweeps
+from config.jobs import sweeps
 from tests.billing.shop import FUNDS
 
 

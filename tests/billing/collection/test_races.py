@@ -17,7 +17,8 @@ from billing.collection import calls, charge
 from billing.models import Attempt, Bill
 from billing.sandbox import controls
 from billing.subscriptions.cancellation import cancel_subscription
-from config.core import clock, sweeps
+from config.core import clock
+from config.jobs import sweeps
 from entitlements.models import Grant
 from tests.billing.shop import FUNDS, at
 

@@ -2,7 +2,7 @@ import pytest
 
 from billing.models import Refund
 from billing.sandbox import controls
-from config.core import sweeps
+from config.jobs import sweeps
 
 REFUND = "alipay.trade.refund"
 

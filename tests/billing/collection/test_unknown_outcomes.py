@@ -9,7 +9,8 @@ from billing.collection.proofs import Report, Source
 from billing.collection.settle import settle
 from billing.models import ChannelMessage, Pause
 from billing.sandbox import controls
-from config.core import clock, sweeps
+from config.core import clock
+from config.jobs import sweeps
 from entitlements.models import Grant
 from tests.billing.shop import FUNDS
 

@@ -12,8 +12,8 @@ from django.db.models import F
 from billing.models import Agreement, Attempt, Bill, ChannelMessage, History, Subscription
 from billing.reconciliation.invariants import find_breaches
 from billing.sandbox import controls
-from config.core.bulk import insert_all
 from config.core.ids import new_id
+from config.db.bulk import insert_all
 from entitlements.models import Grant
 
 

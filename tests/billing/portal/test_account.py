@@ -9,7 +9,7 @@ from django.utils import translation
 from billing import portal
 from billing.models import Case, TaxInvoice
 from billing.portal import paging
-from config.core import sweeps
+from config.jobs import sweeps
 from tests.billing.portal.visitor import Visitor, fail_renewal
 
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from billing.sandbox import controls
-from config.core import sweeps
+from config.jobs import sweeps
 from tests.billing.portal.visitor import Visitor
 from tests.billing.shop import FUNDS
 

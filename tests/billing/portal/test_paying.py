@@ -5,7 +5,7 @@ from billing.channels.alipay.base import AlipayChannel
 from billing.channels.protocol import Link
 from billing.models import ChannelMessage, Hold, Subscription
 from billing.sandbox import controls
-from config.core import sweeps
+from config.jobs import sweeps
 from tests.billing.portal.visitor import Visitor, fail_renewal, return_path, text_of
 
 

@@ -8,7 +8,7 @@ from django.test import Client
 from billing.models import Case, History, TaxInvoice
 from billing.portal import urls
 from billing.portal.visit import ACTS_PER_MINUTE
-from config.core import sweeps
+from config.jobs import sweeps
 from tests.billing.portal.visitor import Visitor, add_agent, add_pack, ask_to_buy, fail_renewal
 
 MARKUP = '<img src=x onerror="alert(1)">'

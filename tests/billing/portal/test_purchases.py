@@ -5,7 +5,7 @@ from django.forms import ValidationError
 
 from billing.models import Agent, Bill, Purchase, TopUp
 from billing.portal.fields import MoneyField
-from config.core import sweeps
+from config.jobs import sweeps
 from tests.billing.portal.visitor import Visitor, add_agent, add_pack, ask_to_buy
 
 

@@ -1,6 +1,6 @@
 from billing.models import History
 from billing.sandbox import controls
-from config.core import sweeps
+from config.jobs import sweeps
 from entitlements.models import TierPolicy
 from tests.billing.portal.visitor import Visitor
 

@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 from django.test import Client
 
 from billing.sandbox import controls
-from config.core import sweeps
+from config.jobs import sweeps
 from tests.billing.shop import FUNDS
 
 

@@ -4,7 +4,7 @@ from itertools import count
 
 from billing.models import Agent, Bill
 from billing.sandbox import controls
-from config.core import sweeps
+from config.jobs import sweeps
 from notifications.models import EventRecord
 from tests.billing.shop import Shop
 

@@ -4,8 +4,9 @@ from rest_framework.test import APIClient
 from billing.models import Agreement, Purchase
 from billing.sandbox import controls
 from billing.sandbox.models import Delegation
-from config.core import clock, sweeps
+from config.core import clock
 from config.core.models import StoredReply
+from config.jobs import sweeps
 from tests.billing.purchases.store import WANTED
 from tests.billing.shop import at
 

@@ -9,7 +9,8 @@ from billing.collection import charge
 from billing.models import Purchase
 from billing.reconciliation.runs import reconcile
 from billing.sandbox import controls
-from config.core import clock, sweeps
+from config.core import clock
+from config.jobs import sweeps
 from entitlements.models import Access
 from tests.billing.shop import at
 

@@ -6,7 +6,7 @@ from django.db.models import F
 
 from billing.models import Bill, CreditLot, Purchase
 from billing.purchases.invariants import purchase_checks
-from config.core import sweeps
+from config.jobs import sweeps
 from entitlements.models import Access, Grant, UsageClaim
 
 BREAKAGES = {

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from billing.purchases.invariants import purchase_checks
 from billing.purchases.prices import rounded_total, slices, units_within
 from billing.sandbox import controls
-from config.core import clock, sweeps
+from config.core import clock
+from config.jobs import sweeps
 from entitlements.models import UsageEntry
 from tests.billing.shop import at
 

@@ -6,7 +6,8 @@ from django.db import DatabaseError, transaction
 from billing.models import CreditEntry
 from billing.reconciliation.closing import close_month
 from billing.sandbox import controls
-from config.core import clock, sweeps
+from config.core import clock
+from config.jobs import sweeps
 from tests.billing.shop import at
 
 

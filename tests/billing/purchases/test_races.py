@@ -9,7 +9,8 @@ from django.db.models import Sum
 from billing.collection.refunds import request_refund
 from billing.models import Purchase
 from billing.purchases import buying
-from config.core import clock, sweeps
+from config.core import clock
+from config.jobs import sweeps
 from entitlements.intake import take_usage
 from tests.billing.purchases.store import WANTED
 from tests.billing.shop import at

@@ -4,7 +4,7 @@ import pytest
 
 from billing.models import Agreement, Bill, Pause
 from billing.sandbox import controls
-from config.core import sweeps
+from config.jobs import sweeps
 
 
 def drain(store):

@@ -1,7 +1,8 @@
 import pytest
 
 from billing.sandbox import controls
-from config.core import clock, sweeps
+from config.core import clock
+from config.jobs import sweeps
 from tests.billing.commands import command
 from tests.billing.reconciliation.statements import DAY, Line, gbk_csv
 from tests.billing.shop import Shop, at

@@ -2,7 +2,7 @@ import pytest
 
 from billing.models import ReconciliationRun, StatementDay
 from billing.sandbox import controls
-from config.core import sweeps
+from config.jobs import sweeps
 from notifications.models import Alert
 
 

@@ -9,7 +9,7 @@ from django.db import connection
 
 from billing.models import Pause
 from billing.sandbox import controls
-from config.postgres import find_binaries
+from config.db.postgres import find_binaries
 from tests.billing.shop import FUNDS, at
 
 pytestmark = pytest.mark.django_db(transaction=True)

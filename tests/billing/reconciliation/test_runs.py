@@ -8,8 +8,9 @@ from billing.sandbox import controls
 from billing.sandbox.keys import SELLER_ID
 from billing.sandbox.models import Trade
 from billing.subscriptions.quota import grants_of_bill
-from config.core import clock, sweeps
+from config.core import clock
 from config.core.installation import installation
+from config.jobs import sweeps
 from entitlements.grants import grant_all
 from entitlements.models import Grant
 from notifications.models import NoticeRecord

@@ -6,7 +6,8 @@ from billing.models import CollectionPolicy, Plan
 from billing.sandbox import controls
 from billing.subscriptions import upkeep
 from billing.subscriptions.holds import extend_grace, settle_date_ahead
-from config.core import clock, sweeps
+from config.core import clock
+from config.jobs import sweeps
 from entitlements.models import Grant
 from tests.billing.shop import FUNDS, at
 

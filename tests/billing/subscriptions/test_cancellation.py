@@ -1,7 +1,8 @@
 from billing import operations
 from billing.sandbox import controls
 from billing.subscriptions.cancellation import refund_and_cancel, write_off
-from config.core import clock, sweeps
+from config.core import clock
+from config.jobs import sweeps
 from tests.billing.shop import FUNDS, at
 
 

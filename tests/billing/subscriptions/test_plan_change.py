@@ -1,7 +1,7 @@
 import pytest
 
 from billing.sandbox import controls
-from config.core import sweeps
+from config.jobs import sweeps
 from tests.billing.shop import FUNDS, at
 
 

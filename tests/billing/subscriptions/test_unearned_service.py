@@ -3,7 +3,8 @@
 from datetime import timedelta
 
 from billing.sandbox import controls
-from config.core import clock, sweeps
+from config.core import clock
+from config.jobs import sweeps
 from tests.billing.shop import FUNDS, at
 
 

@@ -3,12 +3,12 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError, call_command
 from django.db.migrations.recorder import MigrationRecorder
 
-from config.core.doctor import examine
-from config.core.heartbeats import beat
+from config.api.keys import create_api_key
 from config.core.installation import require_tables
-from config.core.keys import create_api_key
 from config.core.models import ApiKey
-from config.core.sweeps import Lane
+from config.jobs.heartbeats import beat
+from config.jobs.sweeps import Lane
+from config.server.doctor import examine
 from tests.hosts import free_port
 
 pytestmark = pytest.mark.django_db
@@ -48,7 +48,7 @@ def test_an_outdated_database_says_what_to_run():
 
 class TestDoctor:
     def test_tells_stopped_failing_and_running_lanes_apart(self, settings, capsys):
-        settings.DOCTOR_CHECKS = ["config.core.doctor.check_workers"]
+        settings.DOCTOR_CHECKS = ["config.server.doctor.check_workers"]
         beat(Lane.MONEY)
         beat(Lane.DELIVERY, failing=True)
         with pytest.raises(CommandError, match="Faults to mend: 2"):
@@ -59,7 +59,7 @@ class TestDoctor:
         assert "FAIL Workers, background lane: not running\n     Run `tideover serve`" in report
 
     def test_finds_a_mail_server_that_is_down(self, settings):
-        settings.DOCTOR_CHECKS = ["config.core.doctor.check_mail"]
+        settings.DOCTOR_CHECKS = ["config.server.doctor.check_mail"]
         settings.EMAIL_ENABLED = True
         settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
         settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", free_port()
@@ -68,5 +68,5 @@ class TestDoctor:
         assert "EMAIL_URL" in finding.remedy
 
     def test_a_check_that_crashes_does_not_hide_the_rest(self, settings):
-        settings.DOCTOR_CHECKS = ["os.getenv", "config.core.doctor.check_clock"]
+        settings.DOCTOR_CHECKS = ["os.getenv", "config.server.doctor.check_clock"]
         assert [finding.ok for finding in examine()] == [False, True]

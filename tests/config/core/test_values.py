@@ -6,10 +6,10 @@ from django.core.signing import BadSignature
 from hypothesis import given
 from hypothesis import strategies as st
 
-from config.core.bulk import insert_all, update_all
 from config.core.models import StoredReply
 from config.core.money import DECIMAL_PLACES, to_major, to_minor
 from config.core.portal_links import PortalPass, portal_url, read_token
+from config.db.bulk import insert_all, update_all
 
 
 @given(st.integers(-(2**63) + 1, 2**63 - 1), st.sampled_from(sorted(DECIMAL_PLACES)))

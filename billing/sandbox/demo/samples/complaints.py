@@ -1,6 +1,6 @@
 """A customer who saw two attempts, and believes that both took money."""
 
-from billing.collection.changes import changing
+from billing.collection.unit_of_work import unit_of_work
 from billing.models import Bill, CaseKind
 from billing.reconciliation.metrics import DOUBLE_CHARGE
 from billing.sandbox.demo.stage import Stage
@@ -14,7 +14,5 @@ def _complain(stage: Stage) -> None:
     retried = Bill.objects.filter(paid_automatically=True, attempt_count__gt=1)
     message = "支付宝里有两条扣款记录，是不是扣了两次？"
     for bill in retried.order_by("-id")[:1]:
-        with changing(stage.now, "staff:demo") as changes:
-            changes.open_case(
-                CaseKind.COMPLAINT, bill.id, bill, topic=DOUBLE_CHARGE, message=message
-            )
+        with unit_of_work(stage.now, "staff:demo") as uow:
+            uow.open_case(CaseKind.COMPLAINT, bill.id, bill, topic=DOUBLE_CHARGE, message=message)

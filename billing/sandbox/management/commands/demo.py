@@ -14,11 +14,11 @@ from billing.sandbox import controls
 from billing.sandbox.controls.business_time import database_is_empty
 from billing.sandbox.demo.outcome import outcome_table
 from billing.sandbox.demo.stage import Stage
+from config.api.keys import create_api_key
 from config.core import clock
-from config.core.keys import create_api_key
-from config.core.locks import advisory_lock
 from config.core.models import ApiKey
-from config.core.services import Services, add_address_arguments
+from config.db.locks import advisory_lock
+from config.server.services import Services, add_address_arguments
 
 LOGIN = "demo"
 # The history is played with this key, which is revoked when it is complete.

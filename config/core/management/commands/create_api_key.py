@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from config.core.keys import create_api_key
+from config.api.keys import create_api_key
 from config.core.models import KEY_NAME_LENGTH, Scope
 
 

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from config.core.doctor import examine
+from config.server.doctor import examine
 
 
 class Command(BaseCommand):

@@ -4,7 +4,7 @@ from django.core.management.commands import migrate
 from django.db import connection
 
 from config.core.installation import installation, refuse_other_mode
-from config.core.locks import advisory_lock
+from config.db.locks import advisory_lock
 
 
 class Command(migrate.Command):

@@ -5,7 +5,7 @@ from django.core.management import BaseCommand, CommandError
 from django.db.models import Q
 from django.utils import timezone
 
-from config.core.keys import key_digest
+from config.api.keys import key_digest
 from config.core.models import ApiKey
 
 

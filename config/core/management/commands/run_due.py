@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
-from config.core.sweeps import run_due
-from config.core.workers import steady_clock
+from config.jobs.sweeps import run_due
+from config.jobs.workers import steady_clock
 
 
 class Command(BaseCommand):

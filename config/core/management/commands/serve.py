@@ -6,7 +6,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import BaseCommand, call_command
 from django.utils.module_loading import import_string
 
-from config.core.services import Services, add_address_arguments
+from config.server.services import Services, add_address_arguments
 
 
 class Command(BaseCommand):

@@ -13,7 +13,7 @@ from billing.sandbox.drill.market import START
 from billing.sandbox.drill.plain_loop import run_plain_loop
 from billing.sandbox.drill.simulation import Simulation
 from billing.sandbox.management.commands import drill
-from config.core.sweeps import Sweep
+from config.jobs.sweeps import Sweep
 from tests.hosts import Host
 
 

@@ -19,36 +19,36 @@ from config.core import ids
 def resending_without_a_query():
     keep_asking = settle._keep_asking
 
-    def resend_at_once(changes, attempt, report):
-        keep_asking(changes, attempt, report)
+    def resend_at_once(uow, attempt, report):
+        keep_asking(uow, attempt, report)
         if report.source is proofs.Source.CHARGE and report.outcome.result is Result.UNKNOWN:
-            attempt.plan_step(Step.RESEND, changes.now)
+            attempt.plan_step(Step.RESEND, uow.now)
 
     return patch.object(settle, "_keep_asking", resend_at_once)
 
 
 def taking_unknown_for_failed():
-    prove = proofs.proof_of_death
+    prove = proofs.failure_evidence
 
     def presume(attempt, report):
         in_doubt = report.outcome.result in (Result.UNKNOWN, Result.NOT_FOUND)
         return Proof.REFUSED if in_doubt else prove(attempt, report)
 
-    return patch.object(proofs, "proof_of_death", presume)
+    return patch.object(proofs, "failure_evidence", presume)
 
 
-def give_up(changes, attempt):
-    changes.move(attempt.fail, Proof.REFUSED, changes.now)
-    free_slot(changes, attempt)
+def give_up(uow, attempt):
+    uow.transition(attempt.fail, Proof.REFUSED, uow.now)
+    free_slot(uow, attempt)
 
 
 @contextmanager
 def links_holding_no_slot():
     open_link = links.open_link
 
-    def open_and_let_go(changes, *arguments):
-        attempt = open_link(changes, *arguments)
-        give_up(changes, attempt)
+    def open_and_let_go(uow, *arguments):
+        attempt = open_link(uow, *arguments)
+        give_up(uow, attempt)
         return attempt
 
     with swapped(open_link, open_and_let_go), swapped(links.is_usable_link, lambda *_: True):

@@ -6,7 +6,7 @@ from django.utils.timezone import localdate
 
 from billing.models import Agreement, Attempt, Customer, History, StatementDay, Subscription
 from billing.sandbox import controls
-from config.core import sweeps
+from config.jobs import sweeps
 from notifications.models import Recipient
 from tests.billing.commands import command
 from tests.billing.shop import at

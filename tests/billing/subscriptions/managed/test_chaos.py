@@ -10,8 +10,9 @@ from billing.models import Attempt
 from billing.sandbox import controls
 from billing.sandbox.gateway.managed.orders import LIVE
 from billing.sandbox.models import Subscription as Theirs
-from config.core import clock, sweeps
+from config.core import clock
 from config.core.errors import DomainError
+from config.jobs import sweeps
 
 CALL_FAULTS = ("lose_request", "lose_reply", "deliver_late", "bad_signature", "system_error")
 MESSAGE_FAULTS = [kind for kind in controls.FaultKind if kind.endswith("_notification")]

@@ -11,7 +11,8 @@ from billing.sandbox.gateway.managed import cycle
 from billing.sandbox.gateway.world import read_world
 from billing.sandbox.models import Message, Trade
 from billing.subscriptions.managed.syncing import refresh
-from config.core import clock, sweeps
+from config.core import clock
+from config.jobs import sweeps
 from tests.billing.shop import at
 
 MODIFY = "alipay.trade.subscription.modify"

@@ -12,7 +12,7 @@ from prometheus_client.registry import Collector
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
-from config.core.heartbeats import lane_states
+from config.jobs.heartbeats import lane_states
 
 
 @require_safe

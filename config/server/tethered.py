@@ -1,4 +1,4 @@
-"""`python -m config.tethered MODULE ...` runs a module, and stops it if its parent dies.
+"""`python -m config.server.tethered MODULE ...` runs a module, and stops it if its parent dies.
 
 The parent holds the other end of standard input, which closes even when it is killed outright.
 """

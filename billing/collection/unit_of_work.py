@@ -14,9 +14,9 @@ from billing.channels.protocol import Answer
 from billing.collection.cases import close_cases, open_cases
 from billing.models import Case, ChannelMessage, CollectionPolicy, History
 from billing.models.base import Record, direct_owners
-from config.core.bulk import insert_all, update_all
 from config.core.installation import installation
 from config.core.request_id import current_request_id
+from config.db.bulk import insert_all, update_all
 from notifications.events import Event, publish
 from notifications.outbox import Notice, queue_notices, withdraw
 
@@ -24,7 +24,7 @@ SCHEDULER = "scheduler"
 Row = TypeVar("Row", bound=Model)
 
 
-class Changes:
+class UnitOfWork:
     """Tracked rows are compared with their snapshots, so assign JSON values anew."""
 
     def __init__(self, now: datetime, actor: str, reason: str = "") -> None:
@@ -73,7 +73,7 @@ class Changes:
             self._note_status(row, "create", "", "")
         return row
 
-    def move(self, transition: Callable[..., Any], *args: Any, reason: str = "") -> None:
+    def transition(self, transition: Callable[..., Any], *args: Any, reason: str = "") -> None:
         """Runs a record's django-fsm transition, with its history entry and event."""
         record = transition.__self__  # type: ignore[attr-defined]
         source = record.status
@@ -100,7 +100,7 @@ class Changes:
         )
         self._added[History].append(entry)
 
-    def keep_message(
+    def store_message(
         self, answer: Answer, channel: str, about: Model | None, result: str, **fields: Any
     ) -> None:
         """Stores what the channel said. Later history entries point to it."""
@@ -154,7 +154,7 @@ class Changes:
         self._cases.append(case)
         return case
 
-    def solve_case(self, kind: str, subject: str) -> None:
+    def resolve_case(self, kind: str, subject: str) -> None:
         """Closes the case, if there is one, because its cause is gone."""
         self._solved.append((kind, subject))
 
@@ -195,8 +195,8 @@ def owners_of(row: Model) -> dict[str, str]:
 
 
 @contextmanager
-def changing(now: datetime, actor: str = SCHEDULER, reason: str = "") -> Iterator[Changes]:
+def unit_of_work(now: datetime, actor: str = SCHEDULER, reason: str = "") -> Iterator[UnitOfWork]:
     with transaction.atomic():
-        changes = Changes(now, actor, reason)
-        yield changes
-        changes.flush()
+        uow = UnitOfWork(now, actor, reason)
+        yield uow
+        uow.flush()

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from config.core.errors import DomainError
-from config.core.outbound import InternalHost, check_url, guarded_client, is_public
+from config.server.outbound import InternalHost, check_url, guarded_client, is_public
 from tests.notifications.servers import Reply, web_server
 
 
@@ -127,7 +127,7 @@ def test_the_certificate_must_be_trusted_and_match_the_name(certificate, setting
         with pytest.raises(httpx.ConnectError, match="CERTIFICATE_VERIFY_FAILED"):
             get(url)
         trusting = ssl.create_default_context(cafile=certificate)
-        monkeypatch.setattr("config.core.outbound.tls_context", lambda: trusting)
+        monkeypatch.setattr("config.server.outbound.tls_context", lambda: trusting)
         assert get(url).status_code == 200
         with pytest.raises(httpx.ConnectError, match="mismatch"):
             get(url.replace("hooks", "other"))

@@ -5,7 +5,7 @@ from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
 
-from config.core.keys import key_digest
+from config.api.keys import key_digest
 from config.core.models import ApiKey, Scope
 
 

@@ -9,8 +9,8 @@ from rest_framework import mixins, serializers, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from config.core.api.idempotency import run_once
-from config.core.api.parsing import refuse_unknown_fields
+from config.api.idempotency import run_once
+from config.api.parsing import refuse_unknown_fields
 from config.core.models import ApiKey, Scope
 
 Record = TypeVar("Record", bound=Model)

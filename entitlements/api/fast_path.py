@@ -15,12 +15,12 @@ import orjson
 from django import db
 from django.conf import settings
 
-from config.core.api.errors import error_body
-from config.core.api.idempotency import idempotency_key
-from config.core.api.parsing import read_json
+from config.api.errors import error_body
+from config.api.idempotency import idempotency_key
+from config.api.keys import key_digest
+from config.api.parsing import read_json
 from config.core.errors import DomainError
 from config.core.ids import new_id
-from config.core.keys import key_digest
 from config.core.request_id import current_request_id
 from entitlements.api import calls
 from entitlements.errors import Refused
@@ -38,7 +38,7 @@ CALLS: dict[str, Callable[..., calls.Body]] = {
 }
 
 
-class ExpressLane:
+class FastPath:
     def __init__(self, ordinary: WSGIApplication) -> None:
         self.ordinary = ordinary
 

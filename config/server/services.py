@@ -104,7 +104,7 @@ class Services:
         # -P and the explicit path keep out any other `config` in the current folder.
         path = os.pathsep.join(filter(None, [str(BASE_DIR), os.environ.get("PYTHONPATH")]))
         self.children[name] = subprocess.Popen(
-            [sys.executable, "-P", "-m", "config.tethered", *arguments],
+            [sys.executable, "-P", "-m", "config.server.tethered", *arguments],
             stdin=subprocess.PIPE,
             env={**os.environ, "PYTHONPATH": path},
         )

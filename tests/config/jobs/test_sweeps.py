@@ -3,10 +3,11 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from config.core import clock, sweeps
+from config.core import clock
 from config.core.jobs import forget_old_replies
 from config.core.models import StoredReply
-from config.core.sweeps import Lane, Sweep
+from config.jobs import sweeps
+from config.jobs.sweeps import Lane, Sweep
 
 
 class Agenda:

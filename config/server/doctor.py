@@ -10,8 +10,8 @@ from django.db import connection
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from config.core.heartbeats import lane_states
 from config.core.installation import has_pending_migrations
+from config.jobs.heartbeats import lane_states
 
 MAX_CLOCK_GAP_SECONDS = 5
 

@@ -16,8 +16,8 @@ from django.apps import apps
 from django.utils.module_loading import module_has_submodule
 
 from config.core import clock
-from config.core.glances import LONG_AGO, Glance, look
-from config.core.glances import earliest as earliest
+from config.jobs.glances import LONG_AGO, Glance, look
+from config.jobs.glances import earliest as earliest
 
 logger = logging.getLogger(__name__)
 

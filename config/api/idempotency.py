@@ -12,8 +12,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from config.core.errors import DomainError, IdempotencyConflict
-from config.core.locks import advisory_lock
 from config.core.models import ApiKey, StoredReply
+from config.db.locks import advisory_lock
 
 MAX_KEY_LENGTH = 255
 

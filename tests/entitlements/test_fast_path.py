@@ -1,11 +1,11 @@
-"""The express lane, through the real WSGI application."""
+"""The fast path, through the real WSGI application."""
 
 import httpx
 import pytest
 from django.db import connection
 
 from config import wsgi
-from config.core.keys import create_api_key
+from config.api.keys import create_api_key
 from config.core.models import ApiKey
 from entitlements.models import Reservation
 
@@ -23,7 +23,7 @@ def client(transactional_db, product, api_key):
 
 
 def test_everyday_calls_are_answered_in_the_lane_as_the_views_would(client, product, monkeypatch):
-    monkeypatch.setattr(wsgi.express_lane, "ordinary", None)
+    monkeypatch.setattr(wsgi.fast_path, "ordinary", None)
     hold = client.post("reservations", json=WANTED, headers={"Idempotency-Key": "k"})
     assert (hold.status_code, hold.json()) == (201, product.reserve(key="k").json())
     path = f"reservations/{hold.json()['id']}/settle"

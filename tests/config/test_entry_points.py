@@ -7,7 +7,7 @@ from django.contrib.admindocs.views import extract_views_from_urlpatterns, simpl
 from django.urls import get_resolver
 from django.utils import timezone
 
-from config.core.keys import create_api_key
+from config.api.keys import create_api_key
 from config.core.models import ApiKey
 
 METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]

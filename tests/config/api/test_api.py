@@ -9,10 +9,10 @@ from rest_framework import serializers
 from rest_framework.response import Response
 from rest_framework.test import APIClient
 
-from config.core.api.fields import MomentField, WholeNumberField
-from config.core.api.views import RecordViewSet, idempotent, parse
+from config.api.fields import MomentField, WholeNumberField
+from config.api.keys import create_api_key
+from config.api.views import RecordViewSet, idempotent, parse
 from config.core.errors import Conflict
-from config.core.keys import create_api_key
 from config.core.models import ApiKey
 
 URL = "/api/v1/things"
@@ -50,7 +50,7 @@ class Things(RecordViewSet):
 
 class Urls:
     urlpatterns = [path(URL[1:], Things.as_view({"get": "list", "post": "create"}))]
-    handler500 = "config.core.api.errors.server_error"
+    handler500 = "config.api.errors.server_error"
 
 
 @pytest.fixture(autouse=True)
@@ -112,7 +112,7 @@ def test_every_failure_is_json(api):
 
 
 def test_a_key_over_its_rate_waits_while_others_do_not(api, settings, monkeypatch):
-    monkeypatch.setattr("config.core.api.throttle.time.time", lambda: 1_800_000_015)
+    monkeypatch.setattr("config.api.throttle.time.time", lambda: 1_800_000_015)
     settings.API_CALLS_PER_MINUTE = 2
     replies = [api.get(URL) for _ in range(3)]
     assert [reply.status_code for reply in replies] == [200, 200, 429]

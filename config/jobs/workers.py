@@ -22,11 +22,11 @@ from django.utils import timezone
 from django_q.brokers.orm import ORM
 from django_q.signing import SignedPackage
 
-from config.core.heartbeats import beat
 from config.core.ids import new_id
-from config.core.locks import advisory_lock
 from config.core.request_id import current_request_id
-from config.core.sweeps import Lane, run_round
+from config.db.locks import advisory_lock
+from config.jobs.heartbeats import beat
+from config.jobs.sweeps import Lane, run_round
 
 logger = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from config.core.models import Heartbeat
-from config.core.sweeps import Lane
+from config.jobs.sweeps import Lane
 
 SILENCE_LIMIT = timedelta(minutes=2)
 

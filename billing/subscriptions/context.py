@@ -8,7 +8,7 @@ from django.db.models import F, Q
 
 from billing.channels.protocol import Rules
 from billing.channels.registry import channel_rules
-from billing.collection.changes import Changes
+from billing.collection.unit_of_work import UnitOfWork
 from billing.models import (
     Agreement,
     AgreementStatus,
@@ -30,7 +30,7 @@ MAX_DATE_DRIFT = 4
 
 
 @dataclass
-class Standing:
+class SubscriptionContext:
     subscription: Subscription
     policy: CollectionPolicy
     rules: Rules
@@ -90,24 +90,28 @@ class Standing:
         return due if (due - expected).days <= MAX_DATE_DRIFT else None
 
 
-def load_standings(changes: Changes, subscriptions: Iterable[Subscription]) -> list[Standing]:
-    changes.flush()
-    standings = {
-        each.id: Standing(each, changes.policy(each.renewal_plan_id), channel_rules(each.channel))
+def load_contexts(
+    uow: UnitOfWork, subscriptions: Iterable[Subscription]
+) -> list[SubscriptionContext]:
+    uow.flush()
+    contexts = {
+        each.id: SubscriptionContext(
+            each, uow.policy(each.renewal_plan_id), channel_rules(each.channel)
+        )
         for each in subscriptions
     }
     current = Q(fulfilled_at=None) | Q(period_start__gte=F("subscription__current_period_end"))
-    bills = Bill.objects.filter(current, subscription__in=list(standings), kind__in=KINDS)
+    bills = Bill.objects.filter(current, subscription__in=list(contexts), kind__in=KINDS)
     unsettled = {}
-    for bill in changes.track(bills.order_by("id")):
-        standing = standings[bill.subscription_id or ""]
-        bill.subscription = standing.subscription
-        standing.bills.append(bill)
+    for bill in uow.track(bills.order_by("id")):
+        context = contexts[bill.subscription_id or ""]
+        bill.subscription = context.subscription
+        context.bills.append(bill)
         if bill.attempt_count and bill.status in (*IN_FLIGHT, BillStatus.CLOSED):
-            unsettled[bill.id] = standing
+            unsettled[bill.id] = context
     for attempt in Attempt.objects.filter(bill__in=list(unsettled), status__in=OPEN):
         unsettled[attempt.bill_id].open_attempts.append(attempt)
-    agreements = Agreement.objects.filter(subscription__in=list(standings), status__in=LIVE)
-    for agreement in changes.track(agreements.order_by("id")):
-        standings[agreement.subscription_id or ""].agreements.append(agreement)
-    return list(standings.values())
+    agreements = Agreement.objects.filter(subscription__in=list(contexts), status__in=LIVE)
+    for agreement in uow.track(agreements.order_by("id")):
+        contexts[agreement.subscription_id or ""].agreements.append(agreement)
+    return list(contexts.values())

@@ -13,7 +13,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import Resolver404, get_resolver
 from django.utils import translation
 
-from config.core.api.errors import error_response
+from config.api.errors import error_response
 from config.core.errors import DomainError
 from config.core.ids import new_id
 from config.core.request_id import current_request_id
@@ -83,7 +83,7 @@ def _respond(request: HttpRequest, show_page: View) -> HttpResponse:
         return error_response(503, "unavailable", "Try again with the same Idempotency-Key.")
 
 
-def front_door(get_response: View) -> View:
+def request_middleware(get_response: View) -> View:
     def middleware(request: HttpRequest) -> HttpResponse:
         # It stays set afterwards, for the 500 reply and its log line.
         request_id = new_id("req")

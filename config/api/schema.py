@@ -9,7 +9,7 @@ from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.renderers import OpenApiJsonRenderer
 
-from config.core.api.idempotency import MAX_KEY_LENGTH
+from config.api.idempotency import MAX_KEY_LENGTH
 
 ERROR = {
     "type": "object",
@@ -40,7 +40,7 @@ IDEMPOTENCY_KEY = {
 
 
 class BearerScheme(OpenApiAuthenticationExtension):
-    target_class = "config.core.api.auth.ApiKeyAuthentication"
+    target_class = "config.api.auth.ApiKeyAuthentication"
     name = "ApiKey"
 
     def get_security_definition(self, auto_schema: Any) -> dict[str, str]:

@@ -5,7 +5,7 @@ from django.apps import apps
 from django.db import connection, models
 
 from billing.models import Bill, Customer
-from config.core.lean import LeanModel
+from config.db.connections import LeanModel
 
 LEAN_MODELS = [model for model in apps.get_models() if issubclass(model, LeanModel)]
 

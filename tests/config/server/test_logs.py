@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 
 import pytest
 
+from config.api.keys import create_api_key
 from config.core.ids import new_id
-from config.core.keys import create_api_key
-from config.core.logs import JsonFormatter, mask
 from config.core.portal_links import portal_url
+from config.server.logs import JsonFormatter, mask
 
 
 @pytest.fixture
