@@ -3,6 +3,8 @@
 from dataclasses import replace
 from datetime import datetime
 
+from django.db.models import Exists
+
 from billing.admin import bulk
 from billing.collection.agreements import do_agreement_tasks
 from billing.collection.bills import close_expired_bills
@@ -16,20 +18,30 @@ from billing.models import (
     Agreement,
     Attempt,
     Bill,
+    BulkJob,
     Mandate,
     PaidRequest,
     Pause,
+    Purchase,
     Recheck,
     Refund,
+    StatementDay,
     Subscription,
+    TopUp,
 )
 from billing.paid_requests.tending import tend_due_requests
-from billing.purchases.sweeps import PURCHASE_SWEEPS
+from billing.purchases.credit import expire_credit, expiring_lots
+from billing.purchases.funding import lapse_due_purchases
+from billing.purchases.top_up import answer_low_balances, low_balances, tend_due_top_ups
+from billing.purchases.usage_bills import bill_due_usage
 from billing.reconciliation import daily
 from billing.reconciliation.restore import recheck_due
 from billing.subscriptions.managed.syncing import sync_due
 from billing.subscriptions.sweeps import renew_due, tend_due
+from config.jobs.glances import any_of
+from config.jobs.queues import Queue
 from config.jobs.sweeps import Sweep, earliest
+from entitlements.overage import unbilled_overage
 
 ANY_CHARGE = earliest(Bill.objects.all(), "next_retry_at")
 
@@ -52,15 +64,30 @@ COLLECTION = [
     Sweep("mandates", sync_due, earliest(Mandate.objects.all(), "next_action_at")),
     Sweep("subscriptions", tend_due, earliest(Subscription.objects.all(), "next_action_at")),
     Sweep("renewals", renew_due, earliest(Subscription.objects.all(), "renew_at")),
-    *PURCHASE_SWEEPS,
+    Sweep("credit", expire_credit, earliest(expiring_lots(), "expires_at")),
+    Sweep("usage bills", bill_due_usage, earliest(unbilled_overage(), "bill_due_at")),
+    Sweep("top-ups", tend_due_top_ups, earliest(TopUp.objects.all(), "next_action_at")),
+    Sweep("low balances", answer_low_balances, earliest(low_balances(), "crossed_at")),
+    Sweep("purchases", lapse_due_purchases, earliest(Purchase.objects.all(), "expires_at")),
     Sweep("charges", charge, next_charge, glances=(ANY_CHARGE,)),
     Sweep("attempts", resolve_due, earliest(Attempt.objects.all(), "next_action_at")),
     Sweep("refunds", send_due_refunds, earliest(Refund.objects.all(), "next_action_at")),
     Sweep("requests", tend_due_requests, earliest(PaidRequest.objects.all(), "next_action_at")),
     Sweep("expiries", close_expired_bills, earliest(Bill.objects.all(), "expires_at")),
     Sweep("fulfilment", follow_up_due, earliest(Bill.objects.all(), "fulfilment_due_at")),
-    daily.SWEEP,
-    bulk.SWEEP,
+    Sweep(
+        "reconcile",
+        daily.reconcile_due_days,
+        earliest(StatementDay.objects.all(), "next_action_at"),
+        Queue.BACKGROUND,
+        (any_of(Attempt.objects.filter(~Exists(StatementDay.objects.all()))),),
+    ),
+    Sweep(
+        "bulk_jobs",
+        bulk.work_on_bulk_jobs,
+        earliest(BulkJob.objects.all(), "next_action_at"),
+        Queue.BACKGROUND,
+    ),
 ]
 SWEEPS = [
     Sweep("rechecks", recheck_due, earliest(Recheck.objects.all(), "due_at")),

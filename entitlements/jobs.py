@@ -5,7 +5,8 @@ from datetime import datetime
 from django.db import transaction
 
 from config.jobs.glances import any_of
-from config.jobs.sweeps import Lane, Sweep, earliest
+from config.jobs.queues import Queue
+from config.jobs.sweeps import Sweep, earliest
 from entitlements.accounts import lock_accounts
 from entitlements.models import Crossing, Reservation, ReservationStatus
 from notifications.events import Event, publish
@@ -47,6 +48,6 @@ def _as_event(crossing: Crossing) -> Event:
 
 
 SWEEPS = [
-    Sweep("expire_holds", expire_holds, earliest(HOLDS, "expires_at"), Lane.BACKGROUND),
-    Sweep("announce_crossings", announce_crossings, any_of(Crossing.objects.all()), Lane.DELIVERY),
+    Sweep("expire_holds", expire_holds, earliest(HOLDS, "expires_at"), Queue.BACKGROUND),
+    Sweep("announce_crossings", announce_crossings, any_of(Crossing.objects.all()), Queue.DELIVERY),
 ]

@@ -1,5 +1,6 @@
 from config.jobs.glances import any_of, earliest
-from config.jobs.sweeps import Lane, Sweep
+from config.jobs.queues import Queue
+from config.jobs.sweeps import Sweep
 from notifications.delivery.dispatch import deliver, next_delivery
 from notifications.event_log import number_events
 from notifications.inbox import post_notices
@@ -13,7 +14,7 @@ UNDELIVERED = tuple(
 )
 
 SWEEPS = [
-    Sweep("post_notices", post_notices, UNPOSTED, Lane.DELIVERY),
-    Sweep("number_events", number_events, UNNUMBERED, Lane.DELIVERY),
-    Sweep("deliver", deliver, next_delivery, Lane.DELIVERY, UNDELIVERED),
+    Sweep("post_notices", post_notices, UNPOSTED, Queue.DELIVERY),
+    Sweep("number_events", number_events, UNNUMBERED, Queue.DELIVERY),
+    Sweep("deliver", deliver, next_delivery, Queue.DELIVERY, UNDELIVERED),
 ]

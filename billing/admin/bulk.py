@@ -11,7 +11,6 @@ from billing.collection.unit_of_work import unit_of_work
 from billing.models import Bill, BulkJob, BulkKind
 from config.core import clock
 from config.core.errors import DomainError
-from config.jobs.sweeps import Lane, Sweep, earliest
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +35,7 @@ def _act_on(job: BulkJob, bill_id: str) -> bool:
     try:
         with unit_of_work(now, job.actor, job.reason) as uow:
             if job.kind == BulkKind.RETRY:
-                # The money lane makes the charges, in batches.
+                # The money workers make the charges, in batches.
                 schedule_retry(uow, lock_bill(uow, bill_id))
                 return True
             uow.log(Bill.objects.get(id=bill_id), "bulk_query")
@@ -47,11 +46,3 @@ def _act_on(job: BulkJob, bill_id: str) -> bool:
         logger.exception("Job %s failed on %s", job.id, bill_id)
         return False
     return True
-
-
-SWEEP = Sweep(
-    "bulk_jobs",
-    work_on_bulk_jobs,
-    earliest(BulkJob.objects.all(), "next_action_at"),
-    Lane.BACKGROUND,
-)

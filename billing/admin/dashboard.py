@@ -22,7 +22,7 @@ from billing.models import Bill, Case, Pause, PauseScope, ReconciliationRun
 from billing.reconciliation import metrics
 from billing.reconciliation.metrics import Share, Span, Summary
 from config.core.money import to_major
-from config.jobs.heartbeats import lane_states
+from config.jobs.heartbeats import queue_states
 from entitlements.models import UsageEntry
 
 BREAKDOWNS = ("failure_class", "plan", "channel", "client")
@@ -163,11 +163,11 @@ def _collection() -> Tile:
 
 
 def _workers() -> Tile:
-    states = lane_states()
+    states = queue_states()
     if not (unwell := [each for each in states if each.failing or not each.alive]):
         return Tile("workers", _("All running"), "", "", "good")
     state = _("Failing") if all(each.alive for each in unwell) else _("Stopped")
-    return Tile("workers", state, ", ".join(value_name(s.lane, "lane") for s in unwell), "", "bad")
+    return Tile("workers", state, ", ".join(value_name(s.queue, "lane") for s in unwell), "", "bad")
 
 
 def _reconciliation(staff: Staff) -> Tile:

@@ -4,15 +4,12 @@ from datetime import date, datetime, timedelta
 
 from django.core.exceptions import ImproperlyConfigured
 from django.db import transaction
-from django.db.models import Exists
 
 from billing.models import Attempt, CaseKind, ReconciliationRun, StatementDay
 from billing.reconciliation.runs import NoStatement, Report, money_moved, reconcile
 from billing.reconciliation.statement import day_of, day_span
 from billing.sheets.reading import UnreadableFile
 from config.db.bulk import insert_all
-from config.jobs.glances import any_of, earliest
-from config.jobs.sweeps import Lane, Sweep
 from notifications.alerts import alert_staff
 
 ACTOR = "reconciliation"
@@ -24,8 +21,6 @@ ALERT_AFTER = timedelta(hours=24)
 GIVE_UP_AFTER_TRIES = 30
 DAYS_AT_ONCE = 3
 ASKED_ABOUT = (CaseKind.PAID_NOT_RECORDED, CaseKind.REFUND_MISMATCH)
-
-_next_try = earliest(StatementDay.objects.all(), "next_action_at")
 
 
 def reconcile_due_days(now: datetime) -> int:
@@ -99,8 +94,3 @@ def _note_failure(due: StatementDay, error: Exception, now: datetime) -> None:
     if (is_last or is_late or isinstance(error, UnreadableFile)) and not runs.exists():
         body = f"{error}\nWith a downloaded copy: tideover reconcile --date {due.day} --file FILE"
         alert_staff(f"statement:{due.day}", f"{due.day} is not reconciled", body, now)
-
-
-# Each day's try plans the next day, and the first attempt of all plans the first.
-_unplanned = any_of(Attempt.objects.filter(~Exists(StatementDay.objects.all())))
-SWEEP = Sweep("reconcile", reconcile_due_days, _next_try, Lane.BACKGROUND, (_unplanned,))

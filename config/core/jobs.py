@@ -4,7 +4,8 @@ from django.db.models.functions import Now
 
 from config.core.models import StoredReply
 from config.jobs.glances import any_of
-from config.jobs.sweeps import Lane, Sweep
+from config.jobs.queues import Queue
+from config.jobs.sweeps import Sweep
 
 REPLY_LIFE = timedelta(days=30)
 BATCH = 1000
@@ -17,4 +18,4 @@ def forget_old_replies(_business_time: datetime) -> int:
     return OLD_REPLIES.filter(pk__in=keys).delete()[0] if keys else 0
 
 
-SWEEPS = [Sweep("forget_old_replies", forget_old_replies, any_of(OLD_REPLIES), Lane.BACKGROUND)]
+SWEEPS = [Sweep("forget_old_replies", forget_old_replies, any_of(OLD_REPLIES), Queue.BACKGROUND)]

@@ -6,14 +6,14 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from config.core.models import Heartbeat
-from config.jobs.sweeps import Lane
+from config.jobs.queues import Queue
 
 SILENCE_LIMIT = timedelta(minutes=2)
 
 
 @dataclass(frozen=True)
-class LaneState:
-    lane: Lane
+class QueueState:
+    queue: Queue
     beat_at: datetime | None = None
     failing: bool = False
 
@@ -22,10 +22,10 @@ class LaneState:
         return self.beat_at is not None and timezone.now() - self.beat_at < SILENCE_LIMIT
 
 
-def beat(lane: Lane, *, failing: bool = False) -> None:
-    Heartbeat(lane=lane, beat_at=timezone.now(), failing=failing).save()
+def beat(queue: Queue, *, failing: bool = False) -> None:
+    Heartbeat(lane=queue, beat_at=timezone.now(), failing=failing).save()
 
 
-def lane_states() -> list[LaneState]:
+def queue_states() -> list[QueueState]:
     beats = {row.lane: (row.beat_at, row.failing) for row in Heartbeat.objects.all()}
-    return [LaneState(lane, *beats.get(lane, (None, False))) for lane in Lane]
+    return [QueueState(queue, *beats.get(queue, (None, False))) for queue in Queue]

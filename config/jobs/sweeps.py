@@ -4,30 +4,18 @@ Each app lists its sweeps as `SWEEPS` in its `jobs` module. Repeating a sweep, o
 beside itself, is harmless.
 """
 
-import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from enum import StrEnum
 from functools import cache
 from importlib import import_module
 
 from django.apps import apps
 from django.utils.module_loading import module_has_submodule
 
-from config.core import clock
 from config.jobs.glances import LONG_AGO, Glance, look
 from config.jobs.glances import earliest as earliest
-
-logger = logging.getLogger(__name__)
-
-
-class Lane(StrEnum):
-    """Lanes run on separate workers, so a slow mail server never delays a charge."""
-
-    MONEY = "money"
-    DELIVERY = "delivery"
-    BACKGROUND = "background"
+from config.jobs.queues import Queue
 
 
 @dataclass(frozen=True)
@@ -38,7 +26,7 @@ class Sweep:
     run: Callable[[datetime], int]
     # The earliest business time with work, which the test clock stops at.
     next_due: Callable[[], datetime | None]
-    lane: Lane = Lane.MONEY
+    queue: Queue = Queue.MONEY
     # With `next_due`, if that is a glance, these tell a round that it can skip the sweep.
     glances: tuple[Glance, ...] = ()
 
@@ -77,40 +65,3 @@ def all_sweeps() -> list[Sweep]:
         if module_has_submodule(app.module, "jobs")
         for sweep in import_module(f"{app.name}.jobs").SWEEPS
     ]
-
-
-def run_round(lane: Lane | None = None) -> int:
-    """One batch of each sweep. One that fails does not keep the others from running."""
-    done = 0
-    failures = []
-    sweeps = [sweep for sweep in all_sweeps() if lane in (None, sweep.lane)]
-    outlook = Outlook(sweeps)
-    for sweep in sweeps:
-        if outlook.has_work(sweep):
-            try:
-                done += sweep.run(outlook.now)
-            except Exception as error:
-                logger.exception("Sweep %s failed", sweep.name)
-                failures.append(error)
-            outlook = Outlook(sweeps)
-    if failures and not done:
-        raise failures[0]
-    return done
-
-
-def run_due(lane: Lane | None = None) -> int:
-    total = 0
-    while done := run_round(lane):
-        total += done
-    return total
-
-
-def run_until(target: datetime) -> None:
-    """Moves the test clock to `target`, doing each piece of work at its own due time."""
-    while True:
-        run_due()
-        outlook = Outlook(all_sweeps())
-        if outlook.now >= target:
-            return
-        ahead = [due for due in map(outlook.next_due, all_sweeps()) if due and due > outlook.now]
-        clock.set_test_clock(min([*ahead, target]))

@@ -26,7 +26,8 @@ from config.core.ids import new_id
 from config.core.request_id import current_request_id
 from config.db.locks import advisory_lock
 from config.jobs.heartbeats import beat
-from config.jobs.sweeps import Lane, run_round
+from config.jobs.inline import run_round
+from config.jobs.queues import Queue
 
 logger = logging.getLogger(__name__)
 
@@ -90,12 +91,12 @@ def take_shift(broker_pid: int) -> None:
         except OSError:
             continue
         try:
-            return _work(Lane(lane), broker_pid)
+            return _work(Queue(lane), broker_pid)
         finally:
             fcntl.lockf(ShiftBroker.roster, fcntl.LOCK_UN, 1, post)
 
 
-def _work(lane: Lane, broker_pid: int) -> None:
+def _work(lane: Queue, broker_pid: int) -> None:
     end = time.monotonic() + SHIFT_SECONDS
     next_beat = 0.0
     # A cluster that is asked to stop ends its broker's process first.
@@ -109,7 +110,7 @@ def _work(lane: Lane, broker_pid: int) -> None:
             time.sleep(IDLE_SECONDS)
 
 
-def attempt_round(lane: Lane) -> int | None:
+def attempt_round(lane: Queue) -> int | None:
     """How much was done, or None if the round failed."""
     current_request_id.set(new_id("job"))
     try:

@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from config.core.installation import has_pending_migrations
-from config.jobs.heartbeats import lane_states
+from config.jobs.heartbeats import queue_states
 
 MAX_CLOCK_GAP_SECONDS = 5
 
@@ -84,8 +84,8 @@ def check_mail() -> Iterator[Finding]:
 
 
 def check_workers() -> Iterator[Finding]:
-    for state in lane_states():
-        subject = f"Workers, {state.lane} lane"
+    for state in queue_states():
+        subject = f"Workers, {state.queue} lane"
         if not state.alive:
             yield Finding(subject, False, "not running", "Run `tideover serve` on some host.")
         elif state.failing:

@@ -12,7 +12,7 @@ from prometheus_client.registry import Collector
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
-from config.jobs.heartbeats import lane_states
+from config.jobs.heartbeats import queue_states
 
 
 @require_safe
@@ -23,7 +23,7 @@ def healthz(request: HttpRequest) -> HttpResponse:
 @require_safe
 def readyz(request: HttpRequest) -> HttpResponse:
     """503 without the database. Stopped workers are reported, but the gate serves without them."""
-    workers = {state.lane: state.alive for state in lane_states()}
+    workers = {state.queue: state.alive for state in queue_states()}
     return JsonResponse({"status": "ok", "workers": workers})
 
 
@@ -36,9 +36,9 @@ def worker_metrics() -> Iterator[Metric]:
     failing = GaugeMetricFamily(
         "tideover_lane_failing", "1 while this lane's rounds end in an error.", labels=["lane"]
     )
-    for state in lane_states():
-        beat.add_metric([state.lane], state.beat_at.timestamp() if state.beat_at else 0)
-        failing.add_metric([state.lane], state.failing)
+    for state in queue_states():
+        beat.add_metric([state.queue], state.beat_at.timestamp() if state.beat_at else 0)
+        failing.add_metric([state.queue], state.failing)
     yield from (beat, failing)
 
 

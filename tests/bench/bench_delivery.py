@@ -10,7 +10,8 @@ from django.test import override_settings
 
 from config.core import clock
 from config.db.bulk import insert_all
-from config.jobs.sweeps import Lane, run_due
+from config.jobs.inline import run_due
+from config.jobs.queues import Queue
 from notifications.endpoints import create_endpoint, delete_endpoint
 from notifications.events import Event, publish
 from notifications.models import Recipient
@@ -39,7 +40,7 @@ def rate(size, work):
 
 def drain_rate(size):
     settle_database()
-    return rate(size, lambda: run_due(Lane.DELIVERY))
+    return rate(size, lambda: run_due(Queue.DELIVERY))
 
 
 def queue_receipts(size, email):

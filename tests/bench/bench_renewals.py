@@ -4,7 +4,8 @@ import subprocess
 import time
 
 from billing.reconciliation.invariants import find_breaches
-from config.jobs import sweeps
+from config.jobs import inline
+from config.jobs.queues import Queue
 from tests.bench import silver
 from tests.bench.harness import Figure
 from tests.bench.history import Population
@@ -14,9 +15,9 @@ IDLE_ROUNDS = 300
 
 
 def idle_round_ms():
-    sweeps.run_due(sweeps.Lane.MONEY)
+    inline.run_due(Queue.MONEY)
     started = time.perf_counter()
-    assert not any(sweeps.run_round(sweeps.Lane.MONEY) for _ in range(IDLE_ROUNDS))
+    assert not any(inline.run_round(Queue.MONEY) for _ in range(IDLE_ROUNDS))
     return (time.perf_counter() - started) / IDLE_ROUNDS * 1000
 
 

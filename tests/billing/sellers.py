@@ -2,7 +2,7 @@
 
 from billing.sandbox import controls
 from config.core import clock
-from config.jobs import sweeps
+from config.jobs import inline
 from tests.billing.shop import at
 
 # When either channel has something to do about the renewal of 10 February.
@@ -33,11 +33,11 @@ class Cyclic:
         for moment in (*EVENTFUL, text):
             if clock.now() < at(moment) <= at(text):
                 self.shop.jump(moment)
-                sweeps.run_due()
+                inline.run_due()
 
     def confirm(self, url):
         controls.pay_link(url)
-        sweeps.run_due()
+        inline.run_due()
 
     def act(self, action, expect=200, **body):
         return self.shop.post(
@@ -85,7 +85,7 @@ class Managed(Cyclic):
 
     def pay_overdue(self):
         controls.pay_overdue("c1")
-        sweeps.run_due()
+        inline.run_due()
 
     def may_be_charged(self):
         theirs = controls.managed_subscription("c1")

@@ -6,7 +6,7 @@ from billing.models import Attempt, Bill, Case, StatementDay, Subscription
 from billing.reconciliation.invariants import find_breaches
 from billing.sandbox import controls
 from config.core import clock
-from config.jobs import sweeps
+from config.jobs import inline
 
 FUNDS = "ACQ.BUYER_BALANCE_NOT_ENOUGH"
 
@@ -65,7 +65,7 @@ class Shop:
         return self.post("subscriptions", customer=customer, plan=plan)["id"]
 
     def until(self, moment):
-        sweeps.run_until(at(moment) if isinstance(moment, str) else moment)
+        inline.run_until(at(moment) if isinstance(moment, str) else moment)
 
     def jump(self, moment):
         """Moves the clock with every worker stopped."""
@@ -99,7 +99,7 @@ class Shop:
 
     def pay_by_link(self, customer="c1", **options):
         controls.pay_link(self.pay(customer, **options)["url"])
-        sweeps.run_due()
+        inline.run_due()
 
     def tier(self, customer="c1"):
         return self.get(f"customers/{customer}/entitlement")["tier"]

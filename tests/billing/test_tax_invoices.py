@@ -1,7 +1,7 @@
 import pytest
 
 from billing.models import TaxInvoice
-from config.jobs import sweeps
+from config.jobs import inline
 
 COMPANY = {"title": "杭州示例科技有限公司", "tax_number": "91330100MA2ABCDE1X"}
 
@@ -20,11 +20,11 @@ def invoice(shop, bill):
 
 def refund(shop, bill, **amount):
     shop.post("refunds", bill=bill, reason="Asked for", **amount)
-    sweeps.run_due()
+    inline.run_due()
 
 
 def events(shop):
-    sweeps.run_due()
+    inline.run_due()
     log = sorted(shop.get("events?limit=100")["data"], key=lambda event: event["sequence"])
     return [
         (event["type"].split(".")[1], event["data"]["amount_to_reverse"])

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from billing.models import ErrorCode
 from billing.sandbox import controls
-from config.jobs import sweeps
+from config.jobs import inline
 from tests.billing.admin import scenes
 from tests.billing.admin.desk import PASSWORD, hire
 
@@ -56,7 +56,7 @@ def test_support_answers_a_double_charge_complaint(sign_in, shop, snap):
     search(page, f" {shop.attempts()[0].order_no} ")
     act(page, "立即向渠道查单")
     story(page).to_contain_text("共支付 2 次，每次 ¥50.00")
-    sweeps.run_due()
+    inline.run_due()
     act(page, "登记投诉", "客户说被扣了两次。", topic="double_charge")
     story(page).to_contain_text("退款 ¥50.00")
     snap(page, "console-complaint")
@@ -114,7 +114,7 @@ def test_staff_pause_and_resume_collection(sign_in, shop):
     act(page, "Resume collection")
 
     story(page).to_contain_text("Collection resumed")
-    sweeps.run_due()
+    inline.run_due()
     assert shop.net() == 5000
 
 
@@ -126,12 +126,12 @@ def test_finance_approves_a_large_refund(sign_in, shop, settings, snap):
     search(support, bill.number)
     act(support, "Refund", amount="40.00")
     expect(support.get_by_text("¥40.00 is waiting for approval.")).to_be_visible()
-    sweeps.run_due()
+    inline.run_due()
     assert shop.net() == 5000
     open_from_menu(finance, "refundapproval")
     snap(finance, "console-approval")
     act(finance, "Approve the refund")
 
     story(finance).to_contain_text("finance approved the refund of ¥40.00.")
-    sweeps.run_due()
+    inline.run_due()
     assert shop.net() == 1000

@@ -7,7 +7,7 @@ from billing.channels.alipay.base import AlipayChannel
 from billing.channels.protocol import Link
 from billing.models import History, TaxInvoice
 from billing.sandbox import controls
-from config.jobs import sweeps
+from config.jobs import inline
 from tests.billing.portal.visitor import add_agent, add_pack, ask_to_buy, fail_renewal
 
 pytestmark = pytest.mark.usefixtures("site", "merchant")
@@ -106,7 +106,7 @@ def test_confirming_offers_no_second_payment_and_ends_by_itself(shop, phone, sna
     controls.inject("c1", "lose_reply")
     controls.inject("c1", "drop_notification")
     shop.until_first_charge()
-    sweeps.run_due()
+    inline.run_due()
 
     phone.goto(portal_link(shop))
     expect(phone.locator("#confirming")).to_be_visible()
@@ -132,7 +132,7 @@ def test_a_desktop_shows_a_code_and_moves_on_once_it_is_paid(shop, page, snap, m
     expect(page.locator("img.qr")).to_be_visible()
     snap(page, "scan")
     controls.pay_link(links[0])
-    sweeps.run_due()
+    inline.run_due()
     expect(page.locator("#started")).to_be_visible()
 
 
@@ -146,7 +146,7 @@ def test_an_expired_link_mails_a_new_one(shop, mailbox, phone, snap):
     snap(phone, "expired")
     phone.click("#go")
     expect(phone.locator("#sent")).to_be_visible()
-    sweeps.run_due()
+    inline.run_due()
     phone.goto(link_in(mailbox.mails[-1]))
     expect(phone.locator("h1")).to_have_text("Your billingLin Wei")
 

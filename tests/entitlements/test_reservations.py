@@ -4,7 +4,7 @@ import pytest
 
 from config.api.keys import create_api_key
 from config.core.models import ApiKey
-from config.jobs.sweeps import run_due
+from config.jobs.inline import run_due
 from entitlements.models import Reservation, Resource, UsageEntry
 from tests.entitlements.product import HOUR
 

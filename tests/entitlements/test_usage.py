@@ -1,7 +1,7 @@
 import pytest
 from django.db import DatabaseError, transaction
 
-from config.jobs.sweeps import run_due
+from config.jobs.inline import run_due
 from entitlements.models import LOSSES, Resource, UsageEntry
 from notifications.models import EventRecord
 from tests.entitlements.product import DAY, HOUR

@@ -4,7 +4,8 @@ from itertools import count
 import pytest
 
 from config.core import clock
-from config.jobs.sweeps import Lane, run_due
+from config.jobs.inline import run_due
+from config.jobs.queues import Queue
 from notifications.outbox import Notice, queue_notices
 from notifications.recipients import save_recipient
 from tests.notifications.servers import web_server
@@ -42,6 +43,6 @@ def work(now):
     def work(later=None):
         if later:
             clock.set_test_clock(clock.now() + later)
-        return run_due(Lane.DELIVERY)
+        return run_due(Queue.DELIVERY)
 
     return work

@@ -7,7 +7,7 @@ from django.apps import apps
 from config.core import clock
 from config.core.errors import DomainError
 from config.db.locks import advisory_lock
-from config.jobs.sweeps import run_until
+from config.jobs.inline import run_until
 
 LONGEST_RUN = timedelta(days=5 * 366)
 FIRST_RECORDS = ("billing.Customer", "billing.Plan", "entitlements.Resource", "sandbox.Trade")

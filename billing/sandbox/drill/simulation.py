@@ -36,7 +36,8 @@ from billing.sandbox.jobs import SWEEPS as GATEWAY_SWEEPS
 from billing.subscriptions.holds import settle_date_ahead
 from config.core import clock
 from config.core.errors import DomainError
-from config.jobs.sweeps import Lane, Outlook, Sweep, all_sweeps
+from config.jobs.queues import Queue
+from config.jobs.sweeps import Outlook, Sweep, all_sweeps
 
 MONTHS = 3
 # Over those months, since some subscribers leave.
@@ -62,7 +63,7 @@ class Simulation(logging.Handler):
         self.switches = switches_for(seed)
         # Reconciliation repairs what collection misses, so most seeds go without it.
         reconciles = seed % 3 == 0 or not self.switches["honours_expiry"]
-        self.sweeps = [sweep for sweep in all_sweeps() if sweep.lane == Lane.MONEY]
+        self.sweeps = [sweep for sweep in all_sweeps() if sweep.queue == Queue.MONEY]
         self.sweeps += [daily.SWEEP] * reconciles
         self.weather = Weather(self.dice, bills)
         self.mishaps = Mishaps(self.dice, self._meanwhile)

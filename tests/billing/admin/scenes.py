@@ -2,7 +2,7 @@
 
 from billing.models import Attempt, Customer
 from billing.sandbox import controls
-from config.jobs import sweeps
+from config.jobs import inline
 from tests.billing.shop import FUNDS
 
 
@@ -25,7 +25,7 @@ def unknown(shop, customer="c1"):
     controls.inject(customer, "drop_notification", times=None)
     controls.inject(customer, "garbled", method="alipay.trade.query", times=None)
     shop.until_first_charge(customer)
-    sweeps.run_due()
+    inline.run_due()
     shop.wait(hours=2)
     return shop.bill(customer)
 

@@ -7,7 +7,8 @@ from openpyxl import load_workbook
 from billing.models import Bill, BulkJob, Case, Customer, History, Plan, Refund, Subscription
 from billing.sandbox import controls
 from config.core.models import ApiKey
-from config.jobs import sweeps
+from config.jobs import inline
+from config.jobs.queues import Queue
 from notifications.models import NoticeRecord, Wording
 from tests.billing.admin import scenes
 from tests.billing.admin.desk import Desk, text_of
@@ -59,7 +60,7 @@ def test_grace_goodwill_and_a_resent_notice_reach_the_customer(shop, support):
     support.do(bill.subscription, "extend_grace", days=5)
     support.do(bill.customer, "give_goodwill", meter="tokens", quantity=500, days=30)
     support.do(bill, "send_pay_link")
-    sweeps.run_due()
+    inline.run_due()
     notice = NoticeRecord.objects.get(kind="pay_link")
     support.do(notice, "resend_notice")
     notice.refresh_from_db()
@@ -105,9 +106,9 @@ def test_a_bulk_retry_covers_the_filtered_bills_and_shows_its_progress(shop, sup
     support.do(Bill, "bulk_retry", "failure_class=funds")
     job = BulkJob.objects.get()
     assert "0 / 7" in support.read(job)
-    sweeps.run_round(sweeps.Lane.BACKGROUND)
+    inline.run_round(Queue.BACKGROUND)
     assert "5 / 7" in support.read(job)
-    sweeps.run_due()
+    inline.run_due()
 
     assert "Finished" in support.read(job)
     assert [shop.net(customer) for customer in (*short, "gone")] == [5000] * 7 + [0]
@@ -118,7 +119,7 @@ def test_a_bulk_query_settles_unknown_payments(shop, support):
     scenes.unknown(shop)
     controls.clear_faults()
     support.do(Bill, "bulk_query", "status=unknown")
-    sweeps.run_due()
+    inline.run_due()
     assert (shop.bill().status, shop.cases(), BulkJob.objects.get().done) == ("success", [], 1)
 
 

@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 
 from billing.models import Refund, RefundApproval
-from config.jobs import sweeps
+from config.jobs import inline
 from notifications.models import Alert
 from tests.billing.admin import scenes
 from tests.billing.admin.desk import Desk
@@ -18,7 +18,7 @@ def bill(shop, settings):
 
 
 def refunded(shop):
-    sweeps.run_due()
+    inline.run_due()
     return sum(Refund.objects.filter(status="succeeded").values_list("amount", flat=True))
 
 

@@ -17,7 +17,7 @@ from billing.sandbox import controls
 from billing.sandbox.models import Fault
 from config.core import clock
 from config.core.models import ApiKey
-from config.jobs import sweeps
+from config.jobs import inline
 from entitlements.access import default_policy
 from entitlements.models import Resource, TierPolicy
 from notifications import endpoints
@@ -64,7 +64,7 @@ def world(shop, monkeypatch):
         )
     tax_invoices.record_issue(invoice_id=invoice.id, number="1", now=now, **OUTSIDE)
     request_refund(bill_id=invoice.bill_id, amount=1, reason="x", now=now, **OUTSIDE)
-    sweeps.run_due()
+    inline.run_due()
     pause_collection(
         scope="subscription", target=shop.subscription("odd").id, reason="x", now=now, **OUTSIDE
     )

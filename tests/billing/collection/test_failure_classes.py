@@ -7,14 +7,14 @@ from billing.collection.retries import map_code
 from billing.models import ErrorCode, Pause
 from billing.sandbox import controls
 from config.core import clock
-from config.jobs import sweeps
+from config.jobs import inline
 from tests.billing.shop import FUNDS, at
 
 
 def charge(shop):
     shop.adopt()
     moment = shop.until_first_charge()
-    sweeps.run_due()
+    inline.run_due()
     return moment
 
 

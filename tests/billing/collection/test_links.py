@@ -6,7 +6,7 @@ from billing import operations
 from billing.collection.payments import PaymentUnresolved
 from billing.sandbox import controls
 from config.core import clock
-from config.jobs import sweeps
+from config.jobs import inline
 from tests.billing.shop import FUNDS, at
 
 
@@ -94,7 +94,7 @@ def test_a_payment_started_before_suspension_keeps_the_period(shop):
     shop.until("02-13 14:01")
     assert shop.tier() == "suspended"
     controls.pay_link(url)
-    sweeps.run_due()
+    inline.run_due()
     assert (shop.tier(), shop.subscription().paid_through) == ("active", at("03-10 14:00"))
 
 
@@ -107,7 +107,7 @@ def test_paying_after_suspension_starts_a_new_period_that_day(shop):
     offer = shop.pay()
     assert shop.post(f"bills/{old.id}/pay")["bill"] == offer["bill"] != old.id
     controls.pay_link(offer["url"])
-    sweeps.run_due()
+    inline.run_due()
     closed, paid = shop.bills()
     assert (closed.status, paid.replaces, paid.period) == (
         "closed",

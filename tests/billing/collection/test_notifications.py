@@ -6,7 +6,7 @@ from django.db import transaction
 from billing.models import ChannelMessage, History
 from billing.sandbox import controls
 from billing.sandbox.models import Agreement
-from config.jobs import sweeps
+from config.jobs import inline
 from tests.billing.shop import FUNDS
 
 
@@ -19,7 +19,7 @@ def unresolved_payment(shop):
     controls.inject("c1", "delay_notification", times=None, delay_seconds=86400)
     shop.adopt()
     shop.until_first_charge()
-    sweeps.run_due()
+    inline.run_due()
     return controls.notifications("c1")[0]
 
 

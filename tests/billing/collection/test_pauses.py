@@ -1,7 +1,7 @@
 import pytest
 
 from billing.sandbox import controls
-from config.jobs import sweeps
+from config.jobs import inline
 from tests.billing.shop import at
 
 
@@ -23,7 +23,7 @@ def test_a_pause_stops_the_charges_in_its_scope_until_lifted(shop, scope, others
     assert (shop.attempts(), bool(shop.net("c2"))) == ([], others_pay)
 
     shop.post(f"pauses/{id}/lift", reason="All is well.")
-    sweeps.run_due()
+    inline.run_due()
     assert (shop.net(), shop.net("c2")) == (5000, 5000)
 
 
@@ -35,7 +35,7 @@ def test_a_pause_stops_resends_but_not_queries(shop):
     shop.adopt("c2")
     shop.until("02-08 07:00")
     shop.jump("02-08 12:00")
-    sweeps.run_due()
+    inline.run_due()
     pause(shop)
 
     shop.wait(hours=1)

@@ -18,7 +18,7 @@ from billing.models import Attempt, Bill
 from billing.sandbox import controls
 from billing.subscriptions.cancellation import cancel_subscription
 from config.core import clock
-from config.jobs import sweeps
+from config.jobs import inline
 from entitlements.models import Grant
 from tests.billing.shop import FUNDS, at
 
@@ -75,7 +75,7 @@ def test_several_processes_sweeping_at_once_bill_charge_and_grant_once(shop, cro
     monkeypatch.setattr(calls, "MAX_CALLS_AT_ONCE", 2)
     for moment in ("02-03 07:00", "02-08 12:00"):
         shop.jump(moment)
-        in_processes(*[sweeps.run_due] * 4)
+        in_processes(*[inline.run_due] * 4)
 
     assert [(len(shop.attempts(each)), shop.net(each)) for each in crowd] == [(1, 5000)] * 8
     assert (Bill.objects.count(), Grant.objects.filter(source__startswith="bill").count()) == (8, 8)
@@ -89,7 +89,7 @@ def test_a_worker_killed_around_its_call_leaves_one_charge(shop, step):
 
     def die_on_the_way():
         setattr(charge, step, lambda *_: os.kill(os.getpid(), signal.SIGKILL))
-        sweeps.run_due()
+        inline.run_due()
 
     connection.close()
     worker = FORK.Process(target=die_on_the_way)
@@ -115,7 +115,7 @@ def test_paying_against_a_retry_takes_the_money_once(shop, crowd, monkeypatch):
         controls.decline(customer, FUNDS)
     shop.until("02-08 12:00")
     shop.jump("02-09 12:00")
-    in_processes(each_bill(partial(click, then_pay=True)), sweeps.run_due)
+    in_processes(each_bill(partial(click, then_pay=True)), inline.run_due)
     shop.wait(hours=1)
     assert [controls.money(each).paid for each in crowd] == [5000] * 8
 
@@ -125,9 +125,9 @@ def test_paying_against_a_late_success_offers_no_second_payment(shop, crowd):
         controls.inject(customer, "stall", delay_seconds=10)
     shop.until("02-08 07:00")
     shop.jump("02-08 12:00")
-    sweeps.run_due()
+    inline.run_due()
     clock.set_test_clock(at("02-08 12:00:10"))
-    results, _ = in_processes(each_bill(partial(click, then_pay=True)), sweeps.run_due)
+    results, _ = in_processes(each_bill(partial(click, then_pay=True)), inline.run_due)
     shop.wait(hours=1)
     assert "pay" not in results
     assert [controls.money(each).paid for each in crowd] == [5000] * 8
@@ -142,7 +142,7 @@ def test_cancelling_against_a_charge_in_flight_leaves_no_money(shop, crowd, monk
         id = Bill.objects.get(id=bill_id).subscription_id
         cancel_subscription(subscription_id=id, at_period_end=True, actor="c", now=clock.now())
 
-    in_processes(each_bill(cancel), sweeps.run_due)
+    in_processes(each_bill(cancel), inline.run_due)
     shop.wait(hours=1)
     assert ([shop.net(each) for each in crowd], shop.cases()) == ([0] * 8, [])
 

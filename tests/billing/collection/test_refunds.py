@@ -2,7 +2,7 @@ import pytest
 
 from billing.models import Refund
 from billing.sandbox import controls
-from config.jobs import sweeps
+from config.jobs import inline
 
 REFUND = "alipay.trade.refund"
 
@@ -21,14 +21,14 @@ def refund(shop, expect=201, **body):
 def test_a_full_refund_withdraws_the_unused_grant(paid):
     refund(paid)
     assert (paid.bill().status, paid.tokens()) == ("refunding", 1000)
-    sweeps.run_due()
+    inline.run_due()
     assert (paid.bill().status, paid.tokens(), paid.net()) == ("refunded", 0, 0)
     assert paid.notices()[-1] == "refund"
 
 
 def test_partial_refunds_have_their_own_numbers_and_leave_the_bill_paid(paid):
     numbers = {refund(paid, amount=amount)["refund_no"] for amount in (1000, 1000)}
-    sweeps.run_due()
+    inline.run_due()
     assert (len(numbers), paid.net()) == (2, 3000)
     assert (paid.bill().status, paid.bill().refunded_amount, paid.tokens()) == (
         "success",
@@ -50,7 +50,7 @@ def test_an_unknown_refund_is_queried_and_happens_once(paid, fault):
     controls.behave(notifies=False)
     controls.inject("c1", fault, method=REFUND)
     refund(paid, amount=1000)
-    sweeps.run_due()
+    inline.run_due()
     assert Refund.objects.get().status == "unknown"
     paid.wait(hours=1)
     assert (Refund.objects.get().status, paid.net()) == ("succeeded", 4000)
@@ -59,11 +59,11 @@ def test_an_unknown_refund_is_queried_and_happens_once(paid, fault):
 def test_a_refused_refund_opens_a_case_and_can_be_asked_for_again(paid):
     controls.inject("c1", "decline", code="ACQ.TRADE_HAS_FINISHED", method=REFUND)
     refund(paid)
-    sweeps.run_due()
+    inline.run_due()
     assert (paid.bill().status, paid.cases(), paid.tokens()) == ("success", ["refund_failed"], 1000)
 
     refund(paid)
-    sweeps.run_due()
+    inline.run_due()
     assert (paid.bill().status, paid.cases(), paid.net()) == ("refunded", [], 0)
 
 
@@ -80,7 +80,7 @@ def test_a_refund_that_waits_for_our_balance_becomes_a_case_and_goes_through(pai
 
 def test_a_refund_made_in_alipays_console_is_recorded(paid):
     controls.refund_in_console(paid.attempts()[0].order_no, 1500)
-    sweeps.run_due()
+    inline.run_due()
     recorded = Refund.objects.get()
     assert (recorded.cause, recorded.amount, recorded.status) == ("channel", 1500, "succeeded")
 

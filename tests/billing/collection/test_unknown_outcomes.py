@@ -10,7 +10,7 @@ from billing.collection.settle import settle
 from billing.models import ChannelMessage, Pause
 from billing.sandbox import controls
 from config.core import clock
-from config.jobs import sweeps
+from config.jobs import inline
 from entitlements.models import Grant
 from tests.billing.shop import FUNDS
 
@@ -23,7 +23,7 @@ def charge(shop, *faults, **options):
         controls.inject("c1", fault, **options)
     shop.adopt()
     moment = shop.until_first_charge()
-    sweeps.run_due()
+    inline.run_due()
     return moment
 
 
@@ -93,7 +93,7 @@ def test_an_unanswered_attempt_is_queried_on_schedule_and_becomes_a_case(shop):
 def test_the_customer_stays_in_grace_for_a_week_while_our_charge_is_unresolved(shop):
     controls.inject("c1", "lose_request", method=QUERY, times=None)
     charge(shop, "lose_reply")
-    sweeps.run_due()
+    inline.run_due()
     shop.jump("02-17 13:59")
     assert shop.tier() == "grace"
     shop.jump("02-17 14:00")
@@ -106,7 +106,7 @@ def test_every_route_settles_an_unknown_attempt_and_grants_once(shop, route):
     controls.inject("c1", "delay_notification", delay_seconds=3600)
     shop.adopt()
     shop.until_first_charge()
-    sweeps.run_due()
+    inline.run_due()
 
     if route == "query":
         shop.wait(seconds=15)

@@ -9,7 +9,7 @@ from django.utils import translation
 from billing import portal
 from billing.models import Case, TaxInvoice
 from billing.portal import paging
-from config.jobs import sweeps
+from config.jobs import inline
 from tests.billing.portal.visitor import Visitor, fail_renewal
 
 
@@ -41,7 +41,7 @@ def test_usage_receipt_and_export_show_the_customers_own_figures(shop):
     shop.pay_by_link()
     shop.post("usage", events=[{"key": "k", "customer": "c1", "resource": "chat", "quantity": 250}])
     shop.post("refunds", bill=shop.bill().id, amount=1000, reason="For staff only")
-    sweeps.run_due()
+    inline.run_due()
     visitor = Visitor(shop)
     assert "750 of 1,000 left" in visitor.read()
     assert "10 Jan 2027 chat 250 tokens" in visitor.read("usage/")

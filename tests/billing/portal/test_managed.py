@@ -6,14 +6,14 @@ import re
 import pytest
 
 from billing.sandbox import controls
-from config.jobs import sweeps
+from config.jobs import inline
 from tests.billing.portal.visitor import Visitor
 from tests.billing.shop import FUNDS
 
 
 def confirm(reply):
     controls.pay_link(html.unescape(re.search('id="open-alipay" href="(.*?)"', reply.text)[1]))
-    sweeps.run_due()
+    inline.run_due()
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def test_it_is_upgraded_cancelled_and_kept_through_alipays_pages(shop, subscript
     confirm(visitor.post(subscription + "plans/", plan=larger["id"]))
     assert "larger Active" in visitor.read()
     assert "Auto-renewal Off" in visitor.submit(subscription + "cancel/")
-    sweeps.run_due()
+    inline.run_due()
     confirm(visitor.post(subscription + "resume/"))
     assert "Auto-renewal On" in visitor.read()
 

@@ -5,7 +5,7 @@ from billing.channels.alipay.base import AlipayChannel
 from billing.channels.protocol import Link
 from billing.models import ChannelMessage, Hold, Subscription
 from billing.sandbox import controls
-from config.jobs import sweeps
+from config.jobs import inline
 from tests.billing.portal.visitor import Visitor, fail_renewal, return_path, text_of
 
 
@@ -125,5 +125,5 @@ def test_a_wallet_link_is_scanned_or_opened(shop, monkeypatch, link, shown):
     monkeypatch.setattr(AlipayChannel, "_wallet_link", lambda *_: link)
     page = f"checkout/{shop.start()}/"
     assert shown in Visitor(shop).agree(page).text
-    sweeps.run_due()
+    inline.run_due()
     assert shop.tier() == "none"

@@ -8,7 +8,7 @@ from django.test import Client
 from billing.models import Case, History, TaxInvoice
 from billing.portal import urls
 from billing.portal.visit import ACTS_PER_MINUTE
-from config.jobs import sweeps
+from config.jobs import inline
 from tests.billing.portal.visitor import Visitor, add_agent, add_pack, ask_to_buy, fail_renewal
 
 MARKUP = '<img src=x onerror="alert(1)">'
@@ -96,7 +96,7 @@ def test_new_links_are_throttled(shop):
     for _ in range(7):
         answers = [visitor.submit("", new_link="") for _ in range(2)]
         shop.wait(minutes=10)
-    sweeps.run_due()
+    inline.run_due()
     assert shop.notices().count("portal_link") == 5
     assert "We cannot send you a link now" in answers[0]
 

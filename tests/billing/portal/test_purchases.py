@@ -5,7 +5,7 @@ from django.forms import ValidationError
 
 from billing.models import Agent, Bill, Purchase, TopUp
 from billing.portal.fields import MoneyField
-from config.jobs import sweeps
+from config.jobs import inline
 from tests.billing.portal.visitor import Visitor, add_agent, add_pack, ask_to_buy
 
 
@@ -22,7 +22,7 @@ def buy_credit(visitor, yuan):
 def use(shop, quantity):
     event = {"key": str(quantity), "customer": "c1", "resource": "chat", "quantity": quantity}
     shop.post("usage", events=[event])
-    sweeps.run_due()
+    inline.run_due()
 
 
 def test_two_clicks_on_a_pack_order_it_once(shop, visitor):

@@ -1,6 +1,6 @@
 from billing.models import History
 from billing.sandbox import controls
-from config.jobs import sweeps
+from config.jobs import inline
 from entitlements.models import TierPolicy
 from tests.billing.portal.visitor import Visitor
 
@@ -45,7 +45,7 @@ def test_paying_for_one_period_signs_nothing(shop):
 def test_signed_but_not_paid_asks_for_the_payment_alone(shop):
     visitor, page = checkout(shop)
     controls.sign_link(visitor.agree(page)["Location"])
-    sweeps.run_due()
+    inline.run_due()
     assert "the first payment is still missing" in visitor.read(page)
     assert shop.tier() == "none"
     visitor.confirm(visitor.agree(page))
@@ -85,7 +85,7 @@ def test_cancelling_says_what_is_kept_and_can_be_undone(shop):
     assert "until 10 Feb 2027, 14:00" in question
     assert "next period is refunded" in question
     assert "Ends 10 Feb 2027, 14:00" in visitor.submit(page + "cancel/")
-    sweeps.run_due()
+    inline.run_due()
     assert shop.net() == 0
     assert "Turn on auto-renewal" in visitor.submit(page + "resume/")
 

@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 from django.test import Client
 
 from billing.sandbox import controls
-from config.jobs import sweeps
+from config.jobs import inline
 from tests.billing.shop import FUNDS
 
 
@@ -66,4 +66,4 @@ class Visitor:
 
     def confirm(self, reply, **options):
         controls.pay_link(reply["Location"], **options)
-        sweeps.run_due()
+        inline.run_due()

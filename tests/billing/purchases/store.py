@@ -4,7 +4,7 @@ from itertools import count
 
 from billing.models import Agent, Bill
 from billing.sandbox import controls
-from config.jobs import sweeps
+from config.jobs import inline
 from notifications.models import EventRecord
 from tests.billing.shop import Shop
 
@@ -25,7 +25,7 @@ class Store(Shop):
 
     def settle(self, bill_id):
         controls.pay_link(self.post(f"bills/{bill_id}/pay")["url"])
-        sweeps.run_due()
+        inline.run_due()
         return bill_id
 
     def buy_pack(self, pack="boost"):
@@ -44,7 +44,7 @@ class Store(Shop):
     def top_up(self, **terms):
         top_up = self.post("top_ups", customer="c1", **{"monthly_limit": 10_000, **terms})
         controls.sign_link(top_up["url"])
-        sweeps.run_due()
+        inline.run_due()
         return top_up["id"]
 
     def price(self, *tiers, plan="pro", meter="tokens", **fields):

@@ -6,7 +6,7 @@ from billing.sandbox import controls
 from billing.sandbox.models import Delegation
 from config.core import clock
 from config.core.models import StoredReply
-from config.jobs import sweeps
+from config.jobs import inline
 from tests.billing.purchases.store import WANTED
 from tests.billing.shop import at
 
@@ -62,7 +62,7 @@ class TestApproval:
     def test_above_the_threshold_nothing_is_paid_until_the_customer_agrees(self, store, funded):
         purchase = store.buy(501)
         assert (purchase["status"], store.credit()) == ("needs_approval", 5000)
-        sweeps.run_due()
+        inline.run_due()
         assert "purchase_needs_approval" in store.notices()
         store.act(purchase, "start", 409)
         store.act(purchase, "approve", 409, amount=500)
@@ -72,7 +72,7 @@ class TestApproval:
         purchase = store.buy(501)
         clock.set_test_clock(at("01-11 14:00"))
         store.act(purchase, "approve", 409, amount=501)
-        sweeps.run_due()
+        inline.run_due()
         assert (store.status(purchase), store.credit()) == ("expired", 5000)
 
     def test_a_final_price_below_the_estimate_frees_the_rest(self, store, funded):
@@ -98,7 +98,7 @@ class TestTheOutsideCall:
         store.act(purchase, "complete")
         store.act(purchase, "fail", 409)
         assert store.get(f"usage?purchase={purchase['id']}")["data"][0]["quantity"] == 7
-        sweeps.run_due()
+        inline.run_due()
         assert store.notices().count("receipt") == 1
         assert store.events("purchase")[-3:] == ["paid", "started", "completed"]
 
@@ -110,12 +110,12 @@ class TestTheOutsideCall:
 
     def test_one_paid_by_link_keeps_its_budget_until_the_refund_is_done(self, store, agent):
         purchase = store.buy(100)
-        sweeps.run_due()
+        inline.run_due()
         assert (purchase["status"], store.notices()) == ("awaiting_payment", ["pay_link"])
         store.settle(purchase["bill"])
         store.act(purchase, "start")
         assert (store.act(purchase, "fail")["status"], store.used_today()) == ("refunding", 100)
-        sweeps.run_due()
+        inline.run_due()
         assert (store.status(purchase), store.used_today(), store.net()) == ("refunded", 0, 0)
 
     def test_it_cannot_start_once_support_has_asked_for_a_refund(self, store, agent):
@@ -139,7 +139,7 @@ class TestPausing:
             store.act(purchase, "start")
             store.act(purchase, outcome)
         assert store.buy(10, 402)["error"]["code"] == "agent_paused"
-        sweeps.run_due()
+        inline.run_due()
         assert ("agent_paused" in store.notices(), store.status(waiting)) == (True, "expired")
         store.post(f"agents/{funded}/resume")
         store.buy(10)
@@ -209,14 +209,14 @@ class TestDelegation:
         store.delegate(agent)
         controls.cancel_delegations("c1")
         assert (store.buy(400)["status"], store.used_today()) == ("declined", 0)
-        sweeps.run_due()
+        inline.run_due()
         assert Agreement.objects.get().status == "revoked"
         assert store.buy(400)["status"] == "awaiting_payment"
 
     def test_ending_it_cancels_it_at_alipay(self, store, agent):
         store.delegate(agent)
         store.api.delete(f"/api/v1/agents/{agent}/delegation")
-        sweeps.run_due()
+        inline.run_due()
         assert (Delegation.objects.get().cancelled, Agreement.objects.get().task) == (True, "")
 
     def test_it_is_refused_where_the_merchant_has_no_agent_id(self, store, agent, settings):

@@ -10,7 +10,7 @@ from billing.models import Purchase
 from billing.reconciliation.runs import reconcile
 from billing.sandbox import controls
 from config.core import clock
-from config.jobs import sweeps
+from config.jobs import inline
 from entitlements.models import Access
 from tests.billing.shop import at
 
@@ -39,7 +39,7 @@ def usage_by_link(store):
     store.price(bill_after_units=1)
     store.adopt()
     store.use(1000 + 2 * PRICE)
-    sweeps.run_due()
+    inline.run_due()
     return pay_by_link(store, store.bill().id), lambda: not Access.objects.get().overage_frozen
 
 
@@ -90,7 +90,7 @@ def test_a_lost_reply(store, way):
     controls.inject("c1", "lose_reply")
     controls.inject("c1", "lose_reply", method="alipay.trade.query")
     pay()
-    sweeps.run_due()
+    inline.run_due()
     assert not is_delivered()
     check_paid_once(store, is_delivered)
 
@@ -99,7 +99,7 @@ def test_a_lost_reply(store, way):
 def test_a_repeated_notification_and_then_the_statement(store, way):
     pay, is_delivered = way(store)
     pay()
-    sweeps.run_due()
+    inline.run_due()
     news = controls.notifications("c1").get(content__trade_status="TRADE_SUCCESS")
     assert [controls.deliver(news) for _ in range(3)] == [True] * 3
     check_paid_once(store, is_delivered)
@@ -118,7 +118,7 @@ def test_a_worker_killed_before_or_after_its_call(store, way, step, monkeypatch)
     with monkeypatch.context() as patch, suppress(Killed):
         patch.setattr(charge, step, die)
         pay()
-        sweeps.run_due()
+        inline.run_due()
     assert store.attempts()[-1].status == "processing"
     check_paid_once(store, is_delivered)
 
@@ -135,6 +135,6 @@ def test_a_worker_killed_while_it_delivers(store, way, monkeypatch):
     with monkeypatch.context() as patch, suppress(Killed):
         patch.setattr(fulfilment, "send_owed_notice", die_once_paid)
         pay()
-        sweeps.run_due()
+        inline.run_due()
     assert (store.net(), is_delivered()) == (PRICE, False)
     check_paid_once(store, is_delivered)

@@ -6,7 +6,7 @@ from django.db.models import F
 
 from billing.models import Bill, CreditLot, Purchase
 from billing.purchases.invariants import purchase_checks
-from config.jobs import sweeps
+from config.jobs import inline
 from entitlements.models import Access, Grant, UsageClaim
 
 BREAKAGES = {
@@ -39,7 +39,7 @@ def busy(store):
     store.agent()
     store.buy(100)
     store.use(2000)
-    sweeps.run_due()
+    inline.run_due()
 
 
 def test_each_breakage_is_named(busy):

@@ -12,7 +12,7 @@ from billing.purchases.invariants import purchase_checks
 from billing.purchases.prices import rounded_total, slices, units_within
 from billing.sandbox import controls
 from config.core import clock
-from config.jobs import sweeps
+from config.jobs import inline
 from entitlements.models import UsageEntry
 from tests.billing.shop import at
 
@@ -57,7 +57,7 @@ def test_graduated_prices_carry_on_across_a_periods_bills(store):
     store.buy_credit(1000)
     for quantity in (1099, 1, 100):
         store.use(quantity)
-        sweeps.run_due()
+        inline.run_due()
     assert [lines(b) for b in store.of_kind("usage")] == [[(100, "2")], [(50, "2"), (50, "1")]]
 
 
@@ -112,7 +112,7 @@ def test_an_unpaid_usage_bill_freezes_overage_until_it_is_settled(store, way_out
     store.price(bill_after_units=100)
     store.adopt()
     store.use(1100)
-    sweeps.run_due()
+    inline.run_due()
     bill = store.bill()
     assert (bill.status, "overage_frozen" in store.notices()) == ("action_required", True)
     assert store.reserve(1, 402)["error"]["reason"] == "overage_frozen"
@@ -121,7 +121,7 @@ def test_an_unpaid_usage_bill_freezes_overage_until_it_is_settled(store, way_out
         url = store.pay()["url"]
         store.reserve(1, 402)
         controls.pay_link(url)
-        sweeps.run_due()
+        inline.run_due()
     elif way_out == "credit":
         store.buy_credit(50)
     else:
@@ -192,7 +192,7 @@ def take_step(store, subscription, holds, step, size):
         ),
         "pack": store.buy_pack,
         "pay": lambda: [store.settle(id) for id in unpaid[:1]],
-        "sweep": sweeps.run_due,
+        "sweep": inline.run_due,
         "wait": lambda: store.wait(hours=size),
     }[step]()
 
@@ -231,7 +231,7 @@ def test_one_subscription_can_have_both_an_upgrade_and_a_usage_bill(store):
     subscription = store.adopt()
     store.post(f"subscriptions/{subscription}/change_plan", plan="max")
     store.use(1100)
-    sweeps.run_due()
+    inline.run_due()
     assert ([bill.amount for bill in store.of_kind("usage")], store.cases()) == ([50], [])
 
 
@@ -252,7 +252,7 @@ def test_subscribing_anew_does_not_escape_an_unpaid_usage_bill(store):
     store.price(plan="payg", bill_after_units=100)
     first = store.start(plan="payg")
     store.use(100)
-    sweeps.run_due()
+    inline.run_due()
     (debt,) = store.of_kind("usage")
     store.post(f"subscriptions/{first}/cancel", at_period_end=False)
 

@@ -7,7 +7,7 @@ from billing.models import CreditEntry
 from billing.reconciliation.closing import close_month
 from billing.sandbox import controls
 from config.core import clock
-from config.jobs import sweeps
+from config.jobs import inline
 from tests.billing.shop import at
 
 
@@ -42,10 +42,10 @@ class TestPacks:
         assert (bill["status"], store.tokens(), store.credit()) == ("success", 500, 100)
 
         store.post("refunds", bill=bill["id"], amount=200, reason="Slow")
-        sweeps.run_due()
+        inline.run_due()
         assert (store.tokens(), store.credit()) == (500, 300)
         store.post("refunds", bill=bill["id"], reason="Unwanted")
-        sweeps.run_due()
+        inline.run_due()
         assert (store.tokens(), store.credit(), store.net()) == (0, 1000, 1000)
 
     def test_refusals_leave_no_bill(self, store):
@@ -67,7 +67,7 @@ class TestCredit:
 
         clock.set_test_clock(at("01-13 14:00"))
         assert store.credit() == 500
-        sweeps.run_due()
+        inline.run_due()
         assert store.ledger()[3:] == [("spent", -600), ("spent", -300), ("expired", -700)]
 
     def test_only_the_unused_part_is_refunded_and_it_leaves_the_balance_at_once(self, store):
@@ -79,7 +79,7 @@ class TestCredit:
         assert (too_much, refund["amount"]) == ("refund_exceeds_payment", 1100)
         assert (refund["status"], store.credit()) == ("requested", 0)
         assert store.refusal("refunds", 409, bill=bill, reason="Again") == "nothing_to_refund"
-        sweeps.run_due()
+        inline.run_due()
         assert store.net() == 900
 
     def test_a_failed_refund_puts_the_credit_back(self, store):
@@ -87,7 +87,7 @@ class TestCredit:
         refused = "ACQ.TRADE_NOT_ALLOW_REFUND"
         controls.inject("c1", "decline", method="alipay.trade.refund", code=refused)
         store.post("refunds", bill=bill, reason="Leaving")
-        sweeps.run_due()
+        inline.run_due()
         assert store.ledger() == [("bought", 2000), ("refunded", -2000), ("restored", 2000)]
         assert (store.credit(), store.cases()) == (2000, ["refund_failed"])
 
@@ -95,11 +95,11 @@ class TestCredit:
         store.buy_credit(2000)
         self.spend(store)
         controls.refund_in_console(store.attempts()[0].order_no, 1500)
-        sweeps.run_due()
+        inline.run_due()
         assert (store.credit(), store.cases()) == (0, ["refund_mismatch"])
 
         store.post("refunds", bill=store.bill().id, reason="Unwanted")
-        sweeps.run_due()
+        inline.run_due()
         assert store.credit() == store.net() == 500
 
     def test_the_ledger_cannot_be_changed(self, store):

@@ -10,7 +10,7 @@ from billing.collection.refunds import request_refund
 from billing.models import Purchase
 from billing.purchases import buying
 from config.core import clock
-from config.jobs import sweeps
+from config.jobs import inline
 from entitlements.intake import take_usage
 from tests.billing.purchases.store import WANTED
 from tests.billing.shop import at
@@ -64,9 +64,9 @@ def test_requests_that_cross_together_and_several_workers_top_up_and_bill_once(s
     def use_and_work(key):
         event = {"key": key, "customer": "c1", "resource": "chat", "quantity": 20}
         take_usage([event])
-        sweeps.run_due()
+        inline.run_due()
         return {"status": "done"}
 
     assert race([partial(use_and_work, f"race{n}") for n in range(10)]) == {"done": 10}
-    sweeps.run_due()
+    inline.run_due()
     assert (store.net(), store.tokens(), len(store.of_kind("usage", "c2"))) == (900, 710, 1)

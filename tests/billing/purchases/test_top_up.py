@@ -4,7 +4,7 @@ import pytest
 
 from billing.models import Agreement, Bill, Pause
 from billing.sandbox import controls
-from config.jobs import sweeps
+from config.jobs import inline
 
 
 def drain(store):
@@ -12,20 +12,20 @@ def drain(store):
         store.use(left)
     else:
         store.reserve(1, 402)
-    sweeps.run_due()
+    inline.run_due()
 
 
 def test_many_crossings_buy_one_pack_after_one_notice_call(store):
     store.adopt()
     store.top_up(pack="boost", threshold=100)
     store.use(899)
-    sweeps.run_due()
+    inline.run_due()
     assert store.bills() == []
 
     controls.inject("c1", "pending", delay_seconds=40)
     for _ in range(5):
         store.use(10)
-        sweeps.run_due()
+        inline.run_due()
     store.wait(minutes=2)
     assert (store.net(), store.tokens(), len(store.bills())) == (900, 551, 1)
     assert "deduct_permission" in store.attempts()[0].extras
@@ -49,10 +49,10 @@ def test_nothing_is_bought_before_signing_or_once_the_balance_has_recovered(stor
     url = store.post("top_ups", customer="c1", pack="boost", threshold=0, monthly_limit=900)["url"]
     drain(store)
     controls.sign_link(url)
-    sweeps.run_due()
+    inline.run_due()
     store.reserve(1, 402)
     store.adopt()
-    sweeps.run_due()
+    inline.run_due()
     assert store.bills() == []
 
 
@@ -61,7 +61,7 @@ def test_credit_that_runs_low_is_topped_up_and_pays_the_usage_bill(store):
     store.adopt()
     store.top_up(amount=2000, threshold=500)
     store.use(1100)
-    sweeps.run_due()
+    inline.run_due()
     assert (store.of_kind("usage")[0].status, store.credit()) == ("success", 1950)
     store.reserve(1)
 

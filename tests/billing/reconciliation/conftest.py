@@ -2,7 +2,8 @@ import pytest
 
 from billing.sandbox import controls
 from config.core import clock
-from config.jobs import sweeps
+from config.jobs import inline
+from config.jobs.queues import Queue
 from tests.billing.commands import command
 from tests.billing.reconciliation.statements import DAY, Line, gbk_csv
 from tests.billing.shop import Shop, at
@@ -29,9 +30,9 @@ class Books(Shop):
             controls.inject(customer, "drop_notification", method="*", times=None)
         trade = controls.pay_link(self.link(customer))
         if heard:
-            sweeps.run_due(sweeps.Lane.MONEY)
-            sweeps.run_due(sweeps.Lane.DELIVERY)
-            sweeps.run_due(sweeps.Lane.MONEY)
+            inline.run_due(Queue.MONEY)
+            inline.run_due(Queue.DELIVERY)
+            inline.run_due(Queue.MONEY)
         return Line(trade.trade_no, trade.order_no)
 
     def reconcile(self, lines=None, *options, day=DAY):

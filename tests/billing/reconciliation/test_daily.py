@@ -2,7 +2,7 @@ import pytest
 
 from billing.models import ReconciliationRun, StatementDay
 from billing.sandbox import controls
-from config.jobs import sweeps
+from config.jobs import inline
 from notifications.models import Alert
 
 
@@ -21,7 +21,7 @@ def test_missed_and_empty_days_are_caught_up(books):
     books.jump("01-12 10:00")
     controls.take_payment("SHOP1", 900)
     books.jump("01-14 10:00")
-    sweeps.run_due()
+    inline.run_due()
     assert runs() == [(10, "download"), (11, "empty"), (12, "download")]
     books.until("01-16 11:00")
     assert runs()[3:] == [(13, "empty")]

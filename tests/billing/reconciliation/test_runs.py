@@ -10,7 +10,7 @@ from billing.sandbox.models import Trade
 from billing.subscriptions.quota import grants_of_bill
 from config.core import clock
 from config.core.installation import installation
-from config.jobs import sweeps
+from config.jobs import inline
 from entitlements.grants import grant_all
 from entitlements.models import Grant
 from notifications.models import NoticeRecord
@@ -109,7 +109,7 @@ def test_a_file_alone_moves_no_money_and_grants_nothing(books):
 def test_a_forged_refund_beside_a_real_one_does_not_get_it_recorded_twice(books):
     paid = books.sale("c1")
     real = controls.refund_in_console(paid.order_no, 1000)
-    sweeps.run_due()
+    inline.run_due()
     refunds = [replace(paid, refund_no=number, amount=1000) for number in ("0", real.refund_no)]
     assert books.reconcile([paid, *refunds]) == (1, [("refund_mismatch", False)])
     assert books.bill().refunded_amount == 1000
@@ -120,7 +120,7 @@ def test_a_refund_whose_reply_was_lost_is_completed(books):
     controls.behave(notifies=False)
     controls.inject("c1", "lose_reply", method="alipay.trade.refund")
     books.post("refunds", bill=books.bill().id, reason="Asked")
-    sweeps.run_due()
+    inline.run_due()
     books.jump("01-11 09:00")
     assert books.reconcile() == (0, [("refund_mismatch", True)])
     assert (books.bill().status, books.tokens()) == ("refunded", 0)
@@ -129,7 +129,7 @@ def test_a_refund_whose_reply_was_lost_is_completed(books):
 def test_a_refund_that_the_statement_lacks_becomes_a_case(books):
     paid = books.sale("c1")
     books.post("refunds", bill=books.bill().id, amount=100, reason="Asked")
-    sweeps.run_due()
+    inline.run_due()
     assert books.reconcile([paid]) == (1, [("refund_mismatch", False)])
 
 

@@ -7,7 +7,7 @@ from billing.sandbox import controls
 from billing.subscriptions import upkeep
 from billing.subscriptions.holds import extend_grace, settle_date_ahead
 from config.core import clock
-from config.jobs import sweeps
+from config.jobs import inline
 from entitlements.models import Grant
 from tests.billing.shop import FUNDS, at
 
@@ -83,7 +83,7 @@ def test_a_free_plan_renews_without_payment_or_notice(shop):
     assert (shop.subscription().status, shop.tokens()) == ("active", 10)
     shop.jump("04-15 00:00")
     assert shop.tier() == "active"
-    sweeps.run_due()
+    inline.run_due()
     assert shop.subscription().current_period_end == at("05-10 14:00")
     assert (shop.tokens(), shop.attempts(), shop.notices()) == (10, [], [])
 
@@ -148,14 +148,14 @@ class TestWhenWeMissTheWindow:
         shop.until("02-07 00:00")
         shop.jump("02-14 09:00")
         assert shop.tier() == "grace"
-        sweeps.run_due()
+        inline.run_due()
         assert shop.bills()[0].status == "closed"
         assert shop.tokens() == 1000 + 1000 * 11 // 28
         self.assert_postponed_and_then_paid(shop, "02-21 14:00")
 
     def test_a_late_adoption_gets_its_whole_notice(self, shop):
         shop.adopt(start=at("01-12 14:00") - timedelta(days=31), end=at("01-12 14:00"))
-        sweeps.run_due()
+        inline.run_due()
         self.assert_postponed_and_then_paid(shop, "01-17 14:00")
 
     def test_a_pause_postpones_once_it_is_lifted(self, shop):
@@ -164,7 +164,7 @@ class TestWhenWeMissTheWindow:
         shop.until("02-15 09:00")
         assert shop.tier() == "grace"
         shop.post(f"pauses/{pause}/lift", reason="Done.")
-        sweeps.run_due()
+        inline.run_due()
         self.assert_postponed_and_then_paid(shop, "02-22 14:00")
 
     def test_a_customers_own_failure_postpones_nothing(self, shop):
@@ -172,7 +172,7 @@ class TestWhenWeMissTheWindow:
         shop.adopt()
         shop.until("02-08 12:00")
         shop.jump("02-11 15:00")
-        sweeps.run_due()
+        inline.run_due()
         assert (shop.tier(), len(shop.bills())) == ("restricted", 1)
 
 
@@ -210,7 +210,7 @@ class TestWhenTheChannelsDateDiffers:
         settle_date_ahead(
             subscription_id=id, was_collected=was_collected, reason="", actor="s", now=clock.now()
         )
-        sweeps.run_due()
+        inline.run_due()
         assert (shop.bill().status, shop.cases(), shop.net()) == (status, [], 0)
 
     def test_a_date_found_ahead_before_a_retry_stops_it(self, shop):

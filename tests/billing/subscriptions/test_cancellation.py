@@ -2,7 +2,7 @@ from billing import operations
 from billing.sandbox import controls
 from billing.subscriptions.cancellation import refund_and_cancel, write_off
 from config.core import clock
-from config.jobs import sweeps
+from config.jobs import inline
 from tests.billing.shop import FUNDS, at
 
 
@@ -41,7 +41,7 @@ def test_a_charge_that_succeeds_after_cancelling_is_refunded(shop):
     controls.inject("c1", "lose_reply")
     shop.adopt()
     shop.until_first_charge()
-    sweeps.run_due()
+    inline.run_due()
     cancel(shop)
     shop.wait(hours=1)
     assert (shop.bill().status, controls.money("c1").payments, shop.net()) == ("closed", 1, 0)
@@ -52,7 +52,7 @@ def test_a_lost_request_is_not_sent_again_after_cancelling(shop):
     controls.inject("c1", "lose_request")
     shop.adopt()
     shop.until_first_charge()
-    sweeps.run_due()
+    inline.run_due()
     cancel(shop)
     shop.wait(hours=1)
     assert [(each.sends, each.status) for each in shop.attempts()] == [(1, "failed")]
@@ -62,11 +62,11 @@ def test_a_paid_period_that_has_not_begun_is_refunded_and_can_be_bought_again(sh
     id = shop.adopt()
     shop.until("02-09 00:00")
     assert cancel(shop)["paid_through"] == at("02-10 14:00").isoformat()
-    sweeps.run_due()
+    inline.run_due()
     assert (shop.bill().status, shop.net()) == ("refunded", 0)
 
     assert shop.post(f"subscriptions/{id}/undo_cancel")["renews_automatically"] is False
-    sweeps.run_due()
+    inline.run_due()
     shop.pay_by_link(sign=True)
     shop.until("03-11 00:00")
     assert (shop.net(), shop.tokens(), shop.cases()) == (10000, 1000, [])
@@ -76,7 +76,7 @@ def test_undoing_waits_for_a_charge_still_in_flight(shop):
     controls.inject("c1", "lose_request")
     id = shop.adopt()
     shop.until_first_charge()
-    sweeps.run_due()
+    inline.run_due()
     cancel(shop)
     shop.post(f"subscriptions/{id}/undo_cancel")
     shop.wait(minutes=19)

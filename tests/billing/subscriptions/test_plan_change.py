@@ -1,7 +1,7 @@
 import pytest
 
 from billing.sandbox import controls
-from config.jobs import sweeps
+from config.jobs import inline
 from tests.billing.shop import FUNDS, at
 
 
@@ -19,7 +19,7 @@ def change(shop, plan, expect=200):
 
 def pay(shop, bill_id):
     controls.pay_link(shop.post(f"bills/{bill_id}/pay")["url"])
-    sweeps.run_due()
+    inline.run_due()
 
 
 def test_an_upgrade_prorates_price_and_quota_alike_and_applies_once_paid(shop):
@@ -90,7 +90,7 @@ def test_no_change_while_overdue_or_while_a_charge_is_unresolved(shop):
     controls.inject("c1", "lose_request")
     controls.decline("c1", FUNDS, times=None)
     shop.until_first_charge()
-    sweeps.run_due()
+    inline.run_due()
     assert change(shop, "max", 409)["error"]["code"] == "payment_unresolved"
     shop.until("02-11 00:00")
     assert change(shop, "max", 409)["error"]["bill"] == shop.bill().id
@@ -143,7 +143,7 @@ def test_refunding_an_upgrade_in_full_goes_back_to_the_earlier_plan(shop):
     upgrade = change(shop, "max")["bill"]
     pay(shop, upgrade)
     shop.post("refunds", bill=upgrade, reason="By mistake.")
-    sweeps.run_due()
+    inline.run_due()
     assert (shop.subscription().plan.code, shop.tokens()) == ("pro", 1000)
     shop.until("02-11 00:00")
     assert (shop.net(), shop.tokens()) == (5000, 1000)

@@ -1,7 +1,7 @@
 import pytest
 
 from billing.sandbox import controls
-from config.jobs import sweeps
+from config.jobs import inline
 from tests.billing.shop import FUNDS, at
 
 
@@ -12,7 +12,7 @@ def start(shop, plan="pro", expect=(200, 201)):
 
 def sign(shop):
     controls.sign_link(shop.post(f"subscriptions/{shop.subscription().id}/sign")["url"])
-    sweeps.run_due()
+    inline.run_due()
 
 
 def test_a_second_start_gets_the_pending_checkout_and_later_a_refusal(shop):

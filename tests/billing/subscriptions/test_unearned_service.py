@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from billing.sandbox import controls
 from config.core import clock
-from config.jobs import sweeps
+from config.jobs import inline
 from tests.billing.shop import FUNDS, at
 
 
@@ -33,7 +33,7 @@ def test_a_detour_through_a_free_plan_earns_no_postponement(shop):
     change(shop, "free")
     shop.until("02-09 12:00")
     change(shop, "pro")
-    sweeps.run_due()
+    inline.run_due()
     assert shop.subscription().paid_through == at("02-10 14:00")
     assert (shop.bill().amount, shop.bill().status) == (5000, "action_required")
 

@@ -7,7 +7,7 @@ from config.api.keys import create_api_key
 from config.core.installation import require_tables
 from config.core.models import ApiKey
 from config.jobs.heartbeats import beat
-from config.jobs.sweeps import Lane
+from config.jobs.queues import Queue
 from config.server.doctor import examine
 from tests.hosts import free_port
 
@@ -49,8 +49,8 @@ def test_an_outdated_database_says_what_to_run():
 class TestDoctor:
     def test_tells_stopped_failing_and_running_lanes_apart(self, settings, capsys):
         settings.DOCTOR_CHECKS = ["config.server.doctor.check_workers"]
-        beat(Lane.MONEY)
-        beat(Lane.DELIVERY, failing=True)
+        beat(Queue.MONEY)
+        beat(Queue.DELIVERY, failing=True)
         with pytest.raises(CommandError, match="Faults to mend: 2"):
             call_command("doctor", no_color=True)
         report = capsys.readouterr().out

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
-from config.jobs.sweeps import run_due
+from config.jobs.inline import run_due
 from config.jobs.workers import steady_clock
 
 

@@ -6,7 +6,7 @@ from django.utils.timezone import localdate
 
 from billing.models import Agreement, Attempt, Customer, History, StatementDay, Subscription
 from billing.sandbox import controls
-from config.jobs import sweeps
+from config.jobs import inline
 from notifications.models import Recipient
 from tests.billing.commands import command
 from tests.billing.shop import at
@@ -110,7 +110,7 @@ def test_a_period_the_old_system_collected_is_granted_and_never_charged(
     if seen_at_alipay_first:
         shop.until("02-03 23:00")
     load(row(**NEXT_PERIOD, used_tokens=0))
-    sweeps.run_due()
+    inline.run_due()
     assert released or shop.notices() == []
     release()
     shop.until("02-20 00:00")
@@ -186,5 +186,5 @@ def test_releases_by_percentage_or_list_and_a_repeat_releases_no_more(shop, load
     names.write_text("\r\n".join(each.customer_id for each in held[:3]), "utf-8-sig")
     assert command("release_imports", "nobody", "--list", names)[0] == 2
     assert len(release("--list", names)) == 3
-    sweeps.run_due()
+    inline.run_due()
     assert held.count() == 12

@@ -12,7 +12,7 @@ from billing.sandbox.gateway.managed.orders import LIVE
 from billing.sandbox.models import Subscription as Theirs
 from config.core import clock
 from config.core.errors import DomainError
-from config.jobs import sweeps
+from config.jobs import inline
 
 CALL_FAULTS = ("lose_request", "lose_reply", "deliver_late", "bad_signature", "system_error")
 MESSAGE_FAULTS = [kind for kind in controls.FaultKind if kind.endswith("_notification")]
@@ -60,7 +60,7 @@ def test_both_sides_agree_in_the_end(shop, seller, seed):
                 act(shop, seller, dice)
             clock.set_test_clock(clock.now() + timedelta(hours=dice.choice([0, 0, 1, 20, 75, 150])))
             if dice.random() < 0.8:
-                sweeps.run_due()
+                inline.run_due()
     shop.wait(hours=25)
 
     paid = Attempt.objects.filter(status="succeeded")

@@ -12,7 +12,7 @@ from billing.sandbox.gateway.world import read_world
 from billing.sandbox.models import Message, Trade
 from billing.subscriptions.managed.syncing import refresh
 from config.core import clock
-from config.jobs import sweeps
+from config.jobs import inline
 from tests.billing.shop import at
 
 MODIFY = "alipay.trade.subscription.modify"
@@ -58,12 +58,12 @@ def test_payments_are_booked_alike_from_messages_in_any_order_or_from_none(shop,
 def test_an_old_cancellation_message_does_not_end_a_resumed_subscription(shop, seller):
     seller.subscribe()
     seller.unsign()
-    sweeps.run_due()
+    inline.run_due()
     assert shop.subscription().ends_at == at("02-10 14:00")
     seller.undo_cancel()
     for message in reversed(controls.notifications("c1")):
         controls.deliver(message)
-        sweeps.run_due()
+        inline.run_due()
     assert (shop.subscription().ends_at, seller.may_be_charged()) == (None, True)
     assert shop.subscription().paid_through == at("02-10 14:00")
 
@@ -163,7 +163,7 @@ def test_a_plain_notification_that_comes_first_leaves_no_open_case(shop, seller)
     trades.announce(trade, read_world())
     plain = controls.notification_body(Message.objects.get(topic="trade_status_sync"))
     assert take_notification("alipay", plain, clock.now())
-    sweeps.run_due()
+    inline.run_due()
     assert take_notification("alipay", plain, clock.now())
     assert [case.status for case in Case.objects.all()] == ["closed"]
     assert (len(shop.bills()), shop.tokens()) == (1, 1000)
