@@ -5,8 +5,6 @@ from django.db import models
 from django.db.models import Q
 from django_fsm import FSMModelMixin
 
-from config.db.connections import LeanModel
-
 
 def direct_owners(row: models.Model) -> dict[str, str]:
     """The customer, subscription and bill whose timelines show this row."""
@@ -17,7 +15,7 @@ def direct_owners(row: models.Model) -> dict[str, str]:
     }
 
 
-class Record(FSMModelMixin, LeanModel):
+class Record(FSMModelMixin, models.Model):
     """A record whose every change of status is written to history."""
 
     # The webhook event for reaching each status, and the fields that events carry.

@@ -2,14 +2,13 @@ from django.db import models
 
 from billing.models.base import append_only, index_when_filled
 from config.core.ids import KeyField
-from config.db.connections import LeanModel
 
 # Starts the action of each audit entry that the console writes.
 STAFF_ACT = "staff."
 BY_STAFF = models.Q(action__startswith=STAFF_ACT)
 
 
-class History(LeanModel):
+class History(models.Model):
     """One transition or act. It names records by id alone, so writing it takes no lock."""
 
     at = models.DateTimeField()

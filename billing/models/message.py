@@ -2,10 +2,9 @@ from django.db import models
 
 from billing.models.base import append_only, index_when_filled
 from config.core.ids import KeyField, id_field
-from config.db.connections import LeanModel
 
 
-class ChannelMessage(LeanModel):
+class ChannelMessage(models.Model):
     """A call with its reply, or a notification, byte for byte."""
 
     id = id_field("msg")

@@ -2,7 +2,6 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from config.core.ids import KeyField
-from config.db.connections import LeanModel
 
 
 class Account(models.Model):
@@ -19,7 +18,7 @@ class Account(models.Model):
         return self.id
 
 
-class Access(LeanModel):
+class Access(models.Model):
     """What one subscription permits, and when each tier begins if nothing more is paid."""
 
     subscription_id = KeyField(primary_key=True)

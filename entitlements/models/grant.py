@@ -5,7 +5,6 @@ from django.db import models
 from django.db.models import F, Q
 
 from config.core.ids import KeyField, id_field
-from config.db.connections import LeanModel
 from entitlements.models.account import Account
 
 NEVER = datetime(9000, 1, 1, tzinfo=UTC)
@@ -30,7 +29,7 @@ class Refill(models.TextChoices):
     MONTH = "month"
 
 
-class Grant(LeanModel):
+class Grant(models.Model):
     """A quantity of one meter, for a span of time."""
 
     id = id_field("grt")

@@ -5,10 +5,9 @@ from django.db.models import Q
 from django.utils.timezone import localtime
 
 from config.core.ids import KeyField, id_field
-from config.db.connections import LeanModel
 
 
-class EventRecord(LeanModel):
+class EventRecord(models.Model):
     """A fact for the product's backend."""
 
     id = id_field("evt")

@@ -6,14 +6,13 @@ from django.db import models
 from django.db.models import Q
 
 from config.core.ids import KeyField, id_field
-from config.db.connections import LeanModel
 from notifications.models.recipient import Recipient
 from notifications.wording.catalog import TRUE_UNTIL, notice_kinds
 from notifications.wording.texts import problem_with
 from notifications.wording.variables import read_time
 
 
-class NoticeRecord(LeanModel):
+class NoticeRecord(models.Model):
     """One thing a customer is told: queued as plain values, then worded and posted."""
 
     id = id_field("ntc")
