@@ -5,7 +5,7 @@ from datetime import datetime
 
 from django.db.models import Exists
 
-from billing.admin import bulk
+from billing import bulk_jobs as bulk
 from billing.collection.agreements import do_agreement_tasks
 from billing.collection.bills import close_expired_bills
 from billing.collection.charge import charge_due, scheduled_bills
@@ -13,7 +13,7 @@ from billing.collection.pauses import is_restoring, probe_paused_channels
 from billing.collection.prepare import prepare_due
 from billing.collection.refund_calls import send_due_refunds
 from billing.collection.resolve import resolve_due
-from billing.fulfilment import follow_up_due
+from billing.fulfilment.fulfil import fulfil_due_bills
 from billing.models import (
     Agreement,
     Attempt,
@@ -32,12 +32,12 @@ from billing.models import (
 from billing.paid_requests.tending import tend_due_requests
 from billing.purchases.credit import expire_credit, expiring_lots
 from billing.purchases.funding import lapse_due_purchases
-from billing.purchases.top_up import answer_low_balances, low_balances, tend_due_top_ups
+from billing.purchases.top_up import answer_low_balances, low_balances, sync_due_top_ups
 from billing.purchases.usage_bills import bill_due_usage
 from billing.reconciliation import daily
 from billing.reconciliation.restore import recheck_due
 from billing.subscriptions.managed.syncing import sync_due
-from billing.subscriptions.sweeps import renew_due, tend_due
+from billing.subscriptions.sweeps import issue_due_renewals, sync_due_subscriptions
 from config.jobs.glances import any_of
 from config.jobs.queues import Queue
 from config.jobs.sweeps import Sweep, earliest
@@ -62,11 +62,15 @@ COLLECTION = [
     Sweep("probes", probe_paused_channels, earliest(Pause.objects.all(), "probe_at")),
     Sweep("agreements", do_agreement_tasks, earliest(Agreement.objects.all(), "next_action_at")),
     Sweep("mandates", sync_due, earliest(Mandate.objects.all(), "next_action_at")),
-    Sweep("subscriptions", tend_due, earliest(Subscription.objects.all(), "next_action_at")),
-    Sweep("renewals", renew_due, earliest(Subscription.objects.all(), "renew_at")),
+    Sweep(
+        "subscriptions",
+        sync_due_subscriptions,
+        earliest(Subscription.objects.all(), "next_action_at"),
+    ),
+    Sweep("renewals", issue_due_renewals, earliest(Subscription.objects.all(), "renew_at")),
     Sweep("credit", expire_credit, earliest(expiring_lots(), "expires_at")),
     Sweep("usage bills", bill_due_usage, earliest(unbilled_overage(), "bill_due_at")),
-    Sweep("top-ups", tend_due_top_ups, earliest(TopUp.objects.all(), "next_action_at")),
+    Sweep("top-ups", sync_due_top_ups, earliest(TopUp.objects.all(), "next_action_at")),
     Sweep("low balances", answer_low_balances, earliest(low_balances(), "crossed_at")),
     Sweep("purchases", lapse_due_purchases, earliest(Purchase.objects.all(), "expires_at")),
     Sweep("charges", charge, next_charge, glances=(ANY_CHARGE,)),
@@ -74,7 +78,7 @@ COLLECTION = [
     Sweep("refunds", send_due_refunds, earliest(Refund.objects.all(), "next_action_at")),
     Sweep("requests", tend_due_requests, earliest(PaidRequest.objects.all(), "next_action_at")),
     Sweep("expiries", close_expired_bills, earliest(Bill.objects.all(), "expires_at")),
-    Sweep("fulfilment", follow_up_due, earliest(Bill.objects.all(), "fulfilment_due_at")),
+    Sweep("fulfilment", fulfil_due_bills, earliest(Bill.objects.all(), "fulfilment_due_at")),
     Sweep(
         "reconcile",
         daily.reconcile_due_days,

@@ -15,25 +15,25 @@ from billing.collection.prepare import prepare_due
 from billing.collection.resolve import query_bill, resolve_due
 from billing.collection.retries import schedule_retry
 from billing.collection.unit_of_work import unit_of_work
-from billing.fulfilment import follow_up
+from billing.fulfilment.fulfil import fulfil_now
 from billing.models import Agreement, AgreementStatus, Purchase, PurchaseStatus
 from billing.subscriptions.managed.messages import take_message
 from billing.subscriptions.managed.syncing import refresh
 from billing.subscriptions.paying import offer_payment, record_offline_payment
-from billing.subscriptions.sweeps import tend
+from billing.subscriptions.sweeps import sync_now
 from config.core.ids import new_id
 
 
 def pay_bill(*, bill_id: str, actor: str, now: datetime, **options: Any) -> Offer:
     """Takes `client`, `return_url` and `sign`."""
     offer = offer_payment(bill_id=bill_id, actor=actor, now=now, **options)
-    follow_up([offer.bill.id], now, actor)
+    fulfil_now([offer.bill.id], now, actor)
     return offer
 
 
 def ask_channel(*, bill_id: str, actor: str, now: datetime) -> None:
     query_bill(bill_id=bill_id, actor=actor, now=now)
-    follow_up([bill_id], now, actor)
+    fulfil_now([bill_id], now, actor)
 
 
 def ask_about_signing(*, subscription_id: str, actor: str, now: datetime) -> None:
@@ -41,7 +41,7 @@ def ask_about_signing(*, subscription_id: str, actor: str, now: datetime) -> Non
     pending = Agreement.objects.filter(subscription=subscription_id, status=AgreementStatus.PENDING)
     if agreements := list(pending):
         check_agreements(agreements, now, actor)
-        tend([subscription_id], now)
+        sync_now(subscription_id, now)
     refresh(subscription_id, now, actor)
 
 
@@ -56,11 +56,11 @@ def retry_now(*, bill_id: str, actor: str, now: datetime, reason: str = "") -> N
 
 def collect_now(bill_id: str, now: datetime, actor: str) -> None:
     """Does for one bill whatever the sweeps would do now."""
-    follow_up([bill_id], now, actor)
+    fulfil_now([bill_id], now, actor)
     prepare_due(scheduled_bills(), now, [bill_id])
     if charge_due(now, [bill_id]):
         resolve_due(now, [bill_id])
-    follow_up([bill_id], now, actor)
+    fulfil_now([bill_id], now, actor)
 
 
 def collect_purchase(purchase: Purchase, now: datetime, actor: str) -> None:
@@ -73,7 +73,7 @@ def pay_offline(*, bill_id: str, reference: str, reason: str, actor: str, now: d
     paid = record_offline_payment(
         bill_id=bill_id, reference=reference, reason=reason, actor=actor, now=now
     )
-    follow_up([paid.id], now, actor)
+    fulfil_now([paid.id], now, actor)
 
 
 def send_pay_link(*, bill_id: str, actor: str, now: datetime, reason: str = "") -> None:
@@ -92,13 +92,13 @@ def take_notification(channel: str, body: bytes, now: datetime) -> bool:
         return False
     if message.payment:
         stored, bill_ids = inbound.take_payment_news(channel, message, message.payment, now)
-        follow_up(bill_ids, now, channel)
+        fulfil_now(bill_ids, now, channel)
         return stored
     if message.agreement:
         inbound.take_agreement_news(channel, message, message.agreement, now)
         return True
     if (paid := take_message(message, now)) is not None:
-        follow_up(paid, now, channel)
+        fulfil_now(paid, now, channel)
         return True
     with unit_of_work(now, channel) as uow:
         inbound.keep_notification(uow, channel, message, None, "ignored")

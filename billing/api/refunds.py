@@ -5,8 +5,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from billing.api.fields import AmountField
-from billing.collection.refunds import request_refund
 from billing.models import Bill, Refund, RefundStatus
+from billing.refunds.requests import request_refund
 from config.api.views import RecordViewSet, actor_of, idempotent, parse
 from config.core import clock
 from config.core.errors import DomainError

@@ -7,7 +7,7 @@ from typing import Any
 from billing.channels.protocol import AgreementOutcome, AgreementState, AgreementTerms, Channel
 from billing.channels.registry import channel_rules
 from billing.collection import timing
-from billing.collection.batches import lease_due, together_or_alone
+from billing.collection.batches import batch_with_fallback, lease_due
 from billing.collection.calls import call_each, calls_at_once
 from billing.collection.locks import lock_agreements, locked
 from billing.collection.unit_of_work import SCHEDULER, UnitOfWork, unit_of_work
@@ -108,7 +108,7 @@ def _settle(answered: Sequence[Answered], now: datetime, actor: str) -> None:
             for asked, outcome in batch:
                 apply_answer(uow, current[asked.id], asked, outcome)
 
-    together_or_alone(settle_batch, answered)
+    batch_with_fallback(settle_batch, answered)
 
 
 def apply_answer(

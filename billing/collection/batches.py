@@ -3,15 +3,15 @@
 import logging
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
-from typing import TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import Model, QuerySet
 
 from billing.collection.cases import close_cases
-from billing.collection.locks import lock_bill, lock_free_bills, locked
+from billing.collection.locks import locked
 from billing.collection.unit_of_work import SCHEDULER, UnitOfWork, unit_of_work
-from billing.models import Bill, CaseKind
+from billing.models import CaseKind
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ def lease_due(rows: QuerySet[Row], field: str, now: datetime, limit: int = BATCH
     return ids
 
 
-def together_or_alone(
+def batch_with_fallback(
     work: Callable[[Sequence[Item]], object], items: Sequence[Item]
 ) -> list[Item]:
     """Runs atomic `work` on the batch, or else on each item. Returns the items that failed."""
@@ -51,51 +51,71 @@ def together_or_alone(
         if len(items) == 1:
             logger.exception("Work on one record failed")
             return list(items)
-        return [failed for item in items for failed in together_or_alone(work, [item])]
+        return [failed for item in items for failed in batch_with_fallback(work, [item])]
     return []
 
 
-def work_on_due_bills(
-    rows: QuerySet[Bill],
+def read_rows(uow: UnitOfWork, due: QuerySet[Row], limit: int) -> list[Row]:
+    """Takes rows without locking them, for work that takes its own locks and reads them again."""
+    return list(due[:limit])
+
+
+def put_off_with_case(uow: UnitOfWork, row: Model, field: str) -> None:
+    """Makes a row that failed due again later, and tells staff."""
+    still_due = type(row)._default_manager.filter(pk=row.pk).exclude(**{field: None})
+    still_due.update(**{field: uow.now + PUT_OFF})
+    uow.open_case(CaseKind.WORK_FAILING, _case_subject(row), row, step=field)
+
+
+def _case_subject(row: Model) -> str:
+    return row.pk if isinstance(row.pk, str) else f"{row._meta.model_name}:{row.pk}"
+
+
+class Batch(NamedTuple, Generic[Item]):
+    taken: int
+    # What the work returned in the transactions that committed.
+    results: list[Item]
+
+
+def run_batch(
+    rows: QuerySet[Row],
     field: str,
     now: datetime,
-    limit: int,
-    work: Callable[[UnitOfWork, list[Bill]], Sequence[Item]],
-) -> tuple[int, list[Item]]:
-    """Says how many it took, and what `work` made. One that fails is put off, with a case."""
-    due = due_by(rows, field, now)
-    taken: set[str] = set()
-    made: list[Item] = []
+    work: Callable[[UnitOfWork, list[Row]], Sequence[Item] | None],
+    *,
+    take: Callable[[UnitOfWork, QuerySet[Row], int], list[Row]] = read_rows,
+    limit: int = BATCH,
+    put_off: Callable[[UnitOfWork, Row, str], None] = put_off_with_case,
+    actor: str = SCHEDULER,
+    only_due: bool = True,
+) -> Batch[Item]:
+    """Takes the rows whose time in `field` has come, and works on them in one transaction.
 
-    def work_on(bills: QuerySet[Bill]) -> None:
-        with unit_of_work(now) as uow:
-            free = lock_free_bills(uow, bills, limit)
-            taken.update(bill.id for bill in free)
-            results = work(uow, free)
-        made.extend(results)
+    If that fails, each row is tried alone and those that fail again are put off, so one bad row
+    never holds up the rest. A row's case closes once its work goes through.
+    """
+    due = due_by(rows, field, now) if only_due else rows
+    taken: dict[Any, Row] = {}
+    results: list[Item] = []
 
-    failed = set()
+    def run(candidates: QuerySet[Row]) -> None:
+        with unit_of_work(now, actor) as uow:
+            batch = take(uow, candidates, limit)
+            taken.update((row.pk, row) for row in batch)
+            made = work(uow, batch) if batch else None
+        results.extend(made or ())
+
+    failed: list[Any] = []
     try:
-        work_on(due)
+        run(due)
     except Exception:
         if not taken:
             raise
-        for id in sorted(taken):
-            if together_or_alone(lambda one: work_on(due.filter(id__in=one)), [id]):
-                failed.add(id)
-                _put_off(id, field, now)
-    close_mended(taken - failed, now)
-    return len(taken), made
-
-
-def close_mended(ids: set[str], now: datetime) -> None:
-    """Work on these has gone through, so any case about its failing is over."""
-    close_cases([(CaseKind.WORK_FAILING, id) for id in ids], now, SCHEDULER)
-
-
-def _put_off(bill_id: str, field: str, now: datetime) -> None:
-    with unit_of_work(now) as uow:
-        bill = lock_bill(uow, bill_id)
-        if getattr(bill, field):
-            setattr(bill, field, now + PUT_OFF)
-        uow.open_case(CaseKind.WORK_FAILING, bill.id, bill, step=field)
+        for pk in sorted(taken):
+            failed += batch_with_fallback(lambda one: run(due.filter(pk__in=one)), [pk])
+    for pk in failed:
+        with unit_of_work(now) as uow:
+            put_off(uow, taken[pk], field)
+    done = [row for pk, row in taken.items() if pk not in failed]
+    close_cases([(CaseKind.WORK_FAILING, _case_subject(row)) for row in done], now, SCHEDULER)
+    return Batch(len(taken), results)

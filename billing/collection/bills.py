@@ -6,7 +6,8 @@ from typing import Any
 from billing.channels.registry import channel_rules
 from billing.collection import timing
 from billing.collection.attempts import call_off_open_attempt
-from billing.collection.batches import BATCH, work_on_due_bills
+from billing.collection.batches import run_batch
+from billing.collection.locks import lock_free_bills
 from billing.collection.notices import withdraw_demands
 from billing.collection.payments import mark_paid, solve_failure_cases
 from billing.collection.unit_of_work import UnitOfWork
@@ -48,14 +49,23 @@ def close_bill(uow: UnitOfWork, bill: Bill, reason: str = "") -> None:
 
 
 def close_expired_bills(now: datetime) -> int:
-    return work_on_due_bills(Bill.objects.all(), "expires_at", now, BATCH, _expire)[0]
+    return run_batch(Bill.objects.all(), "expires_at", now, _expire, take=lock_free_bills).taken
 
 
-def _expire(uow: UnitOfWork, bills: list[Bill]) -> list[Bill]:
+def _expire(uow: UnitOfWork, bills: list[Bill]) -> None:
     for bill in bills:
         if bill.status in IN_FLIGHT:
             # A payment begun in time is seen through.
             bill.expires_at = uow.now + 3 * timing.SLOT
         else:
             close_bill(uow, bill, "It was not paid in time.")
-    return bills
+
+
+def mark_fulfilled(uow: UnitOfWork, bill: Bill) -> None:
+    """Records that what a paid bill buys was delivered, or that a refunded one's was taken back."""
+    if bill.awaits_delivery:
+        bill.fulfilled_at = uow.now
+        uow.log(bill, "fulfil")
+    if bill.awaits_reversal:
+        bill.reversed_at = uow.now
+        uow.log(bill, "reverse")

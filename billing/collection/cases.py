@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from django.db import transaction
+
 from billing.models import Case, CaseStatus
 from config.core.money import format_money
-from config.db.bulk import insert_all
+from config.db.bulk import insert_all, update_all
 from notifications.alerts import alert_staff
 from notifications.events import Event, publish
 
@@ -28,17 +30,18 @@ def open_cases(cases: Sequence[Case], now: datetime) -> None:
 def close_cases(
     causes: Sequence[tuple[str, str]], now: datetime, actor: str, resolution: str = CAUSE_GONE
 ) -> None:
-    """Each cause is a case's kind and subject."""
-    if not causes:
+    """Closes the open cases with these kinds and subjects."""
+    if not (wanted := set(causes)):
         return
-    wanted = set(causes)
-    candidates = Case.objects.filter(
-        subject__in={subject for _, subject in causes}, status=CaseStatus.OPEN
-    )
-    if cases := [case for case in candidates if (case.kind, case.subject) in wanted]:
-        candidates.filter(id__in=[case.id for case in cases]).update(
-            status=CaseStatus.CLOSED, closed_at=now, closed_by=actor, resolution=resolution
-        )
+    still_open = Case.objects.filter(status=CaseStatus.OPEN)
+    candidates = still_open.filter(subject__in={subject for _, subject in causes})
+    if not (ids := [case.id for case in candidates if (case.kind, case.subject) in wanted]):
+        return
+    with transaction.atomic():
+        cases = list(still_open.filter(id__in=ids).order_by("id").select_for_update(no_key=True))
+        for case in cases:
+            case.close(actor, resolution, now)
+        update_all(cases, ["status", "closed_by", "resolution", "closed_at"])
         publish([_event("case.closed", case) for case in cases], now)
 
 

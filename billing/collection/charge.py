@@ -10,11 +10,11 @@ from billing.channels.protocol import Channel, PaymentOutcome, Result
 from billing.channels.registry import channel_rules
 from billing.collection import timing
 from billing.collection.attempts import expiry, open_attempt, order_of
-from billing.collection.batches import work_on_due_bills
+from billing.collection.batches import run_batch
 from billing.collection.calls import call_each, calls_at_once
 from billing.collection.codes import look_up
 from billing.collection.failures import OUR_FAULT, apply_failure
-from billing.collection.locks import lock_attempts
+from billing.collection.locks import lock_attempts, lock_free_bills
 from billing.collection.pauses import active_pauses, paused_bills, watch_for_silence
 from billing.collection.prepare import needs_preparing
 from billing.collection.proofs import Report, Source
@@ -47,7 +47,9 @@ def charge_due(now: datetime, only: Sequence[str] | None = None) -> int:
     rows = scheduled_bills().exclude(needs_preparing())
     if only is not None:
         rows = rows.filter(id__in=only)
-    taken, attempts = work_on_due_bills(rows, "next_retry_at", now, calls_at_once(), _claim_all)
+    taken, attempts = run_batch(
+        rows, "next_retry_at", now, _claim_all, take=lock_free_bills, limit=calls_at_once()
+    )
     send(attempts)
     return taken
 

@@ -39,6 +39,15 @@ def lock_subscription(uow: UnitOfWork, id: str) -> Subscription:
         raise NotFound("No such subscription.") from None
 
 
+def lock_free_subscriptions(
+    uow: UnitOfWork, due: QuerySet[Subscription], limit: int
+) -> list[Subscription]:
+    """Locks the subscriptions that nobody else is working on."""
+    subscriptions = uow.track(locked(due, skip=True)[:limit])
+    attach_plans(subscriptions)
+    return sorted(subscriptions, key=lambda subscription: subscription.id)
+
+
 def attach_plans(subscriptions: list[Subscription]) -> None:
     ids = {id for row in subscriptions for id in (row.plan_id, row.renewal_plan_id)}
     plans = Plan.objects.in_bulk(ids)

@@ -74,7 +74,7 @@ def solve_failure_cases(uow: UnitOfWork, bill: Bill) -> None:
 
 def _return_surplus(uow: UnitOfWork, attempt: Attempt) -> None:
     bill = attempt.bill
-    if not (owed := attempt.amount - attempt.refunds_committed):
+    if not (owed := attempt.unrefunded):
         return
     start_refund(uow, attempt, owed, RefundCause.SURPLUS, "The bill did not need it.")
     if bill.status != BillStatus.CLOSED:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from billing.channels.protocol import Channel, RefundOrder, RefundOutcome, RefundResult
 from billing.collection import timing
-from billing.collection.batches import LEASE, due_by, together_or_alone
+from billing.collection.batches import LEASE, batch_with_fallback, due_by
 from billing.collection.calls import call_each, calls_at_once
 from billing.collection.locks import lock_attempts
 from billing.collection.refunds import complete_refund, fail_refund
@@ -31,7 +31,7 @@ def send_due_refunds(now: datetime) -> int:
         return 0
     calls = _claim(refunds, now)
     answered = list(zip(calls, call_each(calls, _call), strict=True))
-    together_or_alone(lambda batch: _settle(batch, now), answered)
+    batch_with_fallback(lambda batch: _settle(batch, now), answered)
     return len(calls)
 
 

@@ -1,17 +1,15 @@
 """Deciding and recording refunds. `refund_calls` carries them out."""
 
-from collections.abc import Callable
-from datetime import datetime
+from collections.abc import Iterable
 
 from django.db.models import Q
 
-from billing.collection.locks import attempts_of, lock_bill
+from billing.collection.locks import attempts_of
 from billing.collection.notices import tell_about
 from billing.collection.pauses import lift_pauses
-from billing.collection.unit_of_work import UnitOfWork, unit_of_work
+from billing.collection.unit_of_work import UnitOfWork
 from billing.models import (
     Attempt,
-    AttemptStatus,
     Bill,
     BillStatus,
     CaseKind,
@@ -22,61 +20,23 @@ from billing.models import (
 )
 from billing.models.attempt import OUTSIDE
 from billing.models.refund import UNFINISHED
-from config.core.errors import Conflict, DomainError
 
 BY_HAND = (Trigger.OFFLINE, Trigger.ELSEWHERE)
-# The kinds of bill that refund only their unused part. Each function takes what is being refunded
-# out of the customer's balance, and says how much is still unused.
-UNUSED_PARTS: dict[str, Callable[[UnitOfWork, Bill], int]] = {}
 
 
-class NothingToRefund(Conflict):
-    code = "nothing_to_refund"
+def refundable_payment(attempts: Iterable[Attempt]) -> Attempt | None:
+    """The payment that a bill's next refund comes out of.
+
+    A surplus whose automatic refund failed goes back before the bill's own payment.
+    """
+    payments = [attempt for attempt in attempts if attempt.unrefunded]
+    return max(payments, key=lambda attempt: attempt.is_surplus, default=None)
 
 
-class RefundExceedsPayment(DomainError):
-    code = "refund_exceeds_payment"
-
-
-def request_refund(
-    *, bill_id: str, amount: int | None, reason: str, actor: str, now: datetime
-) -> Refund:
-    """Without an amount, refunds all that is left. A sweep sends it."""
-    with unit_of_work(now, actor, reason) as uow:
-        return refund_bill(uow, lock_bill(uow, bill_id), amount, RefundCause.REQUESTED)
-
-
-def refund_bill(uow: UnitOfWork, bill: Bill, amount: int | None, cause: str) -> Refund:
-    attempt = _refundable_attempt(uow, bill)
-    if attempt is None or not (left := _left_to_refund(uow, attempt)):
-        raise NothingToRefund("No money paid on this bill is left to refund.", param="bill")
-    if amount is not None and amount > left:
-        message = f"amount: Only {left} is left to refund, counting refunds under way."
-        raise RefundExceedsPayment(message, param="amount", refundable=left)
-    refund = start_refund(uow, attempt, left if amount is None else amount, cause)
-    if bill.paid_at and bill.kind in UNUSED_PARTS:
-        UNUSED_PARTS[bill.kind](uow, bill)
-    return refund
-
-
-def refundable_amount(uow: UnitOfWork, bill: Bill) -> int:
-    attempt = _refundable_attempt(uow, bill)
-    return _left_to_refund(uow, attempt) if attempt else 0
-
-
-def _left_to_refund(uow: UnitOfWork, attempt: Attempt) -> int:
-    left, unused = attempt.amount - attempt.refunds_committed, UNUSED_PARTS.get(attempt.bill.kind)
-    return min(left, unused(uow, attempt.bill)) if unused and not attempt.is_surplus else left
-
-
-def _refundable_attempt(uow: UnitOfWork, bill: Bill) -> Attempt | None:
-    """A surplus whose automatic refund failed goes back before the bill's own payment."""
-    holding = [
-        attempt
-        for attempt in attempts_of(uow, bill)
-        if attempt.status == AttemptStatus.SUCCEEDED and attempt.refunds_committed < attempt.amount
-    ]
-    return max(holding, key=lambda attempt: attempt.is_surplus, default=None)
+def refund_in_full(uow: UnitOfWork, bill: Bill, cause: str) -> None:
+    """Refunds whatever is left of every payment of a locked bill."""
+    while payment := refundable_payment(attempts_of(uow, bill)):
+        start_refund(uow, payment, payment.unrefunded, cause)
 
 
 def start_refund(

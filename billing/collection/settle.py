@@ -6,7 +6,7 @@ from datetime import datetime
 
 from billing.channels.protocol import Result
 from billing.collection import proofs, timing
-from billing.collection.batches import together_or_alone
+from billing.collection.batches import batch_with_fallback
 from billing.collection.codes import look_up
 from billing.collection.failures import free_slot
 from billing.collection.locks import lock_attempts
@@ -35,7 +35,7 @@ WATCH_AFTER_DEATH = [600, 3600, 6 * 3600, 24 * 3600]
 
 def settle(reports: Sequence[Report], now: datetime, actor: str = SCHEDULER) -> bool:
     """Says whether all were applied. An open attempt whose report was not is queried later."""
-    failed = together_or_alone(lambda batch: _settle_batch(batch, now, actor), reports)
+    failed = batch_with_fallback(lambda batch: _settle_batch(batch, now, actor), reports)
     for report in failed:
         with unit_of_work(now, actor) as uow:
             attempt = report.asked

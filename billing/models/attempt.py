@@ -166,6 +166,11 @@ class Attempt(Record):
         return self.bill.owners()
 
     @property
+    def unrefunded(self) -> int:
+        """The money it brought in, less refunds that are done or under way."""
+        return self.amount - self.refunds_committed if self.status == S.SUCCEEDED else 0
+
+    @property
     def is_open(self) -> bool:
         return self.status in OPEN
 

@@ -1,6 +1,9 @@
+from datetime import datetime
+
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
+from django_fsm import FSMField, FSMModelMixin, transition
 
 from billing.models.base import append_only, never_deleted
 from billing.models.bill import Bill
@@ -57,14 +60,14 @@ class CaseStatus(models.TextChoices):
     CLOSED = "closed"
 
 
-class Case(models.Model):
+class Case(FSMModelMixin, models.Model):
     """Something that needs a person."""
 
     id = id_field("case")
     kind = models.CharField(max_length=30, choices=CaseKind)
     # What it is about, such as an order number. One kind and subject make one case, ever.
     subject = KeyField()
-    status = models.CharField(max_length=6, choices=CaseStatus, default=CaseStatus.OPEN)
+    status = FSMField(max_length=6, choices=CaseStatus, default=CaseStatus.OPEN, protected=True)
     customer = models.ForeignKey(
         Customer, models.PROTECT, null=True, blank=True, related_name="cases"
     )
@@ -98,6 +101,10 @@ class Case(models.Model):
     @property
     def is_urgent(self) -> bool:
         return self.kind in URGENT
+
+    @transition(status, source=CaseStatus.OPEN, target=CaseStatus.CLOSED)
+    def close(self, actor: str, resolution: str, now: datetime) -> None:
+        self.closed_by, self.resolution, self.closed_at = actor, resolution, now
 
 
 class CaseNote(models.Model):

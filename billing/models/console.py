@@ -1,8 +1,11 @@
 """Work that staff hand to a colleague, or to the workers."""
 
+from datetime import datetime
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import F, Q
+from django_fsm import FSMField, FSMModelMixin, transition
 
 from billing.models.base import index_when_set, never_deleted
 from billing.models.bill import Bill
@@ -25,12 +28,14 @@ class ApprovalStatus(models.TextChoices):
     REJECTED = "rejected"
 
 
-class RefundApproval(models.Model):
+class RefundApproval(FSMModelMixin, models.Model):
     """A refund above the limit. Nothing happens until a second person agrees."""
 
     id = id_field("apr")
     kind = models.CharField(max_length=20, choices=ApprovalKind)
-    status = models.CharField(max_length=10, choices=ApprovalStatus, default=ApprovalStatus.PENDING)
+    status = FSMField(
+        max_length=10, choices=ApprovalStatus, default=ApprovalStatus.PENDING, protected=True
+    )
     customer = models.ForeignKey(Customer, models.PROTECT, related_name="+")
     subscription = models.ForeignKey(
         Subscription, models.PROTECT, null=True, blank=True, related_name="+", db_index=False
@@ -59,6 +64,14 @@ class RefundApproval(models.Model):
     def __str__(self) -> str:
         return self.id
 
+    @transition(status, source=ApprovalStatus.PENDING, target=ApprovalStatus.APPROVED)
+    def approve(self, actor: str, now: datetime) -> None:
+        self.decided_by, self.decided_at = actor, now
+
+    @transition(status, source=ApprovalStatus.PENDING, target=ApprovalStatus.REJECTED)
+    def reject(self, actor: str, now: datetime) -> None:
+        self.decided_by, self.decided_at = actor, now
+
 
 class BulkKind(models.TextChoices):
     QUERY = "query"
@@ -66,7 +79,7 @@ class BulkKind(models.TextChoices):
 
 
 class BulkJob(models.Model):
-    """One act on many bills, worked off in order."""
+    """A staff action on many bills, which a worker carries out in order."""
 
     id = id_field("job")
     kind = models.CharField(max_length=5, choices=BulkKind)

@@ -1,3 +1,5 @@
+from datetime import datetime
+
 from django.db import models
 from django.db.models import F, Q
 
@@ -36,6 +38,9 @@ class CreditLot(models.Model):
 
     def __str__(self) -> str:
         return self.id
+
+    def available(self, now: datetime) -> int:
+        return self.remaining if self.expires_at is None or now < self.expires_at else 0
 
 
 class CreditMove(models.TextChoices):

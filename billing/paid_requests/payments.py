@@ -46,7 +46,7 @@ def record_payment(uow: UnitOfWork, request: PaidRequest, payment: PaymentOutcom
     request.next_action_at = uow.now + TIME_TO_FULFIL
 
 
-def follow_up_bills(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
+def fulfil_paid_requests(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
     """The product does the work, so the request, not its bill, waits for the report."""
     for bill in bills:
         if bill.awaits_delivery:

@@ -7,7 +7,7 @@ from billing.channels.alipay.replies import Returned
 from billing.channels.protocol import Answer, Channel, PaymentOutcome, Result
 from billing.channels.registry import per_request_channel
 from billing.collection import timing
-from billing.collection.batches import LEASE, lease_due, together_or_alone
+from billing.collection.batches import LEASE, batch_with_fallback, lease_due
 from billing.collection.calls import call_each, calls_at_once
 from billing.collection.locks import locked
 from billing.collection.unit_of_work import SCHEDULER, UnitOfWork, unit_of_work
@@ -66,7 +66,7 @@ def _tend(requests: Sequence[PaidRequest], now: datetime, actor: str) -> None:
                 elif isinstance(answer, Returned) and request.status == S.FULFILLED:
                     _after_confirming(uow, request, answer)
 
-    together_or_alone(apply, list(zip(requests, call_each(requests, _call), strict=True)))
+    batch_with_fallback(apply, list(zip(requests, call_each(requests, _call), strict=True)))
 
 
 def _call(channel: Channel, request: PaidRequest, at: datetime) -> Answer:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 from billing.collection.payments import PaymentUnresolved
-from billing.collection.refunds import refund_bill, refundable_amount
+from billing.collection.refunds import refund_in_full
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Agent, AgentPause, BillStatus, Purchase, PurchaseStatus, RefundCause
 from billing.models.bill import IN_FLIGHT
@@ -16,7 +16,7 @@ from billing.purchases.funding import (
     PRICE_WITHIN,
     advance,
     end_unpaid,
-    follow_up_purchases,
+    fulfil_purchases,
     lock_purchases,
 )
 from config.core.errors import Conflict, DomainError, IdempotencyConflict, NotFound
@@ -96,7 +96,7 @@ def _acting_on(
 
 def _catch_up(uow: UnitOfWork, purchase: Purchase) -> None:
     if purchase.bill and purchase.bill.fulfilment_due_at:
-        follow_up_purchases(uow, [purchase.bill])
+        fulfil_purchases(uow, [purchase.bill])
 
 
 def confirm_purchase(*, purchase_id: str, amount: int, actor: str, now: datetime) -> Purchase:
@@ -173,6 +173,5 @@ def fail_purchase(*, purchase_id: str, reason: str = "", actor: str, now: dateti
 def _refund(uow: UnitOfWork, purchase: Purchase) -> None:
     assert purchase.bill is not None
     uow.transition(purchase.give_up)
-    while refundable_amount(uow, purchase.bill):
-        refund_bill(uow, purchase.bill, None, RefundCause.CANCELLATION)
+    refund_in_full(uow, purchase.bill, RefundCause.CANCELLATION)
     _catch_up(uow, purchase)

@@ -1,20 +1,17 @@
 """What the kinds of purchase share."""
 
-from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
-from django.db.models import QuerySet
 
 from billing.channels.protocol import Client, Link
 from billing.channels.registry import channel_rules, get_channel
 from billing.collection.agreements import terms_of
-from billing.collection.batches import BATCH, LEASE, due_by, together_or_alone
 from billing.collection.bills import issue_bill
 from billing.collection.locks import locked
-from billing.collection.unit_of_work import UnitOfWork, unit_of_work
-from billing.models import Agreement, Bill, CaseKind, Customer
+from billing.collection.unit_of_work import UnitOfWork
+from billing.models import Agreement, Bill, Customer
 from config.core.errors import Conflict, DomainError
 from notifications.models import Recipient
 from notifications.wording.catalog import phrase
@@ -43,15 +40,6 @@ def issue_order(uow: UnitOfWork, **fields: Any) -> Bill:
     return issue_bill(uow, channel=LINK_CHANNEL, expires_at=uow.now + PAY_WITHIN, **fields)
 
 
-def mark_followed(uow: UnitOfWork, bill: Bill) -> None:
-    if bill.awaits_delivery:
-        bill.fulfilled_at = uow.now
-        uow.log(bill, "fulfil")
-    if bill.awaits_reversal:
-        bill.reversed_at = uow.now
-        uow.log(bill, "reverse")
-
-
 def take_turn_to_sign(customer_id: str) -> None:
     """Comes before all other locks, so that two proposals cannot both replace one agreement."""
     locked(Customer.objects.filter(id=customer_id)).get()
@@ -64,26 +52,3 @@ def link_to_sign(agreement: Agreement, client: str, return_url: str, now: dateti
         )
     except ImproperlyConfigured as error:
         raise NotOffered(f"{agreement.channel} is not set up. {error}") from None
-
-
-def work_off(
-    rows: QuerySet[Any],
-    field: str,
-    work: Callable[[UnitOfWork, Sequence[Any]], None],
-    now: datetime,
-) -> int:
-    """`work` gets the keys of due rows, and must lock them and look again.
-
-    A row that fails is put off, with a case.
-    """
-
-    def work_on(ids: Sequence[str]) -> None:
-        with unit_of_work(now) as uow:
-            work(uow, ids)
-
-    ids = list(due_by(rows, field, now).values_list("pk", flat=True)[:BATCH])
-    for id in together_or_alone(work_on, ids):
-        with unit_of_work(now) as uow:
-            due_by(rows, field, now).filter(pk=id).update(**{field: now + LEASE})
-            uow.open_case(CaseKind.WORK_FAILING, f"{rows.model._meta.model_name}:{id}")
-    return len(ids)

@@ -109,8 +109,14 @@ def return_refunded_credit(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
                 _take_out(uow, lot, max(lot.bill.refunded_amount - lot.refunded, 0))
 
 
-def unused_credit(uow: UnitOfWork, bill: Bill) -> int:
-    """Brings a paid credit bill's lot in line with its refunds, and says what is left of it."""
+def unused_credit(bill: Bill, now: datetime) -> int:
+    """What is left of the credit that a paid bill bought."""
+    lot = CreditLot.objects.filter(bill=bill).first()
+    return lot.available(now) if lot else bill.amount
+
+
+def sync_lot(uow: UnitOfWork, bill: Bill) -> CreditLot:
+    """Creates a paid credit bill's lot if it has none, and takes its refunds out of it."""
     lock_accounts([bill.customer_id], uow.now)
     attempts = attempts_of(uow, bill)
     payment = next(a for a in attempts if a.status == AttemptStatus.SUCCEEDED and not a.is_surplus)
@@ -119,7 +125,7 @@ def unused_credit(uow: UnitOfWork, bill: Bill) -> int:
     if short := payment.refunds_committed - lot.refunded:
         # Only a refund made at the channel can return credit that is gone.
         uow.open_case(CaseKind.REFUND_MISMATCH, lot.id, bill, amount=short)
-    return lot.remaining if lot.expires_at is None or uow.now < lot.expires_at else 0
+    return lot
 
 
 def _take_out(uow: UnitOfWork, lot: CreditLot, amount: int) -> None:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 
-from billing.collection.bills import bill_number, close_bill
+from billing.collection.batches import run_batch
+from billing.collection.bills import bill_number, close_bill, mark_fulfilled
 from billing.collection.locks import lock_bills
 from billing.collection.notices import ask_for_payment
 from billing.collection.unit_of_work import UnitOfWork
@@ -11,7 +12,7 @@ from billing.models import Agent, Bill, BillKind, BillStatus, Purchase, Purchase
 from billing.models.bill import IN_FLIGHT, WAITING
 from billing.models.purchase import PAID, UNPAID
 from billing.purchases.agents import count_failure
-from billing.purchases.common import issue_order, mark_followed, work_off
+from billing.purchases.common import issue_order
 from billing.purchases.credit import pay_from_credit, return_refunded_credit
 from billing.purchases.delegation import charge_under_delegation, doubt_delegation
 from entitlements.accounts import lock_accounts
@@ -83,7 +84,7 @@ def _bill(uow: UnitOfWork, purchase: Purchase) -> None:
         ask_for_payment(uow, bill, "pay_link")
 
 
-def follow_up_purchases(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
+def fulfil_purchases(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
     purchases = lock_purchases(uow, [bill.reference for bill in bills])
     # A pause gives an unpaid purchase its expiry.
     payable = [each.bill for each in purchases if each.bill and each.expires_at is None]
@@ -106,7 +107,7 @@ def _follow(uow: UnitOfWork, purchase: Purchase, bill: Bill) -> None:
             count_failure(uow, purchase.agent)
     if bill.status == BillStatus.REFUNDED and purchase.status in PAID:
         uow.transition(purchase.mark_refunded)
-    mark_followed(uow, bill)
+    mark_fulfilled(uow, bill)
 
 
 def end_unpaid(
@@ -120,11 +121,11 @@ def end_unpaid(
 
 
 def lapse_due_purchases(now: datetime) -> int:
-    return work_off(Purchase.objects.all(), "expires_at", _lapse, now)
+    return run_batch(Purchase.objects.all(), "expires_at", now, _lapse).taken
 
 
-def _lapse(uow: UnitOfWork, ids: Sequence[str]) -> None:
-    for purchase in lock_purchases(uow, ids):
+def _lapse(uow: UnitOfWork, due: Sequence[Purchase]) -> None:
+    for purchase in lock_purchases(uow, [each.id for each in due]):
         if purchase.bill:
             _follow(uow, purchase, purchase.bill)
         if purchase.expires_at is None or uow.now < purchase.expires_at:

@@ -5,17 +5,17 @@ from datetime import datetime
 from typing import Any
 
 from billing.collection.batches import BATCH
-from billing.collection.bills import bill_number
+from billing.collection.bills import bill_number, mark_fulfilled
 from billing.collection.locks import lock_free_bills
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Bill, BillKind, BillStatus, Pack, TopUp
 from billing.models.bill import WAITING
-from billing.purchases.common import check_currency, issue_order, mark_followed, words_for
+from billing.purchases.common import check_currency, issue_order, words_for
 from billing.purchases.credit import (
     expiry_of,
     pay_from_credit,
     return_refunded_credit,
-    unused_credit,
+    sync_lot,
 )
 from config.core.errors import Conflict
 from config.core.ids import new_id
@@ -62,7 +62,7 @@ def buy_pack(
             pay_from_credit(uow, [bill])
             if bill.paid_at is None:
                 raise NotEnoughCredit("The credit balance is below the price.", param="use_credit")
-            follow_up_packs(uow, [bill])
+            fulfil_packs(uow, [bill])
     return bill
 
 
@@ -128,7 +128,7 @@ def _order(uow: UnitOfWork, name: str, amount: int, days: int | None, **fields: 
     return issue_order(uow, description=name, amount=amount, lines=lines, **fields)
 
 
-def follow_up_packs(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
+def fulfil_packs(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
     lock_accounts((bill.customer_id for bill in bills), uow.now)
     paid = [bill for bill in bills if bill.awaits_delivery]
     grant_all([grant for bill in paid for grant in _grants_of(bill, uow.now)], uow.now)
@@ -156,9 +156,10 @@ def _grants_of(bill: Bill, now: datetime) -> list[GrantTerms]:
     ]
 
 
-def follow_up_credit(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
+def fulfil_credit(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
     lock_accounts((bill.customer_id for bill in bills), uow.now)
-    in_funds = [bill.customer_id for bill in bills if bill.paid_at and unused_credit(uow, bill)]
+    lots = [sync_lot(uow, bill) for bill in bills if bill.paid_at]
+    in_funds = [lot.customer_id for lot in lots if lot.available(uow.now)]
     _finish(uow, bills)
     kinds = (BillKind.USAGE, BillKind.PURCHASE)
     owed = Bill.objects.filter(customer__in=in_funds, kind__in=kinds, status__in=WAITING)
@@ -171,4 +172,4 @@ def _finish(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
     ended = [bill.reference for bill in bills if bill.paid_at or bill.status == BillStatus.CLOSED]
     TopUp.objects.filter(id__in=ended, ended_at=None).update(next_action_at=uow.now)
     for bill in bills:
-        mark_followed(uow, bill)
+        mark_fulfilled(uow, bill)

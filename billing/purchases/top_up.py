@@ -11,12 +11,13 @@ from billing.channels.protocol import Link
 from billing.channels.registry import channel_rules
 from billing.collection import timing
 from billing.collection.agreements import await_signature, end_agreement, propose_agreement
+from billing.collection.batches import run_batch
 from billing.collection.bills import bill_number, charge_at_once, close_bill
 from billing.collection.locks import lock_agreements, lock_bills
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import AgreementStatus, Bill, BillStatus, FailureClass, Pack, TopUp
 from billing.models.bill import UNPAID
-from billing.purchases.common import link_to_sign, take_turn_to_sign, work_off
+from billing.purchases.common import link_to_sign, take_turn_to_sign
 from billing.purchases.credit import CREDIT_METER, credit_balance
 from billing.purchases.packs import order_credit, order_pack, require_on_sale
 from config.core.errors import DomainError, NotFound
@@ -134,23 +135,23 @@ def low_balances() -> QuerySet[BalanceWatch]:
 
 
 def answer_low_balances(now: datetime) -> int:
-    def answer(uow: UnitOfWork, ids: Sequence[int]) -> None:
-        watches = tripped_watches().filter(id__in=ids)
+    def answer(uow: UnitOfWork, due: Sequence[BalanceWatch]) -> None:
+        watches = tripped_watches().filter(id__in=[watch.id for watch in due])
         owned = TopUp.objects.filter(customer__in=watches.values("account"), ended_at=None)
         for top_up in _lock(uow, owned):
             if watches.filter(account=top_up.customer_id, meter=top_up.meter).exists():
                 _tend(uow, top_up, may_buy=True)
 
-    return work_off(low_balances(), "crossed_at", answer, now)
+    return run_batch(low_balances(), "crossed_at", now, answer).taken
 
 
-def tend_due_top_ups(now: datetime) -> int:
-    def tend(uow: UnitOfWork, ids: Sequence[str]) -> None:
-        for top_up in _lock(uow, TopUp.objects.filter(id__in=ids)):
+def sync_due_top_ups(now: datetime) -> int:
+    def sync(uow: UnitOfWork, due: Sequence[TopUp]) -> None:
+        for top_up in _lock(uow, TopUp.objects.filter(id__in=[each.id for each in due])):
             if top_up.next_action_at and top_up.next_action_at <= now:
                 _tend(uow, top_up, may_buy=False)
 
-    return work_off(TopUp.objects.all(), "next_action_at", tend, now)
+    return run_batch(TopUp.objects.all(), "next_action_at", now, sync).taken
 
 
 def _tend(uow: UnitOfWork, top_up: TopUp, *, may_buy: bool) -> None:

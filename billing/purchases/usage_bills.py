@@ -6,30 +6,32 @@ from datetime import datetime
 
 from django.db.models import Count
 
-from billing.collection.bills import bill_number, close_bill, issue_bill
+from billing.collection.batches import run_batch
+from billing.collection.bills import bill_number, close_bill, issue_bill, mark_fulfilled
 from billing.collection.locks import lock_bill, lock_subscriptions
 from billing.collection.notices import demand
 from billing.collection.payments import require_free_slot
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Bill, BillKind, BillStatus, MeteredPeriod, Subscription
-from billing.purchases.common import LINK_CHANNEL, mark_followed, words_for, work_off
+from billing.purchases.common import LINK_CHANNEL, words_for
 from billing.purchases.credit import pay_from_credit, return_refunded_credit
 from billing.purchases.freezing import freeze_debtors
 from billing.purchases.prices import Tier, rounded_total, slices
 from config.core.errors import Conflict
 from config.core.ids import new_id
 from entitlements.accounts import lock_accounts
-from entitlements.models import UsageClaim
+from entitlements.models import Grant, UsageClaim
 from entitlements.overage import claim_usage, unbilled_overage
 
 TiersByPeriod = Mapping[tuple[str, str, datetime], Sequence[Tier]]
 
 
 def bill_due_usage(now: datetime) -> int:
-    return work_off(unbilled_overage(), "bill_due_at", _bill_usage, now)
+    return run_batch(unbilled_overage(), "bill_due_at", now, _bill_usage).taken
 
 
-def _bill_usage(uow: UnitOfWork, grant_ids: Sequence[str]) -> None:
+def _bill_usage(uow: UnitOfWork, grants: Sequence[Grant]) -> None:
+    grant_ids = [grant.id for grant in grants]
     due = unbilled_overage().filter(id__in=grant_ids, bill_due_at__lte=uow.now)
     subscriptions = lock_subscriptions(uow, due.values_list("subscription_id", flat=True))
     still_due = due.filter(subscription_id__in=subscriptions)
@@ -49,7 +51,7 @@ def _bill_usage(uow: UnitOfWork, grant_ids: Sequence[str]) -> None:
         _issue(uow, subscriptions[id], counts.get(id, 0) + 1, claimed, tiers)
         for id, claimed in claims.items()
     ]
-    follow_up_usage(uow, bills)
+    fulfil_usage_bills(uow, bills)
 
 
 def _issue(
@@ -95,12 +97,12 @@ def _issue(
     )
 
 
-def follow_up_usage(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
+def fulfil_usage_bills(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
     lock_accounts((bill.customer_id for bill in bills), uow.now)
     pay_from_credit(uow, bills)
     return_refunded_credit(uow, bills)
     for bill in bills:
-        mark_followed(uow, bill)
+        mark_fulfilled(uow, bill)
         if bill.status == BillStatus.INIT:
             uow.transition(bill.require_action, reason="Credit does not cover it.")
             demand(uow, bill, "overage_frozen")
@@ -115,4 +117,4 @@ def waive_usage_bill(*, bill_id: str, reason: str, actor: str, now: datetime) ->
             raise Conflict("Only a usage bill can be waived.")
         require_free_slot(bill)
         close_bill(uow, bill)
-        follow_up_usage(uow, [bill])
+        fulfil_usage_bills(uow, [bill])

@@ -11,7 +11,6 @@ from datetime import datetime
 
 from django.db.models import Sum
 
-from billing import fulfilment
 from billing.channels.protocol import RefundOrder, RefundOutcome, RefundResult
 from billing.collection.batches import BATCH
 from billing.collection.calls import call_each
@@ -19,6 +18,7 @@ from billing.collection.locks import lock_attempts, lock_bills
 from billing.collection.refunds import note_reported_refunds, start_refund
 from billing.collection.resolve import query_attempts
 from billing.collection.unit_of_work import unit_of_work
+from billing.fulfilment.fulfil import fulfil_now, grant_again
 from billing.models import (
     Attempt,
     AttemptStatus,
@@ -69,7 +69,7 @@ def _repair_money(findings: list[Finding], now: datetime, actor: str) -> None:
     refunded = {f.attempt_id for f in findings if f.difference.kind == CaseKind.REFUND_MISMATCH}
     for attempt in Attempt.objects.filter(pk__in=refunded, status=AttemptStatus.SUCCEEDED):
         _confirm_refunds(attempt, now, actor)
-    fulfilment.follow_up(sorted({finding.difference.bill_id for finding in findings}), now, actor)
+    fulfil_now(sorted({finding.difference.bill_id for finding in findings}), now, actor)
 
     attempts, refunds = Attempt.objects.in_bulk(ids), RefundBook(refunded)
     for finding in findings:
@@ -121,7 +121,7 @@ def _confirm_refunds(attempt: Attempt, now: datetime, actor: str) -> None:
         uow.flush()
         known = Refund.objects.filter(attempt=attempt, cause=RefundCause.CHANNEL)
         news = confirmed.total() - known.aggregate(sum=Sum("amount", default=0))["sum"]
-        if 0 < news <= attempt.amount - attempt.refunds_committed:
+        if 0 < news <= attempt.unrefunded:
             refund = start_refund(uow, attempt, news, RefundCause.CHANNEL)
             refund.channel_refund_no = next(iter(confirmed)) if len(confirmed) == 1 else ""
 
@@ -150,12 +150,12 @@ def _repair_grants(differences: list[Difference], now: datetime, actor: str) -> 
             bill.fulfilment_due_at = now
             if bill.status == BillStatus.REFUNDED:
                 bill.reversed_at = None
-    fulfilment.follow_up(ids, now, actor)
+    fulfil_now(ids, now, actor)
     # Left are those marked as delivered whose grants are gone.
     for bill in ungranted(bills):
         if bill.fulfilled_at:
             with suppress(Conflict):
-                fulfilment.grant_again(bill_id=bill.id, reason=REASON, actor=actor, now=now)
+                grant_again(bill_id=bill.id, reason=REASON, actor=actor, now=now)
     still_wrong = {bill.id for bill in (*ungranted(bills), *unpaid_for(bills))}
     for difference in differences:
         difference.repaired = difference.bill_id not in still_wrong

@@ -19,7 +19,7 @@ from billing.collection.pauses import lift_pauses, start_pause
 from billing.collection.proofs import Report, Source
 from billing.collection.settle import settle
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
-from billing.fulfilment import follow_up
+from billing.fulfilment.fulfil import fulfil_now
 from billing.models import (
     Attempt,
     AttemptStatus,
@@ -154,7 +154,7 @@ def _record(recheck: Recheck, found: dict[Probe, PaymentOutcome], now: datetime)
     # A payment that stands pays the bill, before one that has gone back can.
     reports.sort(key=lambda report: report.outcome.refunded_total)
     settle([report for report in reports if report.asked.trigger not in OUTSIDE], now, ACTOR)
-    follow_up([bill.id], now, ACTOR)
+    fulfil_now([bill.id], now, ACTOR)
     return bill.id
 
 

@@ -5,9 +5,8 @@ from datetime import datetime
 from billing.collection.bills import close_bill
 from billing.collection.locks import lock_bill
 from billing.collection.payments import BillNotPayable
-from billing.collection.refunds import refund_bill
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
-from billing.models import Bill, BillKind, Refund, RefundCause, Subscription, SubscriptionStatus
+from billing.models import Bill, BillKind, Subscription, SubscriptionStatus
 from billing.models.bill import UNPAID
 from billing.subscriptions.ending import cancel
 from billing.subscriptions.managed.mandates import pass_on_cancellation
@@ -56,22 +55,6 @@ def resume_renewing(uow: UnitOfWork, subscription: Subscription) -> None:
         uow.withdraw(topic_of(subscription, "subscription_canceled"))
         uow.log(subscription, "undo_cancellation")
         uow.emit("subscription.cancellation_undone", subscription)
-
-
-def refund_and_cancel(*, bill_id: str, reason: str, actor: str, now: datetime) -> Refund:
-    with unit_of_work(now, actor, reason) as uow:
-        bill = lock_bill(uow, bill_id)
-        refund = refund_bill(uow, bill, None, RefundCause.REQUESTED)
-        uow.flush()
-        if bill.subscription_id:
-            cancel_subscription(
-                subscription_id=bill.subscription_id,
-                at_period_end=False,
-                actor=actor,
-                now=now,
-                reason=reason,
-            )
-    return refund
 
 
 def write_off(*, bill_id: str, reason: str, actor: str, now: datetime) -> Bill:

@@ -6,7 +6,8 @@ from fractions import Fraction
 from math import ceil
 
 from billing.collection.bills import bill_number, issue_bill
-from billing.collection.refunds import refund_bill, refundable_amount
+from billing.collection.locks import attempts_of
+from billing.collection.refunds import refundable_payment, start_refund
 from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Bill, BillKind, Plan, RefundCause
 from billing.subscriptions.context import SubscriptionContext
@@ -120,10 +121,11 @@ def refund_prepaid_difference(uow: UnitOfWork, context: SubscriptionContext) -> 
         or amount > latest.plan_amount
     ):
         return
-    excess = sum(refundable_amount(uow, bill) for bill in prepaid) - amount
-    for bill in reversed(prepaid):
-        if (part := min(excess, refundable_amount(uow, bill))) > 0:
-            refund_bill(uow, bill, part, RefundCause.PLAN_CHANGE)
+    payments = [each for bill in prepaid if (each := refundable_payment(attempts_of(uow, bill)))]
+    excess = sum(payment.unrefunded for payment in payments) - amount
+    for payment in reversed(payments):
+        if (part := min(excess, payment.unrefunded)) > 0:
+            start_refund(uow, payment, part, RefundCause.PLAN_CHANGE)
             excess -= part
     withdraw_grants([bill.id for bill in prepaid], uow.now)
     swap = bill_difference(

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from billing.collection.agreements import end_agreement
 from billing.collection.bills import close_bill
-from billing.collection.refunds import refund_bill, refundable_amount
+from billing.collection.refunds import refund_in_full
 from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Bill, Hold, RefundCause
 from billing.models.bill import UNPAID
@@ -36,8 +36,7 @@ def give_back_prepaid_period(
     for bill in bills:
         bill.released_at = uow.now
         uow.log(bill, "release")
-        while refundable_amount(uow, bill):
-            refund_bill(uow, bill, None, cause)
+        refund_in_full(uow, bill, cause)
     if bills:
         withdraw_grants([bill.id for bill in bills], uow.now)
         context.subscription.paid_through = context.subscription.current_period_end

@@ -1,46 +1,47 @@
 """Working off the subscriptions that are due."""
 
-from collections.abc import Callable, Sequence
 from datetime import datetime
 
+from django.db.models import QuerySet
+
 from billing.channels.protocol import AgreementState
-from billing.collection.agreements import Answered, apply_answer, ask_about
-from billing.collection.batches import BATCH, PUT_OFF, close_mended, lease_due, together_or_alone
+from billing.collection.agreements import apply_answer, ask_about
+from billing.collection.batches import lease_due, run_batch
 from billing.collection.calls import calls_at_once
-from billing.collection.locks import lock_subscriptions
-from billing.collection.unit_of_work import unit_of_work
-from billing.models import Agreement, AgreementStatus, AgreementTask, CaseKind, Subscription
+from billing.collection.locks import lock_free_subscriptions, lock_subscription, lock_subscriptions
+from billing.collection.unit_of_work import UnitOfWork, unit_of_work
+from billing.models import Agreement, AgreementStatus, AgreementTask, Subscription
 from billing.subscriptions.context import load_contexts
 from billing.subscriptions.upkeep import upkeep
 from config.core import clock
 
 
-def tend_due(now: datetime) -> int:
-    ids = lease_due(Subscription.objects.all(), "next_action_at", now, BATCH)
-    _work_on(ids, lambda batch: tend(batch, now), "next_action_at", now)
-    return len(ids)
+def sync_due_subscriptions(now: datetime) -> int:
+    """Syncs the subscriptions that have reached a deadline, such as a period's end."""
+    rows = Subscription.objects.all()
+    return run_batch(rows, "next_action_at", now, _sync, take=lock_free_subscriptions).taken
 
 
-def tend(ids: Sequence[str], now: datetime) -> None:
+def sync_now(subscription_id: str, now: datetime) -> None:
     with unit_of_work(now) as uow:
-        upkeep(uow, load_contexts(uow, lock_subscriptions(uow, ids).values()))
+        _sync(uow, [lock_subscription(uow, subscription_id)])
 
 
-def renew_due(now: datetime) -> int:
-    """Asks the channel about each agreement, then issues the next bills."""
+def _sync(uow: UnitOfWork, subscriptions: list[Subscription]) -> None:
+    upkeep(uow, load_contexts(uow, subscriptions))
+
+
+def issue_due_renewals(now: datetime) -> int:
+    """Asks the channel about each due subscription's agreement, then issues its renewal bill."""
     if not (ids := lease_due(Subscription.objects.all(), "renew_at", now, calls_at_once())):
         return 0
     agreements = Agreement.objects.filter(
         subscription__in=ids, status=AgreementStatus.ACTIVE, task__in=("", AgreementTask.QUERY)
     )
     answers = {pair[0].id: pair for pair in ask_about(list(agreements.order_by("id")))}
-    _work_on(ids, lambda batch: _renew(batch, answers, clock.now()), "renew_at", now)
-    return len(ids)
 
-
-def _renew(ids: Sequence[str], answers: dict[str, Answered], now: datetime) -> None:
-    with unit_of_work(now) as uow:
-        contexts = load_contexts(uow, lock_subscriptions(uow, ids).values())
+    def renew(uow: UnitOfWork, subscriptions: list[Subscription]) -> None:
+        contexts = load_contexts(uow, subscriptions)
         for context in contexts:
             if (agreement := context.agreement) and agreement.id in answers:
                 agreement.subscription = context.subscription
@@ -50,14 +51,10 @@ def _renew(ids: Sequence[str], answers: dict[str, Answered], now: datetime) -> N
         uow.message_id = ""
         upkeep(uow, contexts, may_issue=True)
 
+    leased = Subscription.objects.filter(id__in=ids)
+    run_batch(leased, "renew_at", clock.now(), renew, take=_lock_leased, only_due=False)
+    return len(ids)
 
-def _work_on(
-    ids: Sequence[str], work: Callable[[Sequence[str]], None], field: str, now: datetime
-) -> None:
-    failed = together_or_alone(work, ids)
-    close_mended(set(ids) - set(failed), now)
-    for id in failed:
-        with unit_of_work(now) as uow:
-            subscription = lock_subscriptions(uow, [id])[id]
-            setattr(subscription, field, now + PUT_OFF)
-            uow.open_case(CaseKind.WORK_FAILING, id, subscription, step=field)
+
+def _lock_leased(uow: UnitOfWork, rows: QuerySet[Subscription], limit: int) -> list[Subscription]:
+    return list(lock_subscriptions(uow, rows.values_list("id", flat=True)).values())

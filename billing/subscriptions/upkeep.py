@@ -60,7 +60,7 @@ def operating_on(
         upkeep(uow, load_contexts(uow, [contexts[0].subscription]))
 
 
-def follow_up_bills(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
+def fulfil_subscription_bills(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
     """Fulfilment of period and upgrade bills."""
     owners = {bill.subscription_id: bill.subscription for bill in bills if bill.subscription}
     upkeep(uow, load_contexts(uow, owners.values()))

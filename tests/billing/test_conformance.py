@@ -10,8 +10,8 @@ from billing import collection
 from billing.channels.registry import CHANNEL_NAMES, channel_rules
 from billing.models import ReconciliationRun
 from billing.reconciliation.runs import reconcile
+from billing.refunds.requests import refund_and_cancel
 from billing.sandbox import controls
-from billing.subscriptions.cancellation import refund_and_cancel
 from billing.subscriptions.plans import plan_channels
 from config.core import clock
 from tests.billing.sellers import Cyclic, Managed

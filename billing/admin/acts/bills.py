@@ -11,7 +11,7 @@ from billing.admin.roles import FINANCE, SUPPORT, Staff
 from billing.admin.story import bill_story
 from billing.channels.protocol import Result
 from billing.collection.retries import earliest_retry
-from billing.fulfilment import grant_again
+from billing.fulfilment.fulfil import grant_again
 from billing.models import Bill, BillStatus, ChannelMessage
 from billing.models.attempt import OUTSIDE
 from billing.models.bill import WAITING

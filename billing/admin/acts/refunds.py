@@ -4,39 +4,23 @@ from typing import Any
 
 from django import forms
 from django.conf import settings
-from django.db.models import F
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from billing.admin.acts.base import Act, Outcome, YuanField, choice_of
-from billing.admin.refund_limit import decide, refund_or_ask
 from billing.admin.roles import FINANCE, Staff
 from billing.models import (
     ApprovalKind,
     ApprovalStatus,
-    AttemptStatus,
     Bill,
-    CreditLot,
     RefundApproval,
     Subscription,
     SubscriptionStatus,
 )
 from billing.models.attempt import OUTSIDE
+from billing.refunds.approvals import approve_refund, refund_or_ask_approval, reject_refund
+from billing.refunds.requests import refundable_amount
 from config.core.money import format_money
-
-
-def left_to_refund(bill: Bill) -> int:
-    """Of the payment that a refund would draw on first."""
-    payments = bill.attempts.filter(
-        status=AttemptStatus.SUCCEEDED, refunds_committed__lt=F("amount")
-    )
-    payment = payments.order_by("-is_surplus").first()
-    if payment is None:
-        return 0
-    left = payment.amount - payment.refunds_committed
-    # Credit that has been spent stays spent.
-    lot = None if payment.is_surplus else CreditLot.objects.filter(bill=bill).first()
-    return min(left, lot.remaining) if lot else left
 
 
 class LimitedAct(Act):
@@ -55,7 +39,7 @@ class LimitedAct(Act):
             **{name: value or None for name, value in self.owners().items()},
             **fields,
         )
-        if refund_or_ask(wish):
+        if refund_or_ask_approval(wish):
             return None
         waits = gettext("Nothing has been refunded yet. %(amount)s is waiting for approval.")
         return waits % {"amount": format_money(wish.amount, "CNY")}
@@ -71,11 +55,11 @@ class Refund(LimitedAct):
 
     @classmethod
     def is_offered(cls, row: Bill, staff: Staff) -> bool:
-        return left_to_refund(row) > 0
+        return refundable_amount(row, staff.now) > 0
 
     def prepare(self) -> None:
         super().prepare()
-        self.initial["amount"] = left_to_refund(self.row)
+        self.initial["amount"] = refundable_amount(self.row, self.now)
         if self.row.attempts.filter(trigger__in=OUTSIDE).exists():
             self.note = gettext("No channel carried this payment, so this only records the refund.")
 
@@ -102,7 +86,7 @@ class RefundAndCancel(LimitedAct):
     @classmethod
     def is_offered(cls, row: Bill, staff: Staff) -> bool:
         is_live = row.subscription and row.subscription.status != SubscriptionStatus.CANCELED
-        return bool(is_live) and left_to_refund(row) > 0
+        return bool(is_live) and refundable_amount(row, staff.now) > 0
 
     def run(self) -> Outcome:
         return self.wish(ApprovalKind.REFUND_AND_CANCEL)
@@ -134,7 +118,7 @@ class Approve(Act):
         return row.status == ApprovalStatus.PENDING and row.asked_by != staff.actor
 
     def run(self) -> None:
-        decide(self.row.id, approve=True, actor=self.staff.actor, now=self.now)
+        approve_refund(self.row.id, actor=self.staff.actor, now=self.now)
 
 
 class Reject(Act):
@@ -148,4 +132,4 @@ class Reject(Act):
         return may and row.status == ApprovalStatus.PENDING
 
     def run(self) -> None:
-        decide(self.row.id, approve=False, actor=self.staff.actor, now=self.now)
+        reject_refund(self.row.id, actor=self.staff.actor, now=self.now)

@@ -8,12 +8,12 @@ from random import Random
 from typing import Any
 
 from billing import operations
-from billing.collection.refunds import request_refund
-from billing.fulfilment import grant_again
+from billing.fulfilment.fulfil import grant_again
 from billing.models import Bill, Pack, Plan, Subscription
 from billing.models.bill import UNPAID
 from billing.purchases.packs import buy_pack
 from billing.purchases.top_up import set_up_top_up, stop_top_up
+from billing.refunds.requests import refund_and_cancel, request_refund
 from billing.sandbox import controls
 from billing.sandbox.gateway import trades
 from billing.sandbox.gateway.messages import application_gateway
@@ -140,7 +140,7 @@ class People:
     def refund(self, bill: Bill) -> None:
         if paid := _last_paid(bill):
             if self.dice.random() < 0.2:
-                cancellation.refund_and_cancel(bill_id=paid.id, **by_staff())
+                refund_and_cancel(bill_id=paid.id, **by_staff())
             else:
                 request_refund(bill_id=paid.id, amount=self._part(paid), **by_staff())
 

@@ -18,9 +18,9 @@ from unittest.mock import patch
 from django.db import connection
 
 from billing.collection.refund_calls import RefundCall
-from billing.collection.refunds import request_refund
 from billing.models import Agreement, Attempt, Bill, BillStatus, Hold, Refund, Subscription
 from billing.reconciliation import daily
+from billing.refunds.requests import request_refund
 from billing.sandbox import controls
 from billing.sandbox.drill import timetable
 from billing.sandbox.drill.judge import Judge

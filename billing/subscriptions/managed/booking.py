@@ -130,6 +130,6 @@ def _book_foreign_refund(uow: UnitOfWork, attempt: Attempt, amount: int, number:
     # A query of the trade may have shown it already, without its number.
     unnumbered = attempt.refunds.filter(cause=RefundCause.CHANNEL, channel_refund_no="")
     known = unnumbered.aggregate(sum=Sum("amount", default=0))["sum"]
-    if (news := min(amount - known, attempt.amount - attempt.refunds_committed)) > 0:
+    if (news := min(amount - known, attempt.unrefunded)) > 0:
         reason = "Refunded at the channel."
         start_refund(uow, attempt, news, RefundCause.CHANNEL, reason).channel_refund_no = number

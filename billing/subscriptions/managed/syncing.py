@@ -11,7 +11,7 @@ from billing.channels.alipay.managed.channel import ManagedChannel
 from billing.channels.alipay.managed.records import ManagedSubscription, Receipt, Status
 from billing.channels.alipay.replies import Returned
 from billing.collection import timing
-from billing.collection.batches import lease_due, together_or_alone
+from billing.collection.batches import batch_with_fallback, lease_due
 from billing.collection.locks import lock_subscription
 from billing.collection.unit_of_work import SCHEDULER, UnitOfWork, unit_of_work
 from billing.models import CaseKind, ManagedPayer, Mandate, SubscriptionStatus
@@ -34,7 +34,7 @@ LAST_LOOK = 2 * timing.SLOT
 def sync_due(now: datetime) -> int:
     ids = lease_due(Mandate.objects.all(), "next_action_at", now, BATCH)
     for mandate in Mandate.objects.filter(id__in=ids).order_by("id"):
-        for failed in together_or_alone(lambda one: sync(one[0], clock.now()), [mandate]):
+        for failed in batch_with_fallback(lambda one: sync(one[0], clock.now()), [mandate]):
             with holding(failed, now) as (uow, held):
                 _try_again(uow, held, "error")
     return len(ids)

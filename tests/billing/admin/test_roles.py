@@ -11,8 +11,8 @@ from billing import tax_invoices
 from billing.admin.cells import list_url, url_of
 from billing.admin.site import site
 from billing.collection.pauses import pause_collection
-from billing.collection.refunds import request_refund
 from billing.purchases import agents
+from billing.refunds.requests import request_refund
 from billing.sandbox import controls
 from billing.sandbox.models import Fault
 from config.core import clock

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 import pytest
 
-from billing import fulfilment
 from billing.collection import charge
+from billing.fulfilment import handlers
 from billing.models import Purchase
 from billing.reconciliation.runs import reconcile
 from billing.sandbox import controls
@@ -133,7 +133,7 @@ def test_a_worker_killed_while_it_delivers(store, way, monkeypatch):
             raise Killed
 
     with monkeypatch.context() as patch, suppress(Killed):
-        patch.setattr(fulfilment, "send_owed_notice", die_once_paid)
+        patch.setattr(handlers, "send_owed_notice", die_once_paid)
         pay()
         inline.run_due()
     assert (store.net(), is_delivered()) == (PRICE, False)

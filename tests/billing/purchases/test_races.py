@@ -6,9 +6,9 @@ from functools import partial
 import pytest
 from django.db.models import Sum
 
-from billing.collection.refunds import request_refund
 from billing.models import Purchase
 from billing.purchases import buying
+from billing.refunds.requests import request_refund
 from config.core import clock
 from config.jobs import inline
 from entitlements.intake import take_usage

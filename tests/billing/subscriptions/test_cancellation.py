@@ -1,6 +1,7 @@
 from billing import operations
+from billing.refunds.requests import refund_and_cancel
 from billing.sandbox import controls
-from billing.subscriptions.cancellation import refund_and_cancel, write_off
+from billing.subscriptions.cancellation import write_off
 from config.core import clock
 from config.jobs import inline
 from tests.billing.shop import FUNDS, at

@@ -1,0 +1,91 @@
+"""One handler for each kind of bill: what it delivers, takes back and may refund."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from billing.collection.notices import send_owed_notice
+from billing.collection.unit_of_work import UnitOfWork
+from billing.models import Bill, BillKind
+from billing.paid_requests.payments import fulfil_paid_requests
+from billing.purchases.credit import sync_lot, unused_credit
+from billing.purchases.funding import fulfil_purchases
+from billing.purchases.packs import fulfil_credit, fulfil_packs
+from billing.purchases.usage_bills import fulfil_usage_bills
+from billing.subscriptions.quota import grants_of_bill
+from billing.subscriptions.upkeep import fulfil_subscription_bills
+from entitlements.grants import grant_all
+
+
+class Handler:
+    def fulfil(self, uow: UnitOfWork, bills: Sequence[Bill]) -> None:
+        """Delivers what the paid bills buy, and takes back what the refunded ones bought.
+
+        It sets `fulfilled_at` and `reversed_at`, and running it again changes nothing.
+        """
+        raise NotImplementedError
+
+    def send_notices(self, uow: UnitOfWork, bills: Sequence[Bill]) -> None:
+        """Asks the customer to pay those of the bills whose charge has just failed."""
+        for bill in bills:
+            send_owed_notice(uow, bill)
+
+    def grant_again(self, uow: UnitOfWork, bill: Bill) -> None:
+        """Makes the next `fulfil` deliver whatever the bill should have given and has not."""
+        bill.fulfilled_at = None
+
+    def refund_limit(self, bill: Bill, now: datetime) -> int:
+        """How much of a paid bill may be refunded, given what was used of it."""
+        return bill.amount
+
+    def deduct_refunds(self, uow: UnitOfWork, bill: Bill) -> None:
+        """Takes back at once whatever must not be spent while a refund is under way."""
+
+
+class UpgradeHandler(Handler):
+    fulfil = staticmethod(fulfil_subscription_bills)
+
+    def grant_again(self, uow: UnitOfWork, bill: Bill) -> None:
+        """Repeats only the grants: fulfilling it again could undo a later change of plan."""
+        if bill.fulfilled_at:
+            grant_all(grants_of_bill(bill), uow.now)
+
+
+class PeriodHandler(UpgradeHandler):
+    def send_notices(self, uow: UnitOfWork, bills: Sequence[Bill]) -> None:
+        """Leaves them to the subscription's sync, which knows the deadlines that they name."""
+
+
+class UsageHandler(Handler):
+    fulfil = staticmethod(fulfil_usage_bills)
+
+
+class PackHandler(Handler):
+    fulfil = staticmethod(fulfil_packs)
+
+
+class CreditHandler(Handler):
+    fulfil = staticmethod(fulfil_credit)
+    refund_limit = staticmethod(unused_credit)
+
+    def deduct_refunds(self, uow: UnitOfWork, bill: Bill) -> None:
+        if bill.paid_at:
+            sync_lot(uow, bill)
+
+
+class PurchaseHandler(Handler):
+    fulfil = staticmethod(fulfil_purchases)
+
+
+class PaidRequestHandler(Handler):
+    fulfil = staticmethod(fulfil_paid_requests)
+
+
+HANDLERS: dict[str, Handler] = {
+    BillKind.PERIOD: PeriodHandler(),
+    BillKind.UPGRADE: UpgradeHandler(),
+    BillKind.USAGE: UsageHandler(),
+    BillKind.PACK: PackHandler(),
+    BillKind.CREDIT: CreditHandler(),
+    BillKind.PURCHASE: PurchaseHandler(),
+    BillKind.REQUEST: PaidRequestHandler(),
+}

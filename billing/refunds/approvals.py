@@ -1,0 +1,109 @@
+"""Refunds above the limit need a second person.
+
+The limit is tested on what an operation really refunds: it runs, is measured, and is rolled back
+if it went over. Earlier refunds count too, so splitting one gains nothing.
+"""
+
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q
+from django.utils.translation import gettext as _
+
+from billing.collection.unit_of_work import unit_of_work
+from billing.models import (
+    ApprovalKind,
+    ApprovalStatus,
+    Refund,
+    RefundApproval,
+    RefundCause,
+    RefundStatus,
+)
+from billing.refunds.requests import refund_and_cancel, request_refund
+from billing.subscriptions.cancellation import cancel_subscription
+from config.core.errors import Conflict
+from config.core.money import format_money
+from config.db.locks import lock_until_commit
+from notifications.alerts import alert_staff
+
+COUNTED_FOR = timedelta(days=30)
+CHOSEN = (RefundCause.REQUESTED, RefundCause.CANCELLATION)
+
+
+@transaction.atomic
+def refund_or_ask_approval(request: RefundApproval) -> bool:
+    """Carries out an unsaved request and returns True, or saves it for a second person."""
+    with transaction.atomic():
+        made = _carry_out(request, request.asked_by, request.created_at)
+        if not made or _counted_with(made, request) <= settings.REFUND_APPROVAL_ABOVE:
+            return True
+        transaction.set_rollback(True)
+    waiting = RefundApproval.objects.filter(
+        status=ApprovalStatus.PENDING, customer=request.customer_id
+    )
+    if waiting.filter(bill=request.bill_id).exists():
+        raise Conflict(_("A refund of this is already waiting for approval."))
+    request.amount = sum(refund.amount for refund in made)
+    request.save()
+    with unit_of_work(request.created_at, request.asked_by) as uow:
+        uow.log(request, "wait")
+    body = f"{request.asked_by} asks to refund {format_money(request.amount, 'CNY')}: {request.id}."
+    alert_staff(request.id, "A refund needs approval", body, request.created_at)
+    return False
+
+
+@transaction.atomic
+def approve_refund(approval_id: str, *, actor: str, now: datetime) -> None:
+    """Carries out a waiting request, unless it would now refund more than was asked."""
+    request = _lock_pending(approval_id)
+    request.approve(actor, now)
+    request.save()
+    if sum(refund.amount for refund in _carry_out(request, actor, now)) > request.amount:
+        raise Conflict(_("This would now refund more than was asked. Reject it and ask again."))
+
+
+@transaction.atomic
+def reject_refund(approval_id: str, *, actor: str, now: datetime) -> None:
+    request = _lock_pending(approval_id)
+    request.reject(actor, now)
+    request.save()
+
+
+def _lock_pending(approval_id: str) -> RefundApproval:
+    request = RefundApproval.objects.select_for_update().get(id=approval_id)
+    if request.status != ApprovalStatus.PENDING:
+        raise Conflict(_("Someone has decided this already."))
+    return request
+
+
+def _carry_out(request: RefundApproval, actor: str, now: datetime) -> list[Refund]:
+    """Does what the request asks, and returns the refunds that this made."""
+    lock_until_commit(f"staff-refund:{request.customer_id}")
+    refunds = Refund.objects.filter(bill__customer=request.customer_id)
+    before = list(refunds.values_list("id", flat=True))
+    bill_id, reason = request.bill_id or "", request.reason
+    if request.kind == ApprovalKind.REFUND:
+        request_refund(bill_id=bill_id, amount=request.amount, reason=reason, actor=actor, now=now)
+    elif request.kind == ApprovalKind.REFUND_AND_CANCEL:
+        refund_and_cancel(bill_id=bill_id, reason=reason, actor=actor, now=now)
+    else:
+        cancel_subscription(
+            subscription_id=request.subscription_id or "",
+            at_period_end=request.kind == ApprovalKind.CANCEL,
+            reason=reason,
+            actor=actor,
+            now=now,
+        )
+    return list(refunds.filter(actor=actor).exclude(id__in=before))
+
+
+def _counted_with(made: list[Refund], request: RefundApproval) -> int:
+    """The total that counts against the limit: these bills' refunds, and other recent ones."""
+    recent = Q(created_at__gt=request.created_at - COUNTED_FOR)
+    refunds = Refund.objects.filter(
+        recent | Q(bill__in=[refund.bill_id for refund in made]),
+        Q(cause__in=CHOSEN) | Q(id__in=[refund.id for refund in made]),
+        bill__customer=request.customer_id,
+    )
+    return sum(refunds.exclude(status=RefundStatus.FAILED).values_list("amount", flat=True))

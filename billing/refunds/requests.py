@@ -1,0 +1,61 @@
+"""Refunds that staff or the product ask for. The `send_refunds` task carries them out."""
+
+from datetime import datetime
+
+from django.db import transaction
+
+from billing.collection.locks import attempts_of, lock_bill
+from billing.collection.refunds import refundable_payment, start_refund
+from billing.collection.unit_of_work import unit_of_work
+from billing.fulfilment.handlers import HANDLERS
+from billing.models import Bill, Refund, RefundCause
+from billing.subscriptions.cancellation import cancel_subscription
+from config.core.errors import Conflict, DomainError
+
+
+class NothingToRefund(Conflict):
+    code = "nothing_to_refund"
+
+
+class RefundExceedsPayment(DomainError):
+    code = "refund_exceeds_payment"
+
+
+def refundable_amount(bill: Bill, now: datetime) -> int:
+    """The most that one refund of this bill can be for, counting refunds under way."""
+    payment = refundable_payment(bill.attempts.order_by("attempt_no"))
+    if payment is None:
+        return 0
+    if payment.is_surplus:
+        return payment.unrefunded
+    return min(payment.unrefunded, HANDLERS[bill.kind].refund_limit(bill, now))
+
+
+def request_refund(
+    *, bill_id: str, amount: int | None, reason: str, actor: str, now: datetime
+) -> Refund:
+    """Refunds the amount, or without one all that is refundable."""
+    with unit_of_work(now, actor, reason) as uow:
+        bill = lock_bill(uow, bill_id)
+        handler = HANDLERS[bill.kind]
+        handler.deduct_refunds(uow, bill)
+        payment = refundable_payment(attempts_of(uow, bill))
+        if payment is None or not (left := refundable_amount(bill, now)):
+            raise NothingToRefund("No money paid on this bill is left to refund.", param="bill")
+        if amount is not None and amount > left:
+            message = f"amount: Only {left} is left to refund, counting refunds under way."
+            raise RefundExceedsPayment(message, param="amount", refundable=left)
+        refund = start_refund(uow, payment, amount or left, RefundCause.REQUESTED)
+        handler.deduct_refunds(uow, bill)
+    return refund
+
+
+@transaction.atomic
+def refund_and_cancel(*, bill_id: str, reason: str, actor: str, now: datetime) -> Refund:
+    """Refunds what is left of the bill, and ends its subscription now."""
+    refund = request_refund(bill_id=bill_id, amount=None, reason=reason, actor=actor, now=now)
+    if id := refund.bill.subscription_id:
+        cancel_subscription(
+            subscription_id=id, at_period_end=False, actor=actor, now=now, reason=reason
+        )
+    return refund
