@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no
 LOCK := uv pip compile --quiet --universal --generate-hashes --python-version 3.11 \
 	--custom-compile-command "make lock"
 
-.PHONY: demo install test lint test-oracle test-wheel drill-processes bench diagrams lock
+.PHONY: demo install test lint test-oracle test-wheel drill-processes bench diagrams messages lock
 
 demo: install
 	TIDEOVER_HOME="$${TIDEOVER_HOME:-$(CURDIR)/.tideover}" $(BIN)/tideover demo $(ARGS)
@@ -38,6 +38,12 @@ bench: $(VENV)/.dev
 
 diagrams: $(VENV)/.dev
 	DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python -m tests.docs.diagrams
+
+# Needs gettext. Each text goes to the nearest locale folder above its file.
+messages: $(VENV)/.dev
+	DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python manage.py makemessages --verbosity 0 \
+		--locale zh_Hans --no-location --no-obsolete --ignore build --ignore tests
+	git ls-files '*.po' | xargs perl -ni -e 'print unless /^"POT-Creation-Date/'
 
 # Needs uv. Pinned versions stay unless ARGS=--upgrade.
 lock:

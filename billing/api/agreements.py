@@ -6,6 +6,8 @@ from config.api.views import RecordViewSet
 
 
 class AgreementSerializer(serializers.ModelSerializer[Agreement]):
+    channel = serializers.CharField(max_length=30)
+
     class Meta:
         model = Agreement
         fields = [

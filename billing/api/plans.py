@@ -61,6 +61,9 @@ class NewPlan(PlanChanges):
 
 
 class PlanSerializer(serializers.ModelSerializer[Plan]):
+    refill = serializers.CharField(max_length=5, required=False)
+    channel = serializers.CharField(max_length=30, required=False)
+
     class Meta:
         model = Plan
         fields = [

@@ -74,6 +74,7 @@ class SigningOffer(serializers.Serializer[None]):
 class SubscriptionSerializer(serializers.ModelSerializer[Subscription]):
     plan = serializers.CharField(source="plan.code")
     renewal_plan = serializers.CharField(source="renewal_plan.code")
+    channel = serializers.CharField(max_length=30)
     checkout_url = serializers.SerializerMethodField()
     renews_automatically = serializers.SerializerMethodField()
 

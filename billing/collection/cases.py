@@ -24,7 +24,7 @@ def open_cases(cases: Sequence[Case], now: datetime) -> None:
         if case.is_urgent:
             at_stake = format_money(case.amount, case.currency)
             body = f"Case {case.id} about {case.subject}, {at_stake} at stake. {case.facts}"
-            alert_staff(case.id, f"Urgent case: {case.get_kind_display()}", body, now)
+            alert_staff(case.id, f"Urgent case: {case.kind.replace('_', ' ').title()}", body, now)
 
 
 def close_cases(

@@ -3,6 +3,7 @@ from billing.models.agreement import Agreement, AgreementStatus, AgreementTask
 from billing.models.attempt import Attempt, AttemptStatus, Proof, Step, Trigger
 from billing.models.bill import Bill, BillKind, BillStatus
 from billing.models.case import Case, CaseKind, CaseNote, CaseStatus
+from billing.models.channel import ChannelName, ClientType
 from billing.models.channel_state import ChannelState
 from billing.models.console import ApprovalKind, ApprovalStatus, BulkJob, BulkKind, RefundApproval
 from billing.models.credit import CreditEntry, CreditLot, CreditMove
@@ -10,8 +11,8 @@ from billing.models.customer import Customer
 from billing.models.error_code import ErrorCode, FailureClass
 from billing.models.history import History
 from billing.models.imported import ImportedRow
-from billing.models.mandate import ManagedPayer, ManagedPrice, Mandate
-from billing.models.message import ChannelMessage
+from billing.models.mandate import ManagedPayer, ManagedPrice, Mandate, MandateStatus
+from billing.models.message import ChannelMessage, MessageResult
 from billing.models.metering import MeteredPeriod, SpendingCap, UsagePrice
 from billing.models.pack import Pack, TopUp
 from billing.models.paid_request import PaidRequest, PaidRequestStatus
@@ -53,7 +54,9 @@ __all__ = [
     "CaseNote",
     "CaseStatus",
     "ChannelMessage",
+    "ChannelName",
     "ChannelState",
+    "ClientType",
     "CollectionPolicy",
     "CreditEntry",
     "CreditLot",
@@ -69,6 +72,8 @@ __all__ = [
     "ManagedPayer",
     "ManagedPrice",
     "Mandate",
+    "MandateStatus",
+    "MessageResult",
     "MeteredPeriod",
     "MonthlyClose",
     "Origin",

@@ -2,25 +2,28 @@ from datetime import datetime
 
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
 from django_fsm import FSMField, transition
 
 from billing.models.base import Record, frozen, index_when_set, never_deleted
+from billing.models.channel import ChannelName
 from billing.models.customer import Customer
+from billing.models.plan import Interval
 from billing.models.subscription import Subscription
 from config.core.ids import KeyField, id_field
 
 
 class AgreementStatus(models.TextChoices):
-    PENDING = "pending"
-    ACTIVE = "active"
-    REVOKED = "revoked"
-    EXPIRED = "expired"
+    PENDING = "pending", _("Awaiting signature")
+    ACTIVE = "active", _("Active")
+    REVOKED = "revoked", _("Revoked")
+    EXPIRED = "expired", _("Expired")
 
 
 class AgreementTask(models.TextChoices):
-    QUERY = "query"
-    MOVE = "move"
-    UNSIGN = "unsign"
+    QUERY = "query", _("Ask the channel")
+    MOVE = "move", _("Move the due date")
+    UNSIGN = "unsign", _("End the agreement")
 
 
 S = AgreementStatus
@@ -37,37 +40,48 @@ class Agreement(Record):
     EVENT_FIELDS = ("id", "customer_id", "subscription_id", "channel", "status")
 
     id = id_field("agr")
-    customer = models.ForeignKey(Customer, models.PROTECT, related_name="agreements")
+    customer = models.ForeignKey(
+        Customer, models.PROTECT, related_name="agreements", verbose_name=_("customer")
+    )
     # None for agreements that pay other kinds of bill.
     subscription = models.ForeignKey(
-        Subscription, models.PROTECT, null=True, blank=True, related_name="agreements"
+        Subscription,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="agreements",
+        verbose_name=_("subscription"),
     )
-    status = FSMField(choices=S, default=S.PENDING, protected=True)
-    channel = models.CharField(max_length=30)
+    status = FSMField(choices=S, default=S.PENDING, protected=True, verbose_name=_("status"))
+    channel = models.CharField(_("channel"), max_length=30, choices=ChannelName)
     # Our number for it, and the channel's.
-    external_no = KeyField(unique=True)
-    agreement_no = KeyField(blank=True)
+    external_no = KeyField(_("our agreement number"), unique=True)
+    agreement_no = KeyField(_("agreement number"), blank=True)
 
     # None until the channel states it, for an agreement signed elsewhere.
-    ceiling = models.PositiveBigIntegerField(null=True, blank=True)
-    interval = models.CharField(max_length=5, blank=True)
-    interval_count = models.PositiveSmallIntegerField(default=1)
+    ceiling = models.PositiveBigIntegerField(_("limit per charge"), null=True, blank=True)
+    interval = models.CharField(_("billing interval"), max_length=5, choices=Interval, blank=True)
+    interval_count = models.PositiveSmallIntegerField(
+        _("days, months or years per period"), default=1
+    )
     extras = models.JSONField(default=dict, blank=True)
     # The channel's next due date as last known, and the latest that our own acts explain.
-    next_charge_date = models.DateField(null=True, blank=True)
+    next_charge_date = models.DateField(_("next due date"), null=True, blank=True)
     planned_date = models.DateField(null=True, blank=True)
-    last_charged_at = models.DateTimeField(null=True, blank=True)
-    valid_until = models.DateTimeField(null=True, blank=True)
+    last_charged_at = models.DateTimeField(_("last charge"), null=True, blank=True)
+    valid_until = models.DateTimeField(_("valid until"), null=True, blank=True)
 
     # The call we owe the channel. Charges wait for it.
-    task = models.CharField(max_length=6, choices=AgreementTask, blank=True)
+    task = models.CharField(_("call still owed"), max_length=6, choices=AgreementTask, blank=True)
     task_tries = models.PositiveIntegerField(default=0)
-    next_action_at = models.DateTimeField(null=True, blank=True)
-    created_at = models.DateTimeField()
-    signed_at = models.DateTimeField(null=True, blank=True)
-    ended_at = models.DateTimeField(null=True, blank=True)
+    next_action_at = models.DateTimeField(_("next check"), null=True, blank=True)
+    created_at = models.DateTimeField(_("time"))
+    signed_at = models.DateTimeField(_("signed"), null=True, blank=True)
+    ended_at = models.DateTimeField(_("ended"), null=True, blank=True)
 
     class Meta:
+        verbose_name = _("agreement")
+        verbose_name_plural = _("agreements")
         constraints = [
             models.UniqueConstraint(
                 fields=["agreement_no", "channel"],

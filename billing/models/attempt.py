@@ -3,36 +3,39 @@ from datetime import datetime
 import pgtrigger
 from django.db import models
 from django.db.models import F, Q
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 from django_fsm import FSMField, transition
 
 from billing.models.agreement import Agreement
 from billing.models.base import Record, frozen, index_when_set, never_deleted
 from billing.models.bill import Bill
+from billing.models.channel import ChannelName, ClientType
 from billing.models.error_code import FailureClass
 from config.core.ids import KeyField, id_field
 
 
 class AttemptStatus(models.TextChoices):
-    PROCESSING = "processing"
-    UNKNOWN = "unknown"
-    CLOSING = "closing"
-    SUCCEEDED = "succeeded"
-    FAILED = "failed"
+    PROCESSING = "processing", pgettext_lazy("attempt status", "In progress")
+    UNKNOWN = "unknown", _("Outcome unknown")
+    CLOSING = "closing", _("Closing the order")
+    SUCCEEDED = "succeeded", _("Succeeded")
+    FAILED = "failed", _("Failed")
 
 
 class Trigger(models.TextChoices):
-    SCHEDULED = "scheduled"
-    RETRY = "retry"
-    RETRY_NOW = "retry_now"
-    CHECKOUT = "checkout"
-    MAKE_UP = "make_up"
+    SCHEDULED = "scheduled", _("Automatic charge")
+    RETRY = "retry", _("Automatic retry")
+    RETRY_NOW = "retry_now", _("Retry on request")
+    CHECKOUT = "checkout", _("Payment at checkout")
+    MAKE_UP = "make_up", _("Payment by link")
     # The channel started it, and we only follow.
-    CHANNEL = "channel"
+    CHANNEL = "channel", _("By the channel")
     # Found at the channel after a restore.
-    RECOVERED = "recovered"
-    OFFLINE = "offline"
-    CREDIT = "credit"
-    ELSEWHERE = "elsewhere"
+    RECOVERED = "recovered", _("Found again after a restore")
+    OFFLINE = "offline", _("Offline payment")
+    CREDIT = "credit", _("Prepaid credit")
+    ELSEWHERE = "elsewhere", _("Collected elsewhere")
 
 
 AUTOMATIC = (Trigger.SCHEDULED, Trigger.RETRY, Trigger.RETRY_NOW)
@@ -42,18 +45,18 @@ OUTSIDE = (Trigger.OFFLINE, Trigger.CREDIT, Trigger.ELSEWHERE)
 
 
 class Step(models.TextChoices):
-    QUERY = "query"
-    CLOSE = "close"
-    RESEND = "resend"
+    QUERY = "query", _("Ask the channel")
+    CLOSE = "close", _("Close the order")
+    RESEND = "resend", _("Send again")
 
 
 class Proof(models.TextChoices):
     """Why an attempt can no longer take money."""
 
-    CLOSED = "closed"
-    NEVER_SENT = "never_sent"
-    REFUSED = "refused"
-    EXPIRED = "expired"
+    CLOSED = "closed", _("The channel closed the order")
+    NEVER_SENT = "never_sent", _("The request never left us")
+    REFUSED = "refused", _("Refused, and no order remains")
+    EXPIRED = "expired", _("The order expired unpaid")
 
 
 S = AttemptStatus
@@ -64,56 +67,62 @@ class Attempt(Record):
     """One order number at the channel, however often it is sent."""
 
     id = id_field("att")
-    bill = models.ForeignKey(Bill, models.PROTECT, related_name="attempts", db_index=False)
-    attempt_no = models.PositiveSmallIntegerField()
-    status = FSMField(choices=S, default=S.PROCESSING, protected=True)
-    trigger = models.CharField(max_length=10, choices=Trigger)
-    actor = models.CharField(max_length=200)
-    request_id = KeyField(blank=True)
+    bill = models.ForeignKey(
+        Bill, models.PROTECT, related_name="attempts", db_index=False, verbose_name=_("bill")
+    )
+    attempt_no = models.PositiveSmallIntegerField(_("attempt number"))
+    status = FSMField(choices=S, default=S.PROCESSING, protected=True, verbose_name=_("status"))
+    trigger = models.CharField(_("how"), max_length=10, choices=Trigger)
+    actor = models.CharField(_("by"), max_length=200)
+    request_id = KeyField(_("request id"), blank=True)
     # The failed attempt that a make-up payment stands in for.
     original = models.ForeignKey(
         "self", models.PROTECT, null=True, blank=True, related_name="+", db_index=False
     )
 
     # The request, the same on every send.
-    channel = models.CharField(max_length=30)
-    order_no = KeyField(unique=True)
-    amount = models.PositiveBigIntegerField()
-    currency = models.CharField(max_length=3)
-    subject = models.CharField(max_length=200)
-    expires_at = models.DateTimeField()
-    agreement_no = KeyField(blank=True)
+    channel = models.CharField(_("channel"), max_length=30, choices=ChannelName)
+    order_no = KeyField(_("order number"), unique=True)
+    amount = models.PositiveBigIntegerField(_("amount"))
+    currency = models.CharField(_("currency"), max_length=3)
+    subject = models.CharField(_("order title"), max_length=200)
+    expires_at = models.DateTimeField(_("expires"))
+    agreement_no = KeyField(_("agreement number"), blank=True)
     extras = models.JSONField(default=dict, blank=True)
 
     # A link's device, the agreement signed with it, and the status its bill returns to.
-    client = models.CharField(max_length=3, blank=True)
+    client = models.CharField(_("client"), max_length=3, choices=ClientType, blank=True)
     signs = models.ForeignKey(
         Agreement, models.PROTECT, null=True, blank=True, related_name="+", db_index=False
     )
     bill_status_before = models.CharField(max_length=20, blank=True)
 
-    sends = models.PositiveSmallIntegerField(default=0)
+    sends = models.PositiveSmallIntegerField(_("times sent"), default=0)
     # The channel refused a send, or said of one that the order had been paid.
     refused = models.BooleanField(default=False)
     said_paid = models.BooleanField(default=False)
-    failure_class = models.CharField(max_length=15, choices=FailureClass, blank=True)
-    error_code = models.CharField(max_length=255, blank=True)
-    error_message = models.TextField(blank=True)
-    proof = models.CharField(max_length=10, choices=Proof, blank=True)
-    next_step = models.CharField(max_length=6, choices=Step, default=Step.QUERY)
-    next_action_at = models.DateTimeField(null=True, blank=True)
+    failure_class = models.CharField(
+        _("failure class"), max_length=15, choices=FailureClass, blank=True
+    )
+    error_code = models.CharField(_("error code"), max_length=255, blank=True)
+    error_message = models.TextField(_("channel's message"), blank=True)
+    proof = models.CharField(_("why it took no money"), max_length=10, choices=Proof, blank=True)
+    next_step = models.CharField(_("next step"), max_length=6, choices=Step, default=Step.QUERY)
+    next_action_at = models.DateTimeField(_("next check"), null=True, blank=True)
 
-    trade_no = KeyField(blank=True)
-    paid_at = models.DateTimeField(null=True, blank=True)
+    trade_no = KeyField(_("Alipay trade number"), blank=True)
+    paid_at = models.DateTimeField(_("paid"), null=True, blank=True)
     # Money that its bill did not need.
-    is_surplus = models.BooleanField(default=False)
+    is_surplus = models.BooleanField(_("extra payment"), default=False)
     # All refunds that have not failed, and the most that the channel has reported refunded.
     refunds_committed = models.PositiveBigIntegerField(default=0)
     refunds_reported = models.PositiveBigIntegerField(default=0)
-    created_at = models.DateTimeField()
-    ended_at = models.DateTimeField(null=True, blank=True)
+    created_at = models.DateTimeField(_("time"))
+    ended_at = models.DateTimeField(_("ended"), null=True, blank=True)
 
     class Meta:
+        verbose_name = _("payment attempt")
+        verbose_name_plural = _("payment attempts")
         constraints = [
             models.UniqueConstraint(fields=["bill", "attempt_no"], name="attempts_are_numbered"),
             models.UniqueConstraint(

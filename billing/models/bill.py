@@ -4,10 +4,13 @@ from django.contrib.postgres.constraints import ExclusionConstraint
 from django.contrib.postgres.fields import BigIntegerRangeField, DateTimeRangeField, RangeOperators
 from django.db import models
 from django.db.models import F, Func, Q, Value
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 from django_fsm import RETURN_VALUE, FSMField, transition
 
 from billing.models.agreement import Agreement
 from billing.models.base import Record, frozen, index_when_filled, index_when_set, never_deleted
+from billing.models.channel import ChannelName
 from billing.models.customer import Customer
 from billing.models.error_code import FailureClass
 from billing.models.plan import Plan
@@ -16,27 +19,27 @@ from config.core.ids import KeyField, id_field
 
 
 class BillStatus(models.TextChoices):
-    INIT = "init"
-    PROCESSING = "processing"
-    UNKNOWN = "unknown"
-    RETRY_WAIT = "retry_wait"
-    ACTION_REQUIRED = "action_required"
-    FAILED = "failed"
-    SUCCESS = "success"
-    CLOSED = "closed"
-    REFUNDING = "refunding"
-    REFUNDED = "refunded"
+    INIT = "init", _("Scheduled")
+    PROCESSING = "processing", pgettext_lazy("bill status", "In progress")
+    UNKNOWN = "unknown", _("Outcome unknown")
+    RETRY_WAIT = "retry_wait", _("Will retry")
+    ACTION_REQUIRED = "action_required", _("Needs the customer")
+    FAILED = "failed", _("Collection failed")
+    SUCCESS = "success", _("Paid")
+    CLOSED = "closed", _("Closed")
+    REFUNDING = "refunding", _("Refunding")
+    REFUNDED = "refunded", _("Refunded")
 
 
 class BillKind(models.TextChoices):
-    PERIOD = "period"
+    PERIOD = "period", _("Subscription period")
     # The difference that a change of plan makes to a period already paid for.
-    UPGRADE = "upgrade"
-    USAGE = "usage"
-    PACK = "pack"
-    CREDIT = "credit"
-    PURCHASE = "purchase"
-    REQUEST = "request"
+    UPGRADE = "upgrade", _("Upgrade")
+    USAGE = "usage", _("Usage")
+    PACK = "pack", _("Pack")
+    CREDIT = "credit", _("Prepaid credit")
+    PURCHASE = "purchase", _("Agent purchase")
+    REQUEST = "request", _("Paid request")
 
 
 S = BillStatus
@@ -76,44 +79,69 @@ class Bill(Record):
     )
 
     id = id_field("bill")
-    number = KeyField(unique=True)
-    kind = models.CharField(max_length=10, choices=BillKind, default=BillKind.PERIOD)
-    status = FSMField(choices=S, default=S.INIT, protected=True)
-    customer = models.ForeignKey(Customer, models.PROTECT, related_name="bills")
+    number = KeyField(_("bill number"), unique=True)
+    kind = models.CharField(_("kind"), max_length=10, choices=BillKind, default=BillKind.PERIOD)
+    status = FSMField(choices=S, default=S.INIT, protected=True, verbose_name=_("status"))
+    customer = models.ForeignKey(
+        Customer, models.PROTECT, related_name="bills", verbose_name=_("customer")
+    )
     subscription = models.ForeignKey(
-        Subscription, models.PROTECT, null=True, blank=True, related_name="bills"
+        Subscription,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="bills",
+        verbose_name=_("subscription"),
     )
     replaces = models.ForeignKey(
-        "self", models.PROTECT, null=True, blank=True, related_name="replacements", db_index=False
+        "self",
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="replacements",
+        db_index=False,
+        verbose_name=_("replaces bill"),
     )
     # The pack, purchase or other record that a bill of another kind pays for.
-    reference = KeyField(blank=True)
+    reference = KeyField(_("pays for"), blank=True)
 
-    description = models.CharField(max_length=200)
-    amount = models.PositiveBigIntegerField()
-    currency = models.CharField(max_length=3)
-    period_start = models.DateTimeField(null=True, blank=True)
-    period_end = models.DateTimeField(null=True, blank=True)
-    allowances = models.JSONField(default=dict, blank=True)
+    description = models.CharField(_("for"), max_length=200)
+    amount = models.PositiveBigIntegerField(_("amount"))
+    currency = models.CharField(_("currency"), max_length=3)
+    period_start = models.DateTimeField(_("period start"), null=True, blank=True)
+    period_end = models.DateTimeField(_("period end"), null=True, blank=True)
+    allowances = models.JSONField(_("allowances"), default=dict, blank=True)
     lines = models.JSONField(default=list, blank=True)
     # The plan it buys and that plan's recurring price, which `amount` may be less than.
     plan = models.ForeignKey(
-        Plan, models.PROTECT, null=True, blank=True, related_name="bills", db_index=False
+        Plan,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="bills",
+        db_index=False,
+        verbose_name=_("plan"),
     )
     plan_amount = models.PositiveBigIntegerField(default=0)
     # The plan's id and the price that refunding an upgrade goes back to.
     upgraded_from = models.JSONField(null=True, blank=True)
 
     # Automatic collection: under which agreement, since what notice, and until when.
-    channel = models.CharField(max_length=30)
+    channel = models.CharField(_("channel"), max_length=30, choices=ChannelName)
     agreement = models.ForeignKey(
-        Agreement, models.PROTECT, null=True, blank=True, related_name="bills", db_index=False
+        Agreement,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="bills",
+        db_index=False,
+        verbose_name=_("agreement"),
     )
-    noticed_at = models.DateTimeField(null=True, blank=True)
-    due_date = models.DateField(null=True, blank=True)
-    charge_until = models.DateTimeField(null=True, blank=True)
+    noticed_at = models.DateTimeField(_("notice given"), null=True, blank=True)
+    due_date = models.DateField(_("due date"), null=True, blank=True)
+    charge_until = models.DateTimeField(_("charging stops"), null=True, blank=True)
     # The next automatic charge, the first one too.
-    next_retry_at = models.DateTimeField(null=True, blank=True)
+    next_retry_at = models.DateTimeField(_("next charge"), null=True, blank=True)
     # Who asked for that charge, if not the scheduler.
     retry_asked_by = models.CharField(max_length=200, blank=True)
     # The window passed before we had charged, so the period is to be lengthened.
@@ -122,21 +150,23 @@ class Bill(Record):
     extras = models.JSONField(default=dict, blank=True)
     prepared = models.JSONField(null=True, blank=True)
 
-    attempt_count = models.PositiveSmallIntegerField(default=0)
-    retry_count = models.PositiveSmallIntegerField(default=0)
+    attempt_count = models.PositiveSmallIntegerField(_("tries"), default=0)
+    retry_count = models.PositiveSmallIntegerField(_("retries so far"), default=0)
     # How many automatic charges have failed, by class.
     failures = models.JSONField(default=dict, blank=True)
-    failure_class = models.CharField(max_length=15, choices=FailureClass, blank=True)
-    last_error_code = models.CharField(max_length=255, blank=True)
+    failure_class = models.CharField(
+        _("failure class"), max_length=15, choices=FailureClass, blank=True
+    )
+    last_error_code = models.CharField(_("last error"), max_length=255, blank=True)
     # The latest attempt's order number.
-    payment_request_id = KeyField(blank=True)
+    payment_request_id = KeyField(_("last order"), blank=True)
 
     # Unpaid at this time, it is closed.
-    expires_at = models.DateTimeField(null=True, blank=True)
-    paid_at = models.DateTimeField(null=True, blank=True)
+    expires_at = models.DateTimeField(_("expires"), null=True, blank=True)
+    paid_at = models.DateTimeField(_("paid"), null=True, blank=True)
     paid_automatically = models.BooleanField(default=False)
-    refunded_amount = models.PositiveBigIntegerField(default=0)
-    closed_at = models.DateTimeField(null=True, blank=True)
+    refunded_amount = models.PositiveBigIntegerField(_("amount refunded"), default=0)
+    closed_at = models.DateTimeField(_("closing time"), null=True, blank=True)
     # Paid, then cancelled before its period began: the period can be billed again.
     released_at = models.DateTimeField(null=True, blank=True)
 
@@ -145,11 +175,13 @@ class Bill(Record):
     # The kind of notice to send once the subscription's deadlines are brought up to date.
     notice_owed = models.CharField(max_length=30, blank=True)
     fulfilment_tries = models.PositiveIntegerField(default=0)
-    fulfilled_at = models.DateTimeField(null=True, blank=True)
+    fulfilled_at = models.DateTimeField(_("delivered"), null=True, blank=True)
     reversed_at = models.DateTimeField(null=True, blank=True)
-    created_at = models.DateTimeField(db_index=True)
+    created_at = models.DateTimeField(_("issued"), db_index=True)
 
     class Meta:
+        verbose_name = _("bill")
+        verbose_name_plural = _("bills")
         constraints = [
             ExclusionConstraint(
                 name="periods_never_overlap",

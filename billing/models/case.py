@@ -3,6 +3,8 @@ from datetime import datetime
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 from django_fsm import FSMField, FSMModelMixin, transition
 
 from billing.models.base import append_only, never_deleted
@@ -13,32 +15,32 @@ from config.core.ids import KeyField, id_field
 
 
 class CaseKind(models.TextChoices):
-    UNKNOWN_PAYMENT = "unknown_payment"
-    UNMAPPED_CODE = "unmapped_code"
-    RISK = "risk"
-    INVALID_REQUEST = "invalid_request"
-    CHANNEL_PAUSED = "channel_paused"
-    BAD_NOTIFICATION = "bad_notification"
-    DATE_AHEAD = "date_ahead"
-    AGREEMENT_STUCK = "agreement_stuck"
-    REFUND_FAILED = "refund_failed"
-    REFUND_STUCK = "refund_stuck"
-    REFUND_BY_HAND = "refund_by_hand"
-    WORK_FAILING = "work_failing"
-    PAID_NOT_FULFILLED = "paid_not_fulfilled"
-    APPEAL = "appeal"
-    COMPLAINT = "complaint"
+    UNKNOWN_PAYMENT = "unknown_payment", _("Payment outcome unknown")
+    UNMAPPED_CODE = "unmapped_code", _("Unclassified error code")
+    RISK = "risk", _("Risk control")
+    INVALID_REQUEST = "invalid_request", _("Request refused as wrong")
+    CHANNEL_PAUSED = "channel_paused", _("Channel paused")
+    BAD_NOTIFICATION = "bad_notification", _("Suspect notification")
+    DATE_AHEAD = "date_ahead", _("May be collected elsewhere")
+    AGREEMENT_STUCK = "agreement_stuck", _("Agreement needs attention")
+    REFUND_FAILED = "refund_failed", _("Refund failed")
+    REFUND_STUCK = "refund_stuck", _("Refund unconfirmed")
+    REFUND_BY_HAND = "refund_by_hand", _("Refund to send by hand")
+    WORK_FAILING = "work_failing", _("Background work failing")
+    PAID_NOT_FULFILLED = "paid_not_fulfilled", _("Paid, not delivered")
+    APPEAL = "appeal", _("Customer's appeal")
+    COMPLAINT = "complaint", _("Complaint")
     # The differences that reconciliation finds. Collection finds some of them first.
-    PAID_NOT_RECORDED = "paid_not_recorded"
-    RECORDED_NOT_PAID = "recorded_not_paid"
-    AMOUNT_MISMATCH = "amount_mismatch"
-    DUPLICATE_PAYMENT = "duplicate_payment"
-    UNKNOWN_ORDER = "unknown_order"
-    REFUND_MISMATCH = "refund_mismatch"
-    PAID_NOT_GRANTED = "paid_not_granted"
-    GRANTED_NOT_PAID = "granted_not_paid"
-    OVERDUE_ATTEMPT = "overdue_attempt"
-    USAGE_UNCOVERED = "usage_uncovered"
+    PAID_NOT_RECORDED = "paid_not_recorded", _("Paid, not recorded")
+    RECORDED_NOT_PAID = "recorded_not_paid", _("Recorded, not paid")
+    AMOUNT_MISMATCH = "amount_mismatch", _("Amounts differ")
+    DUPLICATE_PAYMENT = "duplicate_payment", _("Paid twice")
+    UNKNOWN_ORDER = "unknown_order", _("Unknown order")
+    REFUND_MISMATCH = "refund_mismatch", _("Refunds differ")
+    PAID_NOT_GRANTED = "paid_not_granted", _("Paid, not granted")
+    GRANTED_NOT_PAID = "granted_not_paid", _("Granted, not paid")
+    OVERDUE_ATTEMPT = "overdue_attempt", _("Order open too long")
+    USAGE_UNCOVERED = "usage_uncovered", _("Usage beyond the balance")
 
 
 URGENT = (
@@ -56,38 +58,63 @@ URGENT = (
 
 
 class CaseStatus(models.TextChoices):
-    OPEN = "open"
-    CLOSED = "closed"
+    OPEN = "open", _("Open")
+    CLOSED = "closed", pgettext_lazy("case status", "Closed")
 
 
 class Case(FSMModelMixin, models.Model):
     """Something that needs a person."""
 
     id = id_field("case")
-    kind = models.CharField(max_length=30, choices=CaseKind)
+    kind = models.CharField(_("kind"), max_length=30, choices=CaseKind)
     # What it is about, such as an order number. One kind and subject make one case, ever.
-    subject = KeyField()
-    status = FSMField(max_length=6, choices=CaseStatus, default=CaseStatus.OPEN, protected=True)
+    subject = KeyField(_("about"))
+    status = FSMField(
+        max_length=6,
+        choices=CaseStatus,
+        default=CaseStatus.OPEN,
+        protected=True,
+        verbose_name=_("status"),
+    )
     customer = models.ForeignKey(
-        Customer, models.PROTECT, null=True, blank=True, related_name="cases"
+        Customer,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="cases",
+        verbose_name=_("customer"),
     )
     subscription = models.ForeignKey(
-        Subscription, models.PROTECT, null=True, blank=True, related_name="cases"
+        Subscription,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="cases",
+        verbose_name=_("subscription"),
     )
-    bill = models.ForeignKey(Bill, models.PROTECT, null=True, blank=True, related_name="cases")
-    amount = models.PositiveBigIntegerField(default=0)
-    currency = models.CharField(max_length=3, default="CNY")
+    bill = models.ForeignKey(
+        Bill, models.PROTECT, null=True, blank=True, related_name="cases", verbose_name=_("bill")
+    )
+    amount = models.PositiveBigIntegerField(_("at stake"), default=0)
+    currency = models.CharField(_("currency"), max_length=3, default="CNY")
     # Plain facts, such as `code`, `order_no` or the customer's `message`.
-    facts = models.JSONField(default=dict, blank=True)
+    facts = models.JSONField(_("details"), default=dict, blank=True)
     owner = models.ForeignKey(
-        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True, related_name="+"
+        settings.AUTH_USER_MODEL,
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        verbose_name=_("owner"),
     )
-    created_at = models.DateTimeField(db_index=True)
-    closed_at = models.DateTimeField(null=True, blank=True)
-    closed_by = models.CharField(max_length=200, blank=True)
-    resolution = models.TextField(blank=True)
+    created_at = models.DateTimeField(_("opened"), db_index=True)
+    closed_at = models.DateTimeField(_("closing time"), null=True, blank=True)
+    closed_by = models.CharField(_("closed by"), max_length=200, blank=True)
+    resolution = models.TextField(_("how it was resolved"), blank=True)
 
     class Meta:
+        verbose_name = _("case")
+        verbose_name_plural = _("cases")
         constraints = [models.UniqueConstraint(fields=["subject", "kind"], name="one_case_a_cause")]
         indexes = [
             models.Index(fields=["id"], name="case_open", condition=Q(status="open")),
@@ -108,12 +135,14 @@ class Case(FSMModelMixin, models.Model):
 
 
 class CaseNote(models.Model):
-    case = models.ForeignKey(Case, models.PROTECT, related_name="notes")
-    actor = models.CharField(max_length=200)
-    text = models.TextField()
-    created_at = models.DateTimeField()
+    case = models.ForeignKey(Case, models.PROTECT, related_name="notes", verbose_name=_("case"))
+    actor = models.CharField(_("by"), max_length=200)
+    text = models.TextField(_("text"))
+    created_at = models.DateTimeField(_("time"))
 
     class Meta:
+        verbose_name = _("note")
+        verbose_name_plural = _("notes")
         triggers = [append_only()]
 
     def __str__(self) -> str:

@@ -5,6 +5,7 @@ from datetime import datetime
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import F, Q
+from django.utils.translation import gettext_lazy as _
 from django_fsm import FSMField, FSMModelMixin, transition
 
 from billing.models.base import index_when_set, never_deleted
@@ -15,41 +16,57 @@ from config.core.ids import id_field
 
 
 class ApprovalKind(models.TextChoices):
-    REFUND = "refund"
-    REFUND_AND_CANCEL = "refund_and_cancel"
+    REFUND = "refund", _("Refund")
+    REFUND_AND_CANCEL = "refund_and_cancel", _("Refund and cancel")
     # Cancelling refunds a paid period that has not begun.
-    CANCEL = "cancel"
-    CANCEL_NOW = "cancel_now"
+    CANCEL = "cancel", _("Cancel at the end of the period")
+    CANCEL_NOW = "cancel_now", _("Cancel now")
 
 
 class ApprovalStatus(models.TextChoices):
-    PENDING = "pending"
-    APPROVED = "approved"
-    REJECTED = "rejected"
+    PENDING = "pending", _("Awaiting approval")
+    APPROVED = "approved", _("Approved")
+    REJECTED = "rejected", _("Rejected")
 
 
 class RefundApproval(FSMModelMixin, models.Model):
     """A refund above the limit. Nothing happens until a second person agrees."""
 
     id = id_field("apr")
-    kind = models.CharField(max_length=20, choices=ApprovalKind)
+    kind = models.CharField(_("kind"), max_length=20, choices=ApprovalKind)
     status = FSMField(
-        max_length=10, choices=ApprovalStatus, default=ApprovalStatus.PENDING, protected=True
+        max_length=10,
+        choices=ApprovalStatus,
+        default=ApprovalStatus.PENDING,
+        protected=True,
+        verbose_name=_("status"),
     )
-    customer = models.ForeignKey(Customer, models.PROTECT, related_name="+")
+    customer = models.ForeignKey(
+        Customer, models.PROTECT, related_name="+", verbose_name=_("customer")
+    )
     subscription = models.ForeignKey(
-        Subscription, models.PROTECT, null=True, blank=True, related_name="+", db_index=False
+        Subscription,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="+",
+        db_index=False,
+        verbose_name=_("subscription"),
     )
-    bill = models.ForeignKey(Bill, models.PROTECT, null=True, blank=True, related_name="+")
+    bill = models.ForeignKey(
+        Bill, models.PROTECT, null=True, blank=True, related_name="+", verbose_name=_("bill")
+    )
     # All that it would refund.
-    amount = models.PositiveBigIntegerField()
-    reason = models.TextField()
-    asked_by = models.CharField(max_length=200)
-    created_at = models.DateTimeField()
-    decided_by = models.CharField(max_length=200, blank=True)
-    decided_at = models.DateTimeField(null=True, blank=True)
+    amount = models.PositiveBigIntegerField(_("amount"))
+    reason = models.TextField(_("reason"))
+    asked_by = models.CharField(_("asked by"), max_length=200)
+    created_at = models.DateTimeField(_("time"))
+    decided_by = models.CharField(_("decided by"), max_length=200, blank=True)
+    decided_at = models.DateTimeField(_("decided"), null=True, blank=True)
 
     class Meta:
+        verbose_name = _("refund approval")
+        verbose_name_plural = _("refund approvals")
         constraints = [
             models.CheckConstraint(
                 condition=~Q(status=ApprovalStatus.APPROVED) | ~Q(decided_by=F("asked_by")),
@@ -74,26 +91,28 @@ class RefundApproval(FSMModelMixin, models.Model):
 
 
 class BulkKind(models.TextChoices):
-    QUERY = "query"
-    RETRY = "retry"
+    QUERY = "query", _("Bulk query")
+    RETRY = "retry", _("Bulk retry")
 
 
 class BulkJob(models.Model):
     """A staff action on many bills, which a worker carries out in order."""
 
     id = id_field("job")
-    kind = models.CharField(max_length=5, choices=BulkKind)
+    kind = models.CharField(_("kind"), max_length=5, choices=BulkKind)
     bill_ids = ArrayField(models.TextField())
-    total = models.PositiveIntegerField()
-    done = models.PositiveIntegerField(default=0)
+    total = models.PositiveIntegerField(_("total"))
+    done = models.PositiveIntegerField(_("done"), default=0)
     # Their state did not allow it, or it failed.
-    skipped = models.PositiveIntegerField(default=0)
-    reason = models.TextField()
-    actor = models.CharField(max_length=200)
-    created_at = models.DateTimeField()
-    next_action_at = models.DateTimeField(null=True, blank=True)
+    skipped = models.PositiveIntegerField(_("skipped"), default=0)
+    reason = models.TextField(_("reason"))
+    actor = models.CharField(_("by"), max_length=200)
+    created_at = models.DateTimeField(_("time"))
+    next_action_at = models.DateTimeField(_("next check"), null=True, blank=True)
 
     class Meta:
+        verbose_name = _("bulk job")
+        verbose_name_plural = _("bulk jobs")
         indexes = [index_when_set("next_action_at", "bulk_job_due")]
 
     def __str__(self) -> str:

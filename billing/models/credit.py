@@ -2,6 +2,8 @@ from datetime import datetime
 
 from django.db import models
 from django.db.models import F, Q
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from billing.models.base import append_only, frozen, never_deleted
 from billing.models.bill import Bill
@@ -16,18 +18,24 @@ class CreditLot(models.Model):
     """The credit that one paid bill bought."""
 
     id = id_field("lot")
-    customer = models.ForeignKey(Customer, models.PROTECT, related_name="credit_lots")
-    bill = models.OneToOneField(Bill, models.PROTECT, related_name="credit_lot")
-    amount = models.PositiveBigIntegerField()
-    currency = models.CharField(max_length=3)
+    customer = models.ForeignKey(
+        Customer, models.PROTECT, related_name="credit_lots", verbose_name=_("customer")
+    )
+    bill = models.OneToOneField(
+        Bill, models.PROTECT, related_name="credit_lot", verbose_name=_("bill")
+    )
+    amount = models.PositiveBigIntegerField(_("amount"))
+    currency = models.CharField(_("currency"), max_length=3)
     # The sum of its entries.
-    remaining = models.PositiveBigIntegerField(default=0)
+    remaining = models.PositiveBigIntegerField(_("remaining"), default=0)
     # Taken out for its bill's refunds, those under way too.
-    refunded = models.PositiveBigIntegerField(default=0)
-    expires_at = models.DateTimeField(null=True, blank=True)
-    created_at = models.DateTimeField()
+    refunded = models.PositiveBigIntegerField(_("amount refunded"), default=0)
+    expires_at = models.DateTimeField(_("expires"), null=True, blank=True)
+    created_at = models.DateTimeField(_("time"))
 
     class Meta:
+        verbose_name = _("credit")
+        verbose_name_plural = _("prepaid credit")
         constraints = [
             models.CheckConstraint(
                 condition=Q(remaining__lte=F("amount") - F("refunded")), name="lot_within_amount"
@@ -44,33 +52,40 @@ class CreditLot(models.Model):
 
 
 class CreditMove(models.TextChoices):
-    BOUGHT = "bought"
-    SPENT = "spent"
+    BOUGHT = "bought", pgettext_lazy("credit move", "Bought")
+    SPENT = "spent", _("Spent")
     # A bill that it paid was refunded.
-    RETURNED = "returned"
-    REFUNDED = "refunded"
+    RETURNED = "returned", pgettext_lazy("credit move", "Returned")
+    REFUNDED = "refunded", _("Refunded")
     # That refund failed.
-    RESTORED = "restored"
-    EXPIRED = "expired"
+    RESTORED = "restored", _("Refund failed, restored")
+    EXPIRED = "expired", _("Expired")
 
 
 class CreditEntry(models.Model):
     """One line of the credit ledger."""
 
     id = id_field("cre")
-    customer = models.ForeignKey(Customer, models.PROTECT, related_name="credit_entries")
-    lot = models.ForeignKey(CreditLot, models.PROTECT, related_name="entries")
-    kind = models.CharField(max_length=10, choices=CreditMove)
+    customer = models.ForeignKey(
+        Customer, models.PROTECT, related_name="credit_entries", verbose_name=_("customer")
+    )
+    lot = models.ForeignKey(
+        CreditLot, models.PROTECT, related_name="entries", verbose_name=_("credit")
+    )
+    kind = models.CharField(_("kind"), max_length=10, choices=CreditMove)
     # Negative when it lowers the balance.
-    amount = models.BigIntegerField()
-    currency = models.CharField(max_length=3)
+    amount = models.BigIntegerField(_("amount"))
+    currency = models.CharField(_("currency"), max_length=3)
     # The bill that it paid, or else the lot's own.
-    bill = models.ForeignKey(Bill, models.PROTECT, related_name="credit_entries")
-    actor = models.CharField(max_length=200)
-    created_at = models.DateTimeField()
+    bill = models.ForeignKey(
+        Bill, models.PROTECT, related_name="credit_entries", verbose_name=_("bill")
+    )
+    actor = models.CharField(_("by"), max_length=200)
+    created_at = models.DateTimeField(_("time"))
 
     class Meta:
-        verbose_name_plural = "credit entries"
+        verbose_name = _("credit entry")
+        verbose_name_plural = _("credit ledger")
         triggers = [append_only()]
 
     def __str__(self) -> str:

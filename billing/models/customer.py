@@ -1,4 +1,5 @@
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 from config.core.ids import IdFactory, KeyField
 from notifications.models import Recipient
@@ -7,12 +8,18 @@ from notifications.models import Recipient
 class Customer(models.Model):
     """The id is the product's own user id. Personal data lives on the recipient."""
 
-    id = KeyField(primary_key=True)
-    recipient = models.OneToOneField(Recipient, models.PROTECT, related_name="+")
-    cohort = models.CharField(max_length=50, blank=True)
+    id = KeyField(_("customer ID"), primary_key=True)
+    recipient = models.OneToOneField(
+        Recipient, models.PROTECT, related_name="+", verbose_name=_("contact details")
+    )
+    cohort = models.CharField(_("cohort"), max_length=50, blank=True)
     # Sorts by age, which the caller's ids do not.
     sequence = KeyField(unique=True, default=IdFactory("seq"), editable=False)
-    created_at = models.DateTimeField()
+    created_at = models.DateTimeField(_("customer since"))
+
+    class Meta:
+        verbose_name = _("customer")
+        verbose_name_plural = _("customers")
 
     def __str__(self) -> str:
         return self.id

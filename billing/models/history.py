@@ -1,4 +1,5 @@
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 from billing.models.base import append_only, index_when_filled
 from config.core.ids import KeyField
@@ -11,23 +12,24 @@ BY_STAFF = models.Q(action__startswith=STAFF_ACT)
 class History(models.Model):
     """One transition or act. It names records by id alone, so writing it takes no lock."""
 
-    at = models.DateTimeField()
+    at = models.DateTimeField(_("time"))
     # The record's type, a dot, and the transition's or act's name, such as `bill.mark_paid`.
-    action = models.CharField(max_length=60)
-    record_id = KeyField()
-    customer_id = KeyField(blank=True)
-    subscription_id = KeyField(blank=True)
-    bill_id = KeyField(blank=True)
-    source = models.CharField(max_length=20, blank=True)
-    target = models.CharField(max_length=20, blank=True)
-    actor = models.CharField(max_length=200)
-    reason = models.TextField(blank=True)
-    request_id = KeyField(blank=True)
+    action = models.CharField(_("action"), max_length=60)
+    record_id = KeyField(_("record"))
+    customer_id = KeyField(_("customer"), blank=True)
+    subscription_id = KeyField(_("subscription"), blank=True)
+    bill_id = KeyField(_("bill"), blank=True)
+    source = models.CharField(_("old status"), max_length=20, blank=True)
+    target = models.CharField(_("new status"), max_length=20, blank=True)
+    actor = models.CharField(_("by"), max_length=200)
+    reason = models.TextField(_("reason"), blank=True)
+    request_id = KeyField(_("request id"), blank=True)
     # The channel message that caused it.
-    message_id = KeyField(blank=True)
+    message_id = KeyField(_("channel message"), blank=True)
 
     class Meta:
-        verbose_name_plural = "history"
+        verbose_name = _("staff action")
+        verbose_name_plural = _("audit log")
         indexes = [
             # A bill's or subscription's timeline is found within its customer's.
             models.Index(fields=["customer_id"], name="history_customer"),

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
 
 from billing.models.base import index_when_set, never_deleted
 from billing.models.customer import Customer
@@ -35,6 +36,17 @@ class ManagedPayer(models.Model):
         return self.payer_no
 
 
+class MandateStatus(models.TextChoices):
+    """A managed subscription's status at the channel."""
+
+    INCOMPLETE = "INCOMPLETE", _("Awaiting payment")
+    INCOMPLETE_EXPIRED = "INCOMPLETE_EXPIRED", _("Expired unpaid")
+    TRIALING = "TRIALING", _("On trial")
+    ACTIVE = "ACTIVE", _("Active")
+    PAST_DUE = "PAST_DUE", _("Past due")
+    CANCELED = "CANCELED", _("Cancelled")
+
+
 class Mandate(models.Model):
     """One subscription at the channel. Each checkout link has one, and at most one serves.
 
@@ -42,16 +54,20 @@ class Mandate(models.Model):
     """
 
     id = id_field("man")
-    subscription = models.ForeignKey(Subscription, models.PROTECT, related_name="mandates")
-    customer = models.ForeignKey(Customer, models.PROTECT, related_name="+", db_index=False)
-    serves = models.BooleanField(default=False)
+    subscription = models.ForeignKey(
+        Subscription, models.PROTECT, related_name="mandates", verbose_name=_("subscription")
+    )
+    customer = models.ForeignKey(
+        Customer, models.PROTECT, related_name="+", db_index=False, verbose_name=_("customer")
+    )
+    serves = models.BooleanField(_("in use"), default=False)
 
     # The channel's last word. All is empty until we know that it created one.
-    channel_no = KeyField(blank=True)
-    status = models.CharField(max_length=30, blank=True)
-    period_end = models.DateTimeField(null=True, blank=True)
-    grace_ends_at = models.DateTimeField(null=True, blank=True)
-    cancel_at_period_end = models.BooleanField(default=False)
+    channel_no = KeyField(_("number at the channel"), blank=True)
+    status = models.CharField(_("status"), max_length=30, choices=MandateStatus, blank=True)
+    period_end = models.DateTimeField(_("period end"), null=True, blank=True)
+    grace_ends_at = models.DateTimeField(_("grace ends"), null=True, blank=True)
+    cancel_at_period_end = models.BooleanField(_("cancels at period end"), default=False)
     item_no = KeyField(blank=True)
     renewal_price_no = KeyField(blank=True)
 
@@ -66,12 +82,14 @@ class Mandate(models.Model):
     # Rises with every piece of news, so that an answer obtained before it is not applied.
     version = models.PositiveIntegerField(default=0)
     # Rounds since the two sides were last seen to agree, and when that was.
-    tries = models.PositiveIntegerField(default=0)
+    tries = models.PositiveIntegerField(_("tries"), default=0)
     agreed_at = models.DateTimeField()
-    next_action_at = models.DateTimeField(null=True, blank=True)
-    created_at = models.DateTimeField()
+    next_action_at = models.DateTimeField(_("next check"), null=True, blank=True)
+    created_at = models.DateTimeField(_("time"))
 
     class Meta:
+        verbose_name = _("managed subscription")
+        verbose_name_plural = _("managed subscriptions")
         constraints = [
             models.UniqueConstraint(
                 fields=["subscription"], condition=Q(serves=True), name="one_serving_mandate"

@@ -1,5 +1,6 @@
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
 
 from billing.models.base import frozen, never_deleted
 from billing.models.plan import Plan
@@ -11,18 +12,24 @@ class UsagePrice(models.Model):
     """What a plan charges for one meter beyond its allowance. A new price retires the last."""
 
     id = id_field("price")
-    plan = models.ForeignKey(Plan, models.PROTECT, related_name="usage_prices")
-    meter = KeyField()
+    plan = models.ForeignKey(
+        Plan, models.PROTECT, related_name="usage_prices", verbose_name=_("plan")
+    )
+    meter = KeyField(_("meter"))
     # Each has `up_to`, null in the last, and `unit_amount`: minor units as a decimal string.
-    tiers = models.JSONField()
+    tiers = models.JSONField(_("prices"))
     # The most that a period's usage may cost.
-    spending_cap = models.PositiveBigIntegerField(null=True, blank=True)
+    spending_cap = models.PositiveBigIntegerField(_("spending cap"), null=True, blank=True)
     # This many unbilled units are billed before the period ends.
-    bill_after_units = models.PositiveBigIntegerField(null=True, blank=True)
-    created_at = models.DateTimeField()
-    retired_at = models.DateTimeField(null=True, blank=True)
+    bill_after_units = models.PositiveBigIntegerField(
+        _("bill early after (units)"), null=True, blank=True
+    )
+    created_at = models.DateTimeField(_("time"))
+    retired_at = models.DateTimeField(_("retired"), null=True, blank=True)
 
     class Meta:
+        verbose_name = _("usage price")
+        verbose_name_plural = _("usage prices")
         constraints = [
             models.UniqueConstraint(
                 fields=["plan", "meter"], condition=Q(retired_at=None), name="one_price_a_meter"

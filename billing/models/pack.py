@@ -1,5 +1,6 @@
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
 
 from billing.models.agreement import Agreement
 from billing.models.base import frozen, index_when_set, never_deleted
@@ -11,17 +12,19 @@ class Pack(models.Model):
     """Quota that is sold apart from any plan. Other terms make another pack."""
 
     id = id_field("pack")
-    code = KeyField(unique=True)
-    name = models.CharField(max_length=100)
-    amount = models.PositiveBigIntegerField()
-    currency = models.CharField(max_length=3, default="CNY")
-    allowances = models.JSONField()
+    code = KeyField(_("code"), unique=True)
+    name = models.CharField(_("name"), max_length=100)
+    amount = models.PositiveBigIntegerField(_("amount"))
+    currency = models.CharField(_("currency"), max_length=3, default="CNY")
+    allowances = models.JSONField(_("allowances"))
     # Counted from the payment. None never expires.
-    valid_days = models.PositiveSmallIntegerField(null=True, blank=True)
-    on_sale = models.BooleanField(default=True)
-    created_at = models.DateTimeField()
+    valid_days = models.PositiveSmallIntegerField(_("valid for (days)"), null=True, blank=True)
+    on_sale = models.BooleanField(_("on sale"), default=True)
+    created_at = models.DateTimeField(_("time"))
 
     class Meta:
+        verbose_name = _("pack")
+        verbose_name_plural = _("packs")
         triggers = [frozen("code", "amount", "currency", "allowances", "valid_days")]
 
     def __str__(self) -> str:
@@ -32,20 +35,28 @@ class TopUp(models.Model):
     """A standing order to buy a pack, or credit, whenever a balance runs low."""
 
     id = id_field("top")
-    customer = models.ForeignKey(Customer, models.PROTECT, related_name="top_ups")
-    agreement = models.OneToOneField(Agreement, models.PROTECT, related_name="top_up")
+    customer = models.ForeignKey(
+        Customer, models.PROTECT, related_name="top_ups", verbose_name=_("customer")
+    )
+    agreement = models.OneToOneField(
+        Agreement, models.PROTECT, related_name="top_up", verbose_name=_("agreement")
+    )
     # With no pack, the meter is blank, and it buys credit when credit runs low.
-    pack = models.ForeignKey(Pack, models.PROTECT, null=True, blank=True, related_name="top_ups")
-    meter = KeyField(blank=True)
-    threshold = models.PositiveBigIntegerField()
-    amount = models.PositiveBigIntegerField()
-    currency = models.CharField(max_length=3)
-    monthly_limit = models.PositiveBigIntegerField()
-    next_action_at = models.DateTimeField(null=True, blank=True)
-    created_at = models.DateTimeField()
-    ended_at = models.DateTimeField(null=True, blank=True)
+    pack = models.ForeignKey(
+        Pack, models.PROTECT, null=True, blank=True, related_name="top_ups", verbose_name=_("pack")
+    )
+    meter = KeyField(_("meter"), blank=True)
+    threshold = models.PositiveBigIntegerField(_("tops up below"))
+    amount = models.PositiveBigIntegerField(_("amount"))
+    currency = models.CharField(_("currency"), max_length=3)
+    monthly_limit = models.PositiveBigIntegerField(_("monthly limit"))
+    next_action_at = models.DateTimeField(_("next check"), null=True, blank=True)
+    created_at = models.DateTimeField(_("time"))
+    ended_at = models.DateTimeField(_("ended"), null=True, blank=True)
 
     class Meta:
+        verbose_name = _("top-up")
+        verbose_name_plural = _("automatic top-ups")
         constraints = [
             models.UniqueConstraint(
                 fields=["customer", "meter"], condition=Q(ended_at=None), name="one_top_up_a_meter"

@@ -1,24 +1,26 @@
 from datetime import datetime
 
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 from django_fsm import FSMField, transition
 
 from billing.models.base import Record, frozen, index_when_set, never_deleted
 from billing.models.bill import Bill
+from billing.models.channel import ChannelName
 from billing.models.customer import Customer
 from config.core.ids import KeyField, id_field
 
 
 class PaidRequestStatus(models.TextChoices):
-    CHALLENGED = "challenged"
-    EXPIRED = "expired"
-    PAID = "paid"
+    CHALLENGED = "challenged", _("Price quoted")
+    EXPIRED = "expired", _("Expired")
+    PAID = "paid", _("Paid")
     # Its proof was honoured, and the product is doing the work.
-    REDEEMED = "redeemed"
-    FULFILLED = "fulfilled"
+    REDEEMED = "redeemed", _("Being delivered")
+    FULFILLED = "fulfilled", _("Delivered")
     # The channel has been told of the fulfilment.
-    CONFIRMED = "confirmed"
-    REFUNDED = "refunded"
+    CONFIRMED = "confirmed", _("Confirmed")
+    REFUNDED = "refunded", _("Refunded")
 
 
 S = PaidRequestStatus
@@ -30,26 +32,35 @@ class PaidRequest(Record):
     """One HTTP 402 challenge. Most are never paid, so its bill comes only with the money."""
 
     id = id_field("preq")
-    status = FSMField(choices=S, default=S.CHALLENGED, protected=True)
-    customer = models.ForeignKey(Customer, models.PROTECT, related_name="+")
-    channel = models.CharField(max_length=30)
-    order_no = KeyField(unique=True)
-    resource = models.CharField(max_length=255)
-    description = models.CharField(max_length=200)
-    amount = models.PositiveBigIntegerField()
-    currency = models.CharField(max_length=3)
-    expires_at = models.DateTimeField()
+    status = FSMField(choices=S, default=S.CHALLENGED, protected=True, verbose_name=_("status"))
+    customer = models.ForeignKey(
+        Customer, models.PROTECT, related_name="+", verbose_name=_("customer")
+    )
+    channel = models.CharField(_("channel"), max_length=30, choices=ChannelName)
+    order_no = KeyField(_("order number"), unique=True)
+    resource = models.CharField(_("resource"), max_length=255)
+    description = models.CharField(_("description"), max_length=200)
+    amount = models.PositiveBigIntegerField(_("amount"))
+    currency = models.CharField(_("currency"), max_length=3)
+    expires_at = models.DateTimeField(_("expires"))
 
     bill = models.OneToOneField(
-        Bill, models.PROTECT, null=True, blank=True, related_name="paid_request"
+        Bill,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="paid_request",
+        verbose_name=_("bill"),
     )
-    trade_no = KeyField(blank=True)
-    fulfilled_at = models.DateTimeField(null=True, blank=True)
-    tries = models.PositiveIntegerField(default=0)
-    next_action_at = models.DateTimeField(null=True, blank=True)
-    created_at = models.DateTimeField()
+    trade_no = KeyField(_("Alipay trade number"), blank=True)
+    fulfilled_at = models.DateTimeField(_("delivered"), null=True, blank=True)
+    tries = models.PositiveIntegerField(_("tries"), default=0)
+    next_action_at = models.DateTimeField(_("next check"), null=True, blank=True)
+    created_at = models.DateTimeField(_("time"))
 
     class Meta:
+        verbose_name = _("paid request")
+        verbose_name_plural = _("paid requests (402)")
         indexes = [index_when_set("next_action_at", "paid_request_due")]
         triggers = [never_deleted(), frozen("order_no", "resource", "amount", "currency")]
 

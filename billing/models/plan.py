@@ -1,42 +1,54 @@
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
 
 from billing.models.base import frozen
+from billing.models.channel import ChannelName
 from config.core.ids import KeyField, id_field
+from entitlements.models import Refill
 
 
 class Interval(models.TextChoices):
-    DAY = "day"
-    MONTH = "month"
-    YEAR = "year"
+    DAY = "day", _("Day")
+    MONTH = "month", _("Month")
+    YEAR = "year", _("Year")
 
 
 class Plan(models.Model):
     id = id_field("plan")
-    code = KeyField(unique=True)
-    name = models.CharField(max_length=100)
+    code = KeyField(_("code"), unique=True)
+    name = models.CharField(_("name"), max_length=100)
     # What new subscribers pay. Each subscription keeps its own price.
-    amount = models.PositiveBigIntegerField()
-    currency = models.CharField(max_length=3)
-    interval = models.CharField(max_length=5, choices=Interval)
-    interval_count = models.PositiveSmallIntegerField(default=1)
+    amount = models.PositiveBigIntegerField(_("amount"))
+    currency = models.CharField(_("currency"), max_length=3)
+    interval = models.CharField(_("billing interval"), max_length=5, choices=Interval)
+    interval_count = models.PositiveSmallIntegerField(
+        _("days, months or years per period"), default=1
+    )
     # The quantity of each meter that a period grants.
-    allowances = models.JSONField(default=dict, blank=True)
+    allowances = models.JSONField(_("allowances"), default=dict, blank=True)
     # Grants the allowances afresh each day, week or month of the period.
-    refill = models.CharField(max_length=5, blank=True)
+    refill = models.CharField(_("quota refills"), max_length=5, choices=Refill, blank=True)
     # The resource codes it permits. Empty permits all.
-    resources = ArrayField(models.CharField(max_length=255), default=list, blank=True)
-    channel = models.CharField(max_length=30, default="alipay")
-    group = KeyField(default="default")
-    trial_days = models.PositiveSmallIntegerField(default=0)
-    intro_amount = models.PositiveBigIntegerField(null=True, blank=True)
-    on_sale = models.BooleanField(default=True)
+    resources = ArrayField(
+        models.CharField(max_length=255),
+        default=list,
+        blank=True,
+        verbose_name=_("allowed models and tools"),
+    )
+    channel = models.CharField(_("channel"), max_length=30, choices=ChannelName, default="alipay")
+    group = KeyField(_("group"), default="default")
+    trial_days = models.PositiveSmallIntegerField(_("trial days"), default=0)
+    intro_amount = models.PositiveBigIntegerField(_("first-period price"), null=True, blank=True)
+    on_sale = models.BooleanField(_("on sale"), default=True)
     # Customers can switch to it by themselves.
-    in_portal = models.BooleanField(default=False)
-    created_at = models.DateTimeField()
+    in_portal = models.BooleanField(_("offered in the portal"), default=False)
+    created_at = models.DateTimeField(_("time"))
 
     class Meta:
+        verbose_name = _("plan")
+        verbose_name_plural = _("plans")
         constraints = [
             models.CheckConstraint(condition=Q(interval_count__gt=0), name="plan_has_length")
         ]

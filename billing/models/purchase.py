@@ -2,6 +2,7 @@ from datetime import datetime
 
 from django.db import models
 from django.db.models import F, Q
+from django.utils.translation import gettext_lazy as _
 from django_fsm import FSMField, transition
 
 from billing.models.agent import Agent
@@ -13,19 +14,19 @@ from config.core.ids import KeyField, id_field
 
 class PurchaseStatus(models.TextChoices):
     # Budget is held, and the final price is not known yet.
-    RESERVED = "reserved"
-    NEEDS_APPROVAL = "needs_approval"
-    AWAITING_PAYMENT = "awaiting_payment"
-    PAID = "paid"
+    RESERVED = "reserved", _("Reserved")
+    NEEDS_APPROVAL = "needs_approval", _("Needs approval")
+    AWAITING_PAYMENT = "awaiting_payment", _("Awaiting payment")
+    PAID = "paid", _("Paid")
     # The agent has taken its one outside call.
-    STARTED = "started"
-    COMPLETED = "completed"
+    STARTED = "started", _("Started")
+    COMPLETED = "completed", _("Completed")
     # The call failed or was given up, and the money is not back yet.
-    REFUNDING = "refunding"
-    REFUNDED = "refunded"
-    DECLINED = "declined"
-    EXPIRED = "expired"
-    CANCELED = "canceled"
+    REFUNDING = "refunding", _("Refunding")
+    REFUNDED = "refunded", _("Refunded")
+    DECLINED = "declined", _("Declined")
+    EXPIRED = "expired", _("Expired")
+    CANCELED = "canceled", _("Cancelled")
 
 
 S = PurchaseStatus
@@ -45,31 +46,37 @@ class Purchase(Record):
     )
 
     id = id_field("pur")
-    agent = models.ForeignKey(Agent, models.PROTECT, related_name="purchases", db_index=False)
-    customer = models.ForeignKey(Customer, models.PROTECT, related_name="purchases")
-    status = FSMField(choices=S, default=S.RESERVED, protected=True)
+    agent = models.ForeignKey(
+        Agent, models.PROTECT, related_name="purchases", db_index=False, verbose_name=_("agent")
+    )
+    customer = models.ForeignKey(
+        Customer, models.PROTECT, related_name="purchases", verbose_name=_("customer")
+    )
+    status = FSMField(choices=S, default=S.RESERVED, protected=True, verbose_name=_("status"))
     # The caller's Idempotency-Key.
     key = KeyField(blank=True)
-    merchant = models.CharField(max_length=100)
-    purpose = models.CharField(max_length=100)
-    currency = models.CharField(max_length=3)
+    merchant = models.CharField(_("merchant"), max_length=100)
+    purpose = models.CharField(_("purpose"), max_length=100)
+    currency = models.CharField(_("currency"), max_length=3)
     # What was first asked for, what is held or paid now, and the most that may be paid.
-    estimate = models.PositiveBigIntegerField()
-    amount = models.PositiveBigIntegerField()
-    approved_amount = models.PositiveBigIntegerField(default=0)
+    estimate = models.PositiveBigIntegerField(_("estimate"))
+    amount = models.PositiveBigIntegerField(_("amount"))
+    approved_amount = models.PositiveBigIntegerField(_("approved amount"), default=0)
     price_is_final = models.BooleanField(default=True)
     # The day whose budget it holds, and that budget when it last took from it.
-    day = models.DateField()
-    daily_limit = models.PositiveBigIntegerField()
+    day = models.DateField(_("day"))
+    daily_limit = models.PositiveBigIntegerField(_("daily limit"))
     bill = models.OneToOneField(
-        Bill, models.PROTECT, null=True, blank=True, related_name="purchase"
+        Bill, models.PROTECT, null=True, blank=True, related_name="purchase", verbose_name=_("bill")
     )
     # When the wait for an answer, a final price or the call's outcome is over.
-    expires_at = models.DateTimeField(null=True, blank=True)
-    created_at = models.DateTimeField()
-    started_at = models.DateTimeField(null=True, blank=True)
+    expires_at = models.DateTimeField(_("expires"), null=True, blank=True)
+    created_at = models.DateTimeField(_("time"))
+    started_at = models.DateTimeField(_("start time"), null=True, blank=True)
 
     class Meta:
+        verbose_name = _("purchase")
+        verbose_name_plural = _("agent purchases")
         constraints = [
             models.UniqueConstraint(
                 fields=["agent", "key"], condition=~Q(key=""), name="purchase_key"

@@ -1,4 +1,5 @@
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 from billing.models.attempt import Attempt
 from billing.models.base import index_when_set, never_deleted
@@ -7,34 +8,36 @@ from config.core.ids import KeyField, id_field
 
 
 class RunSource(models.TextChoices):
-    DOWNLOAD = "download"
-    FILE = "file"
+    DOWNLOAD = "download", _("Downloaded")
+    FILE = "file", _("Uploaded")
     # The channel has no statement, because nothing happened.
-    EMPTY = "empty"
+    EMPTY = "empty", _("No statement")
 
 
 class ReconciliationRun(models.Model):
     """One comparison of a day's statement with our records. Totals are the statement's, in fen."""
 
     id = id_field("run")
-    day = models.DateField(db_index=True)
-    source = models.CharField(max_length=10, choices=RunSource)
-    actor = models.CharField(max_length=200)
-    created_at = models.DateTimeField()
+    day = models.DateField(_("day"), db_index=True)
+    source = models.CharField(_("source"), max_length=10, choices=RunSource)
+    actor = models.CharField(_("by"), max_length=200)
+    created_at = models.DateTimeField(_("time"))
 
-    payment_count = models.PositiveIntegerField(default=0)
-    gross = models.PositiveBigIntegerField(default=0)
-    refund_count = models.PositiveIntegerField(default=0)
-    refunds = models.PositiveBigIntegerField(default=0)
-    fees = models.BigIntegerField(default=0)
+    payment_count = models.PositiveIntegerField(_("payments"), default=0)
+    gross = models.PositiveBigIntegerField(_("received"), default=0)
+    refund_count = models.PositiveIntegerField(_("refunds made"), default=0)
+    refunds = models.PositiveBigIntegerField(_("total refunded"), default=0)
+    fees = models.BigIntegerField(_("fees"), default=0)
     # Other products' rows on the same account. No total includes them.
-    foreign_count = models.PositiveIntegerField(default=0)
-    matched = models.PositiveIntegerField(default=0)
-    repaired = models.PositiveIntegerField(default=0)
-    unresolved = models.PositiveIntegerField(default=0)
-    repeated_notifications = models.PositiveIntegerField(default=0)
+    foreign_count = models.PositiveIntegerField(_("other products' rows"), default=0)
+    matched = models.PositiveIntegerField(_("matched"), default=0)
+    repaired = models.PositiveIntegerField(_("repaired"), default=0)
+    unresolved = models.PositiveIntegerField(_("unresolved"), default=0)
+    repeated_notifications = models.PositiveIntegerField(_("repeated notifications"), default=0)
 
     class Meta:
+        verbose_name = _("reconciliation")
+        verbose_name_plural = _("reconciliations")
         triggers = [never_deleted()]
 
     def __str__(self) -> str:
@@ -46,20 +49,29 @@ class ReconciliationRun(models.Model):
 
 
 class Difference(models.Model):
-    run = models.ForeignKey(ReconciliationRun, models.PROTECT, related_name="differences")
-    kind = models.CharField(max_length=30, choices=CaseKind)
+    run = models.ForeignKey(
+        ReconciliationRun,
+        models.PROTECT,
+        related_name="differences",
+        verbose_name=_("reconciliation"),
+    )
+    kind = models.CharField(_("kind"), max_length=30, choices=CaseKind)
     # With the kind, it names the case.
-    subject = KeyField(db_index=True)
-    order_no = KeyField(blank=True)
-    trade_no = KeyField(blank=True)
-    refund_no = KeyField(blank=True)
-    customer_id = KeyField(blank=True)
-    bill_id = KeyField(blank=True)
+    subject = KeyField(_("about"), db_index=True)
+    order_no = KeyField(_("order number"), blank=True)
+    trade_no = KeyField(_("Alipay trade number"), blank=True)
+    refund_no = KeyField(_("refund number"), blank=True)
+    customer_id = KeyField(_("customer"), blank=True)
+    bill_id = KeyField(_("bill"), blank=True)
     # What the statement says, and what we had recorded.
-    stated_amount = models.PositiveBigIntegerField(null=True, blank=True)
-    recorded_amount = models.PositiveBigIntegerField(null=True, blank=True)
-    detail = models.CharField(max_length=600)
-    repaired = models.BooleanField(default=False)
+    stated_amount = models.PositiveBigIntegerField(_("on the statement"), null=True, blank=True)
+    recorded_amount = models.PositiveBigIntegerField(_("in our records"), null=True, blank=True)
+    detail = models.CharField(_("details"), max_length=600)
+    repaired = models.BooleanField(_("repaired"), default=False)
+
+    class Meta:
+        verbose_name = _("difference")
+        verbose_name_plural = _("differences")
 
     def __str__(self) -> str:
         return f"{self.kind} {self.subject}"
@@ -81,12 +93,14 @@ class Sighting(models.Model):
 class StatementDay(models.Model):
     """The daily job's progress. A day is done once it has no next action."""
 
-    day = models.DateField(primary_key=True)
-    tries = models.PositiveIntegerField(default=0)
-    problem = models.TextField(blank=True)
-    next_action_at = models.DateTimeField(null=True, blank=True)
+    day = models.DateField(_("day"), primary_key=True)
+    tries = models.PositiveIntegerField(_("tries"), default=0)
+    problem = models.TextField(_("problem"), blank=True)
+    next_action_at = models.DateTimeField(_("next check"), null=True, blank=True)
 
     class Meta:
+        verbose_name = _("statement day")
+        verbose_name_plural = _("statement downloads")
         indexes = [index_when_set("next_action_at", "statement_due")]
 
     def __str__(self) -> str:
@@ -98,16 +112,18 @@ class MonthlyClose(models.Model):
 
     id = id_field("close")
     # Its first day.
-    month = models.DateField(db_index=True)
-    actor = models.CharField(max_length=200)
-    created_at = models.DateTimeField()
+    month = models.DateField(_("month"), db_index=True)
+    actor = models.CharField(_("by"), max_length=200)
+    created_at = models.DateTimeField(_("time"))
     # For each currency, each figure in minor units.
-    figures = models.JSONField()
+    figures = models.JSONField(_("figures"))
     # Fees are unknown for these.
-    days_not_reconciled = models.JSONField(default=list, blank=True)
-    open_differences = models.PositiveIntegerField(default=0)
+    days_not_reconciled = models.JSONField(_("days not reconciled"), default=list, blank=True)
+    open_differences = models.PositiveIntegerField(_("open differences"), default=0)
 
     class Meta:
+        verbose_name = _("monthly close")
+        verbose_name_plural = _("monthly closes")
         triggers = [never_deleted()]
 
     def __str__(self) -> str:

@@ -2,6 +2,8 @@ from datetime import datetime
 
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 from django_fsm import FSMField, transition
 
 from billing.models.attempt import Attempt
@@ -11,20 +13,20 @@ from config.core.ids import KeyField, id_field
 
 
 class RefundStatus(models.TextChoices):
-    REQUESTED = "requested"
-    PROCESSING = "processing"
-    UNKNOWN = "unknown"
-    SUCCEEDED = "succeeded"
-    FAILED = "failed"
+    REQUESTED = "requested", _("Requested")
+    PROCESSING = "processing", pgettext_lazy("refund status", "In progress")
+    UNKNOWN = "unknown", _("Outcome unknown")
+    SUCCEEDED = "succeeded", _("Succeeded")
+    FAILED = "failed", _("Failed")
 
 
 class RefundCause(models.TextChoices):
-    REQUESTED = "requested"
-    SURPLUS = "surplus"
-    CANCELLATION = "cancellation"
-    PLAN_CHANGE = "plan_change"
+    REQUESTED = "requested", _("On request")
+    SURPLUS = "surplus", _("Extra payment returned")
+    CANCELLATION = "cancellation", _("Cancellation")
+    PLAN_CHANGE = "plan_change", _("Plan change")
     # Made at the channel, such as in its own console.
-    CHANNEL = "channel"
+    CHANNEL = "channel", _("By the channel")
 
 
 S = RefundStatus
@@ -40,27 +42,33 @@ class Refund(Record):
     EVENT_FIELDS = ("id", "bill_id", "status", "amount", "currency", "cause")
 
     id = id_field("ref")
-    refund_no = KeyField(unique=True)
-    bill = models.ForeignKey(Bill, models.PROTECT, related_name="refunds")
-    attempt = models.ForeignKey(Attempt, models.PROTECT, related_name="refunds")
-    status = FSMField(choices=S, default=S.REQUESTED, protected=True)
-    amount = models.PositiveBigIntegerField()
-    currency = models.CharField(max_length=3)
-    cause = models.CharField(max_length=15, choices=RefundCause, default=RefundCause.REQUESTED)
-    reason = models.TextField(blank=True)
-    actor = models.CharField(max_length=200)
+    refund_no = KeyField(_("refund number"), unique=True)
+    bill = models.ForeignKey(Bill, models.PROTECT, related_name="refunds", verbose_name=_("bill"))
+    attempt = models.ForeignKey(
+        Attempt, models.PROTECT, related_name="refunds", verbose_name=_("payment")
+    )
+    status = FSMField(choices=S, default=S.REQUESTED, protected=True, verbose_name=_("status"))
+    amount = models.PositiveBigIntegerField(_("amount"))
+    currency = models.CharField(_("currency"), max_length=3)
+    cause = models.CharField(
+        _("cause"), max_length=15, choices=RefundCause, default=RefundCause.REQUESTED
+    )
+    reason = models.TextField(_("reason"), blank=True)
+    actor = models.CharField(_("by"), max_length=200)
     # The channel's own number for a refund that we did not make.
-    channel_refund_no = KeyField(blank=True)
+    channel_refund_no = KeyField(_("channel's refund number"), blank=True)
 
-    sends = models.PositiveIntegerField(default=0)
+    sends = models.PositiveIntegerField(_("times sent"), default=0)
     # The next call sends it; otherwise it asks what became of it.
     send_next = models.BooleanField(default=True)
-    error_code = models.CharField(max_length=255, blank=True)
-    next_action_at = models.DateTimeField(null=True, blank=True)
-    created_at = models.DateTimeField()
-    refunded_at = models.DateTimeField(null=True, blank=True)
+    error_code = models.CharField(_("error code"), max_length=255, blank=True)
+    next_action_at = models.DateTimeField(_("next check"), null=True, blank=True)
+    created_at = models.DateTimeField(_("time"))
+    refunded_at = models.DateTimeField(_("refunded"), null=True, blank=True)
 
     class Meta:
+        verbose_name = _("refund")
+        verbose_name_plural = _("refunds")
         constraints = [
             models.CheckConstraint(condition=Q(amount__gt=0), name="refund_is_positive"),
             models.CheckConstraint(

@@ -2,35 +2,39 @@ from datetime import datetime
 
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 from django_fsm import FSMField, transition
 
 from billing.models.base import Record, index_when_set, never_deleted
+from billing.models.channel import ChannelName, ClientType
 from billing.models.customer import Customer
 from billing.models.plan import Plan
 from config.core.ids import KeyField, id_field
+from entitlements.models import Tier
 
 
 class SubscriptionStatus(models.TextChoices):
-    PENDING = "pending"
-    TRIALING = "trialing"
-    ACTIVE = "active"
-    PAST_DUE = "past_due"
-    SUSPENDED = "suspended"
-    CANCELED = "canceled"
+    PENDING = "pending", _("Awaiting payment")
+    TRIALING = "trialing", _("On trial")
+    ACTIVE = "active", _("Active")
+    PAST_DUE = "past_due", _("Past due")
+    SUSPENDED = "suspended", pgettext_lazy("subscription status", "Suspended")
+    CANCELED = "canceled", _("Cancelled")
 
 
 class Origin(models.TextChoices):
-    CHECKOUT = "checkout"
-    ADOPTED = "adopted"
-    IMPORTED = "imported"
+    CHECKOUT = "checkout", _("Checkout")
+    ADOPTED = "adopted", _("Taken over")
+    IMPORTED = "imported", _("Imported")
 
 
 class Hold(models.TextChoices):
     """Why nothing is demanded of a subscription."""
 
-    IMPORT = "import"
+    IMPORT = "import", _("Imported, not yet released")
     # The agreement's next date is later than ours: the period may have been collected elsewhere.
-    DATE_AHEAD = "date_ahead"
+    DATE_AHEAD = "date_ahead", _("May be collected elsewhere")
 
 
 S = SubscriptionStatus
@@ -48,38 +52,44 @@ class Subscription(Record):
     EVENT_FIELDS = ("id", "customer_id", "plan_id", "status", "tier", "paid_through", "ends_at")
 
     id = id_field("sub")
-    customer = models.ForeignKey(Customer, models.PROTECT, related_name="subscriptions")
-    status = FSMField(choices=S, default=S.PENDING, protected=True)
-    origin = models.CharField(max_length=10, choices=Origin, default=Origin.CHECKOUT)
-    group = KeyField()
-    channel = models.CharField(max_length=30)
-    currency = models.CharField(max_length=3)
+    customer = models.ForeignKey(
+        Customer, models.PROTECT, related_name="subscriptions", verbose_name=_("customer")
+    )
+    status = FSMField(choices=S, default=S.PENDING, protected=True, verbose_name=_("status"))
+    origin = models.CharField(_("origin"), max_length=10, choices=Origin, default=Origin.CHECKOUT)
+    group = KeyField(_("group"))
+    channel = models.CharField(_("channel"), max_length=30, choices=ChannelName)
+    currency = models.CharField(_("currency"), max_length=3)
     # The current period's plan and price, and those of the next bill.
-    plan = models.ForeignKey(Plan, models.PROTECT, related_name="subscriptions")
-    amount = models.PositiveBigIntegerField()
-    renewal_plan = models.ForeignKey(Plan, models.PROTECT, related_name="+", db_index=False)
-    renewal_amount = models.PositiveBigIntegerField()
+    plan = models.ForeignKey(
+        Plan, models.PROTECT, related_name="subscriptions", verbose_name=_("plan")
+    )
+    amount = models.PositiveBigIntegerField(_("amount"))
+    renewal_plan = models.ForeignKey(
+        Plan, models.PROTECT, related_name="+", db_index=False, verbose_name=_("renewal plan")
+    )
+    renewal_amount = models.PositiveBigIntegerField(_("renewal price"))
     # The latest change of price, by plan id, which outlasts a change of plan that is taken back.
     own_price = models.JSONField(default=dict, blank=True)
     # The price of its first paid period, if that differs.
-    intro_amount = models.PositiveBigIntegerField(null=True, blank=True)
+    intro_amount = models.PositiveBigIntegerField(_("first-period price"), null=True, blank=True)
 
     anchor = models.DateTimeField()
     # The latest period that was paid for and has begun.
-    current_period_start = models.DateTimeField()
-    current_period_end = models.DateTimeField()
-    paid_through = models.DateTimeField(null=True, blank=True)
-    trial_ends_at = models.DateTimeField(null=True, blank=True)
-    cancel_at_period_end = models.BooleanField(default=False)
-    canceled_at = models.DateTimeField(null=True, blank=True)
-    ends_at = models.DateTimeField(null=True, blank=True)
+    current_period_start = models.DateTimeField(_("period start"))
+    current_period_end = models.DateTimeField(_("period end"))
+    paid_through = models.DateTimeField(_("paid through"), null=True, blank=True)
+    trial_ends_at = models.DateTimeField(_("trial ends"), null=True, blank=True)
+    cancel_at_period_end = models.BooleanField(_("cancels at period end"), default=False)
+    canceled_at = models.DateTimeField(_("cancellation time"), null=True, blank=True)
+    ends_at = models.DateTimeField(_("ends"), null=True, blank=True)
 
     # The tier last announced, and when service stops unless a bill is paid. The gate decides.
-    tier = models.CharField(max_length=10, default="none")
-    suspends_at = models.DateTimeField(null=True, blank=True)
+    tier = models.CharField(_("tier"), max_length=10, choices=Tier, default="none")
+    suspends_at = models.DateTimeField(_("stops if unpaid"), null=True, blank=True)
     # Grace given by staff.
-    grace_until = models.DateTimeField(null=True, blank=True)
-    hold = models.CharField(max_length=10, choices=Hold, blank=True)
+    grace_until = models.DateTimeField(_("grace extended to"), null=True, blank=True)
+    hold = models.CharField(_("on hold"), max_length=10, choices=Hold, blank=True)
     # The period that starts at this time is paid by link, whatever the agreement allows.
     link_only_from = models.DateTimeField(null=True, blank=True)
 
@@ -88,14 +98,16 @@ class Subscription(Record):
     # When the system it came from gave notice of the next charge.
     notified_at = models.DateTimeField(null=True, blank=True)
 
-    client = models.CharField(max_length=3, default="web")
+    client = models.CharField(_("client"), max_length=3, choices=ClientType, default="web")
     return_url = models.URLField(max_length=2000, blank=True)
     # When the next bill is issued, and when anything else changes with time.
-    renew_at = models.DateTimeField(null=True, blank=True)
-    next_action_at = models.DateTimeField(null=True, blank=True)
-    created_at = models.DateTimeField()
+    renew_at = models.DateTimeField(_("next bill"), null=True, blank=True)
+    next_action_at = models.DateTimeField(_("next check"), null=True, blank=True)
+    created_at = models.DateTimeField(_("time"))
 
     class Meta:
+        verbose_name = _("subscription")
+        verbose_name_plural = _("subscriptions")
         constraints = [
             models.UniqueConstraint(
                 fields=["customer", "group"],

@@ -2,6 +2,8 @@ from datetime import datetime
 
 from django.db import models
 from django.db.models import F, Q
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 from django_fsm import RETURN_VALUE, FSMField, transition
 
 from billing.models.base import Record, frozen, never_deleted
@@ -11,14 +13,14 @@ from config.core.ids import KeyField, id_field
 
 
 class TaxInvoiceStatus(models.TextChoices):
-    REQUESTED = "requested"
+    REQUESTED = "requested", _("Requested")
     # The merchant could not issue it as asked. The customer may correct the request.
-    REJECTED = "rejected"
+    REJECTED = "rejected", _("Rejected")
     # The bill was refunded in full first.
-    WITHDRAWN = "withdrawn"
-    ISSUED = "issued"
-    REVERSAL_REQUESTED = "reversal_requested"
-    REVERSED = "reversed"
+    WITHDRAWN = "withdrawn", _("Withdrawn")
+    ISSUED = "issued", _("Issued")
+    REVERSAL_REQUESTED = "reversal_requested", _("To be reversed")
+    REVERSED = "reversed", _("Reversed")
 
 
 S = TaxInvoiceStatus
@@ -39,27 +41,33 @@ class TaxInvoice(Record):
     )
 
     id = id_field("tax")
-    bill = models.OneToOneField(Bill, models.PROTECT, related_name="tax_invoice")
-    customer = models.ForeignKey(Customer, models.PROTECT, related_name="tax_invoices")
-    status = FSMField(choices=S, default=S.REQUESTED, protected=True)
-    title = models.CharField(max_length=100)
+    bill = models.OneToOneField(
+        Bill, models.PROTECT, related_name="tax_invoice", verbose_name=_("bill")
+    )
+    customer = models.ForeignKey(
+        Customer, models.PROTECT, related_name="tax_invoices", verbose_name=_("customer")
+    )
+    status = FSMField(choices=S, default=S.REQUESTED, protected=True, verbose_name=_("status"))
+    title = models.CharField(_("made out to"), max_length=100)
     # Empty for a person.
-    tax_number = models.CharField(max_length=20, blank=True)
+    tax_number = models.CharField(_("tax number"), max_length=20, blank=True)
     # What had been paid and not refunded when it was asked for.
-    amount = models.PositiveBigIntegerField()
-    currency = models.CharField(max_length=3)
-    rejection = models.CharField(max_length=500, blank=True)
+    amount = models.PositiveBigIntegerField(_("amount"))
+    currency = models.CharField(_("currency"), max_length=3)
+    rejection = models.CharField(_("sent back because"), max_length=500, blank=True)
 
-    number = KeyField(blank=True)
-    url = models.URLField(max_length=2000, blank=True)
+    number = KeyField(_("invoice number"), blank=True)
+    url = models.URLField(_("address"), max_length=2000, blank=True)
     # Refunded since, and not yet covered by a red-letter invoice.
-    amount_to_reverse = models.PositiveBigIntegerField(default=0)
+    amount_to_reverse = models.PositiveBigIntegerField(_("to reverse"), default=0)
     # The amount of each red-letter invoice, by its number.
     reversals = models.JSONField(default=dict, blank=True)
-    created_at = models.DateTimeField()
-    issued_at = models.DateTimeField(null=True, blank=True)
+    created_at = models.DateTimeField(_("time"))
+    issued_at = models.DateTimeField(pgettext_lazy("tax invoice", "issued"), null=True, blank=True)
 
     class Meta:
+        verbose_name = _("tax invoice")
+        verbose_name_plural = _("tax invoices")
         constraints = [
             models.CheckConstraint(
                 condition=Q(amount_to_reverse__lte=F("amount")), name="reversal_within_invoice"

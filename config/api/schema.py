@@ -4,6 +4,7 @@ from functools import cache
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
+from django.utils import translation
 from django.views.decorators.http import require_safe
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.generators import SchemaGenerator
@@ -47,8 +48,20 @@ class BearerScheme(OpenApiAuthenticationExtension):
         return {"type": "http", "scheme": "bearer"}
 
 
+def _drop_field_labels(components: dict[str, Any]) -> None:
+    """Removes the console's labels from serializers' fields: client generators name types by them.
+
+    Only pydantic's components have a title of their own, and their fields have no labels.
+    """
+    for component in components.values():
+        if "title" not in component:
+            for field in component.get("properties", {}).values():
+                field.pop("title", None)
+
+
 def add_conventions(result: dict[str, Any], **_: Any) -> dict[str, Any]:
     result["components"].setdefault("schemas", {})["Error"] = ERROR
+    _drop_field_labels(result["components"]["schemas"])
     for operations in result["paths"].values():
         for method, operation in operations.items():
             operation["responses"]["4XX"] = REFUSAL
@@ -59,6 +72,7 @@ def add_conventions(result: dict[str, Any], **_: Any) -> dict[str, Any]:
 
 
 @cache
+@translation.override("en")
 def _document() -> bytes:
     schema = SchemaGenerator().get_schema(public=True)
     return bytes(OpenApiJsonRenderer().render(schema, renderer_context={}))

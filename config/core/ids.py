@@ -33,4 +33,4 @@ class KeyField(models.CharField[str, str]):
 
 
 def id_field(prefix: str) -> KeyField:
-    return KeyField(primary_key=True, default=IdFactory(prefix), editable=False)
+    return KeyField("ID", primary_key=True, default=IdFactory(prefix), editable=False)

@@ -3,6 +3,7 @@ import string
 
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from config.core.ids import KeyField, id_field
 
@@ -40,22 +41,26 @@ class TestClock(models.Model):
 
 
 class Scope(models.TextChoices):
-    ALL = "all"
-    BILLING = "billing"
-    GATE = "gate"
-    READ = "read"
-    AGENT = "agent"
+    ALL = "all", _("Everything")
+    BILLING = "billing", _("Billing calls")
+    GATE = "gate", _("Gate calls")
+    READ = "read", _("Read only")
+    AGENT = "agent", _("One agent")
 
 
 class ApiKey(models.Model):
     id = id_field("key")
-    name = models.CharField(max_length=KEY_NAME_LENGTH)
+    name = models.CharField(_("name"), max_length=KEY_NAME_LENGTH)
     digest = KeyField(unique=True, editable=False)
-    scope = models.CharField(max_length=10, choices=Scope, default=Scope.ALL)
+    scope = models.CharField(_("scope"), max_length=10, choices=Scope, default=Scope.ALL)
     # The one record that a narrow key acts for, such as an agent.
-    subject = KeyField(blank=True)
-    created_at = models.DateTimeField(default=timezone.now)
-    revoked_at = models.DateTimeField(null=True, blank=True)
+    subject = KeyField(_("about"), blank=True)
+    created_at = models.DateTimeField(_("time"), default=timezone.now)
+    revoked_at = models.DateTimeField(_("revoked"), null=True, blank=True)
+
+    class Meta:
+        verbose_name = _("API key")
+        verbose_name_plural = _("API keys")
 
     def __str__(self) -> str:
         return self.name

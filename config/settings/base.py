@@ -6,7 +6,7 @@ import django_stubs_ext
 
 from config.settings import environment
 from config.settings.environment import BASE_DIR, blaming, env
-from config.translations import compile_translations
+from config.translations import compile_translations, locale_folders
 
 django_stubs_ext.monkeypatch()
 
@@ -80,7 +80,7 @@ LANGUAGE_CODE = "zh-hans"
 LANGUAGES = [("zh-hans", "简体中文"), ("en", "English")]
 # A package keeps its translations beside its code.
 compile_translations(BASE_DIR)
-LOCALE_PATHS = sorted(BASE_DIR.glob("billing/*/locale"))
+LOCALE_PATHS = locale_folders(BASE_DIR)
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["config.api.auth.ApiKeyAuthentication"],

@@ -3,6 +3,8 @@ from datetime import UTC, datetime
 import pgtrigger
 from django.db import models
 from django.db.models import F, Q
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from config.core.ids import KeyField, id_field
 from entitlements.models.account import Account
@@ -11,22 +13,22 @@ NEVER = datetime(9000, 1, 1, tzinfo=UTC)
 
 
 class GrantKind(models.TextChoices):
-    PERIOD = "period"
-    UPGRADE = "upgrade"
-    EXTENSION = "extension"
-    TRIAL = "trial"
-    GOODWILL = "goodwill"
-    PACK = "pack"
+    PERIOD = "period", _("Subscription period")
+    UPGRADE = "upgrade", _("Upgrade")
+    EXTENSION = "extension", _("Postponement")
+    TRIAL = "trial", pgettext_lazy("grant kind", "Trial")
+    GOODWILL = "goodwill", _("Goodwill")
+    PACK = "pack", _("Pack")
     # Made by the gate, to follow a grant that refills.
-    REFILL = "refill"
+    REFILL = "refill", _("Refill")
     # Usage to be billed afterwards. Its quantity is the period's cap.
-    OVERAGE = "overage"
+    OVERAGE = "overage", _("Overage")
 
 
 class Refill(models.TextChoices):
-    DAY = "day"
-    WEEK = "week"
-    MONTH = "month"
+    DAY = "day", _("Day")
+    WEEK = "week", _("Week")
+    MONTH = "month", _("Month")
 
 
 class Grant(models.Model):
@@ -34,26 +36,28 @@ class Grant(models.Model):
 
     id = id_field("grt")
     key = KeyField(unique=True, max_length=600)
-    account = models.ForeignKey(Account, models.PROTECT, related_name="grants", db_index=False)
+    account = models.ForeignKey(
+        Account, models.PROTECT, related_name="grants", db_index=False, verbose_name=_("customer")
+    )
     # Blank for packs, which bypass tiers.
-    subscription_id = KeyField(blank=True)
-    kind = models.CharField(max_length=10, choices=GrantKind)
-    source = KeyField(db_index=True)
-    meter = KeyField()
-    quantity = models.BigIntegerField()
-    used = models.BigIntegerField(default=0)
-    held = models.BigIntegerField(default=0)
+    subscription_id = KeyField(_("subscription"), blank=True)
+    kind = models.CharField(_("kind"), max_length=10, choices=GrantKind)
+    source = KeyField(_("source"), db_index=True)
+    meter = KeyField(_("meter"))
+    quantity = models.BigIntegerField(_("quantity"))
+    used = models.BigIntegerField(_("used"), default=0)
+    held = models.BigIntegerField(_("held"), default=0)
     # Used before the grant came here, so not in the ledger.
     imported_used = models.BigIntegerField(default=0)
-    starts_at = models.DateTimeField()
-    ends_at = models.DateTimeField(null=True, blank=True)
+    starts_at = models.DateTimeField(_("starts"))
+    ends_at = models.DateTimeField(_("ends"), null=True, blank=True)
     # A period's grant outlives `ends_at` until the next one starts, so that it works in grace.
     lingers = models.BooleanField(default=False)
     usable_until = models.DateTimeField(default=NEVER)
-    withdrawn_at = models.DateTimeField(null=True, blank=True)
-    created_at = models.DateTimeField()
+    withdrawn_at = models.DateTimeField(_("withdrawn"), null=True, blank=True)
+    created_at = models.DateTimeField(_("time"))
 
-    refill = models.CharField(max_length=5, choices=Refill, blank=True)
+    refill = models.CharField(_("quota refills"), max_length=5, choices=Refill, blank=True)
     # Refills are counted from here. Differs from `starts_at` only for a refill.
     period_start = models.DateTimeField()
     refill_no = models.IntegerField(default=0)
@@ -65,6 +69,8 @@ class Grant(models.Model):
     bill_due_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
+        verbose_name = _("grant")
+        verbose_name_plural = _("quota grants")
         indexes = [
             models.Index(fields=["account", "usable_until"], name="grant_usable"),
             models.Index(

@@ -2,6 +2,9 @@ import pgtrigger
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.db.models import F, Q
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
+from django_stubs_ext import StrOrPromise
 
 from config.core.ids import KeyField, id_field
 
@@ -11,25 +14,34 @@ TEN_YEARS_IN_HOURS = 87_600
 class Tier(models.TextChoices):
     """Best first."""
 
-    ACTIVE = "active"
-    GRACE = "grace"
-    RESTRICTED = "restricted"
-    SUSPENDED = "suspended"
-    TERMINATED = "terminated"
-    NONE = "none"
+    ACTIVE = "active", pgettext_lazy("tier", "Active")
+    GRACE = "grace", _("Grace")
+    RESTRICTED = "restricted", _("Restricted")
+    SUSPENDED = "suspended", pgettext_lazy("tier", "Suspended")
+    TERMINATED = "terminated", _("Terminated")
+    NONE = "none", _("None")
 
 
-def limit(default: int | None = None) -> "models.PositiveIntegerField[int | None, int | None]":
+def limit(
+    verbose_name: StrOrPromise, default: int | None = None
+) -> "models.PositiveIntegerField[int | None, int | None]":
     return models.PositiveIntegerField(
-        null=True, blank=True, default=default, help_text="Empty: no limit. 0: not allowed."
+        verbose_name,
+        null=True,
+        blank=True,
+        default=default,
+        help_text=_("Empty: no limit. 0: not allowed."),
     )
 
 
-def hours_unpaid(default: int) -> "models.PositiveIntegerField[int, int]":
+def hours_unpaid(
+    verbose_name: StrOrPromise, default: int
+) -> "models.PositiveIntegerField[int, int]":
     return models.PositiveIntegerField(
+        verbose_name,
         default=default,
         validators=[MaxValueValidator(TEN_YEARS_IN_HOURS)],
-        help_text="Counted from the end of the paid period.",
+        help_text=_("Counted from the end of the paid period."),
     )
 
 
@@ -40,47 +52,55 @@ class TierPolicy(models.Model):
     """
 
     id = id_field("pol")
-    plan_code = KeyField(blank=True, default="")
-    cohort = KeyField(blank=True, default="")
+    plan_code = KeyField(_("plan"), blank=True, default="")
+    cohort = KeyField(_("cohort"), blank=True, default="")
 
-    restricted_after_hours = hours_unpaid(24)
-    suspended_after_hours = hours_unpaid(72)
-    terminated_after_hours = hours_unpaid(30 * 24)
+    restricted_after_hours = hours_unpaid(_("restricted after (hours)"), 24)
+    suspended_after_hours = hours_unpaid(_("suspended after (hours)"), 72)
+    terminated_after_hours = hours_unpaid(_("terminated after (hours)"), 30 * 24)
 
-    active_low_cost_calls_per_day = limit()
-    active_high_cost_calls_per_day = limit()
-    active_concurrent_tasks = limit()
-    active_batch_allowed = models.BooleanField(default=True)
+    active_low_cost_calls_per_day = limit(_("active: low-cost calls a day"))
+    active_high_cost_calls_per_day = limit(_("active: high-cost calls a day"))
+    active_concurrent_tasks = limit(_("active: concurrent tasks"))
+    active_batch_allowed = models.BooleanField(_("active: batch work allowed"), default=True)
 
-    grace_low_cost_calls_per_day = limit()
-    grace_high_cost_calls_per_day = limit(10)
-    grace_concurrent_tasks = limit()
-    grace_batch_allowed = models.BooleanField(default=True)
+    grace_low_cost_calls_per_day = limit(_("grace: low-cost calls a day"))
+    grace_high_cost_calls_per_day = limit(_("grace: high-cost calls a day"), 10)
+    grace_concurrent_tasks = limit(_("grace: concurrent tasks"))
+    grace_batch_allowed = models.BooleanField(_("grace: batch work allowed"), default=True)
 
-    restricted_low_cost_calls_per_day = limit()
-    restricted_high_cost_calls_per_day = limit(0)
-    restricted_concurrent_tasks = limit()
-    restricted_batch_allowed = models.BooleanField(default=False)
+    restricted_low_cost_calls_per_day = limit(_("restricted: low-cost calls a day"))
+    restricted_high_cost_calls_per_day = limit(_("restricted: high-cost calls a day"), 0)
+    restricted_concurrent_tasks = limit(_("restricted: concurrent tasks"))
+    restricted_batch_allowed = models.BooleanField(
+        _("restricted: batch work allowed"), default=False
+    )
 
     # After a suspension, concurrency starts here and doubles with each step.
     ramp_first_tasks = models.PositiveSmallIntegerField(
-        default=4, validators=[MinValueValidator(1)]
+        _("after suspension: first concurrency"), default=4, validators=[MinValueValidator(1)]
     )
     ramp_step_seconds = models.PositiveSmallIntegerField(
-        default=60, validators=[MinValueValidator(1)]
+        _("after suspension: doubles every (seconds)"),
+        default=60,
+        validators=[MinValueValidator(1)],
     )
-    ramp_steps = models.PositiveSmallIntegerField(default=5, validators=[MaxValueValidator(16)])
+    ramp_steps = models.PositiveSmallIntegerField(
+        _("after suspension: doublings"), default=5, validators=[MaxValueValidator(16)]
+    )
 
     class Meta:
-        verbose_name_plural = "tier policies"
+        verbose_name = _("tier policy")
+        verbose_name_plural = _("tier policies")
         constraints = [
             models.UniqueConstraint(fields=["plan_code", "cohort"], name="one_tier_policy"),
             models.CheckConstraint(
                 condition=Q(restricted_after_hours__lte=F("suspended_after_hours"))
                 & Q(suspended_after_hours__lte=F("terminated_after_hours")),
                 name="tiers_in_order",
-                violation_error_message="Restriction comes before suspension, and that before "
-                "termination.",
+                violation_error_message=_(
+                    "Restriction comes before suspension, and that before termination."
+                ),
             ),
         ]
         triggers = [

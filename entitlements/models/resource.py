@@ -3,68 +3,80 @@ from decimal import Decimal
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
+from django_stubs_ext import StrOrPromise
 
 from config.core.ids import KeyField
 
 
 class CostClass(models.TextChoices):
-    LOW = "low"
-    HIGH = "high"
+    LOW = "low", _("Low")
+    HIGH = "high", _("High")
 
 
 class Unit(models.TextChoices):
     """What is counted in a provider's `usage` object."""
 
-    TOKENS = "tokens"
-    IMAGES = "images"
-    CALLS = "calls"
+    TOKENS = "tokens", _("Tokens")
+    IMAGES = "images", _("Images")
+    CALLS = "calls", _("Calls")
 
 
-def rate(default: int = 1) -> "models.DecimalField[Decimal | int, Decimal]":
+def rate(
+    verbose_name: StrOrPromise, default: int = 1
+) -> "models.DecimalField[Decimal | int, Decimal]":
     return models.DecimalField(
+        verbose_name,
         max_digits=11,
         decimal_places=6,
         default=Decimal(default),
         validators=[MinValueValidator(Decimal(0))],
-        help_text="Units of the meter for each one used.",
+        help_text=_("Units of the meter for each one used."),
     )
 
 
-def cost() -> "models.PositiveBigIntegerField[int, int]":
+def cost(verbose_name: StrOrPromise) -> "models.PositiveBigIntegerField[int, int]":
     return models.PositiveBigIntegerField(
-        default=0, help_text="What the provider charges for a million, in minor units."
+        verbose_name,
+        default=0,
+        help_text=_("What the provider charges for a million, in minor units."),
     )
 
 
 class Resource(models.Model):
     """A model or a tool."""
 
-    code = KeyField(primary_key=True)
-    meter = KeyField()
-    cost_class = models.CharField(max_length=4, choices=CostClass)
-    unit = models.CharField(max_length=6, choices=Unit, default=Unit.TOKENS)
+    code = KeyField(_("code"), primary_key=True)
+    meter = KeyField(_("meter"))
+    cost_class = models.CharField(_("cost class"), max_length=4, choices=CostClass)
+    unit = models.CharField(_("unit"), max_length=6, choices=Unit, default=Unit.TOKENS)
     observe_only = models.BooleanField(
-        default=False, help_text="Admit every call, and record those that would be refused."
+        default=False, help_text=_("Admit every call, and record those that would be refused.")
     )
     low_balance_percent = models.PositiveSmallIntegerField(
-        default=10, validators=[MaxValueValidator(99)]
+        _("low balance below (%)"), default=10, validators=[MaxValueValidator(99)]
     )
 
-    input_rate = rate()
-    cached_rate = rate()
-    cache_write_rate = rate()
-    output_rate = rate()
-    tool_call_rate = rate(0)
+    input_rate = rate(_("units per input token"))
+    cached_rate = rate(_("units per cached token"))
+    cache_write_rate = rate(_("units per cache-write token"))
+    output_rate = rate(_("units per output token"))
+    tool_call_rate = rate(_("units per tool call"), 0)
     # For an image or a call.
-    unit_rate = rate()
+    unit_rate = rate(_("units per image or call"))
 
-    input_cost = cost()
-    cached_cost = cost()
-    output_cost = cost()
+    input_cost = cost(_("cost of a million input tokens (fen)"))
+    cached_cost = cost(_("cost of a million cached tokens (fen)"))
+    output_cost = cost(_("cost of a million output tokens (fen)"))
     # For images, calls, or a quantity reported without a `usage` object.
-    unit_cost = cost()
+    unit_cost = cost(_("cost of a million images or calls (fen)"))
 
-    created_at = models.DateTimeField(default=timezone.now)
+    created_at = models.DateTimeField(_("time"), default=timezone.now)
+
+    class Meta:
+        verbose_name = pgettext_lazy("model", "resource")
+        verbose_name_plural = _("models and tools")
 
     def __str__(self) -> str:
         return self.code

@@ -1,6 +1,7 @@
 import pgtrigger
 from django.db import models
 from django.db.models import F, Q
+from django.utils.translation import gettext_lazy as _
 
 from config.core.ids import KeyField, id_field
 from entitlements.models.policy import Tier
@@ -15,32 +16,33 @@ class UsageEntry(GateRecord):
 
     id = id_field("use")
     reservation_id = KeyField(blank=True)
-    meter = KeyField()
+    meter = KeyField(_("meter"))
     # The quantity, split: paid for in advance, to be billed, and neither.
-    covered = models.BigIntegerField()
-    billable = models.BigIntegerField()
-    uncovered = models.BigIntegerField()
+    covered = models.BigIntegerField(_("prepaid"))
+    billable = models.BigIntegerField(_("to be billed"))
+    uncovered = models.BigIntegerField(_("beyond the balance"))
     # Cached tokens are part of the input, and reasoning tokens part of the output.
-    input_tokens = models.BigIntegerField()
-    output_tokens = models.BigIntegerField()
-    cached_tokens = models.BigIntegerField()
-    cache_write_tokens = models.BigIntegerField()
-    reasoning_tokens = models.BigIntegerField()
-    images = models.BigIntegerField()
-    calls = models.IntegerField()
-    tool_calls = models.BigIntegerField()
-    provider_request_id = models.TextField(blank=True)
+    input_tokens = models.BigIntegerField(_("input tokens"))
+    output_tokens = models.BigIntegerField(_("output tokens"))
+    cached_tokens = models.BigIntegerField(_("cached tokens"))
+    cache_write_tokens = models.BigIntegerField(_("cache-write tokens"))
+    reasoning_tokens = models.BigIntegerField(_("reasoning tokens"))
+    images = models.BigIntegerField(_("images"))
+    calls = models.IntegerField(_("calls"))
+    tool_calls = models.BigIntegerField(_("tool calls"))
+    provider_request_id = models.TextField(_("provider's request id"), blank=True)
     # In minor units.
-    provider_cost = models.DecimalField(max_digits=40, decimal_places=6)
+    provider_cost = models.DecimalField(_("provider's cost (fen)"), max_digits=40, decimal_places=6)
     # The subscription and period it counts in, if any.
-    subscription_id = KeyField(blank=True)
-    period_start = models.DateTimeField(null=True, blank=True)
+    subscription_id = KeyField(_("subscription"), blank=True)
+    period_start = models.DateTimeField(_("period start"), null=True, blank=True)
     # For a reservation, when it was made.
-    occurred_at = models.DateTimeField()
+    occurred_at = models.DateTimeField(_("time"))
     recorded_at = models.DateTimeField()
 
     class Meta:
-        verbose_name_plural = "usage entries"
+        verbose_name = _("usage entry")
+        verbose_name_plural = _("usage")
         constraints = [
             models.UniqueConstraint(
                 fields=["account", "key"], name="usage_key", condition=~Q(key="")

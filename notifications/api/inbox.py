@@ -1,6 +1,7 @@
 from functools import cached_property
 from typing import Any
 
+import django_filters
 from django.db.models import QuerySet
 from rest_framework import generics, serializers
 
@@ -15,6 +16,7 @@ from notifications.wording.texts import default_text
 
 
 class NotificationSerializer(serializers.ModelSerializer[NoticeRecord]):
+    kind = serializers.CharField(max_length=50)
     subject = serializers.CharField(source="subject_id", help_text="Its bill or subscription.")
     body = serializers.SerializerMethodField()
     url = serializers.SerializerMethodField(help_text="A portal link. Null for read-only keys.")
@@ -42,13 +44,17 @@ class NotificationSerializer(serializers.ModelSerializer[NoticeRecord]):
         return not notice.is_true_at(self.context["now"])
 
 
+class InboxFilter(django_filters.FilterSet):
+    kind = django_filters.CharFilter()
+
+
 class InboxView(generics.ListAPIView[NoticeRecord]):
     """What a customer has been told, in their language."""
 
     scopes = (Scope.BILLING,)
     queryset = NoticeRecord.objects.none()
     serializer_class = NotificationSerializer
-    filterset_fields = ["kind"]
+    filterset_class = InboxFilter
 
     @cached_property
     def recipient(self) -> Recipient:

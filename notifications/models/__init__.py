@@ -8,7 +8,7 @@ from notifications.models.delivery import (
     WrongCode,
 )
 from notifications.models.event import EventRecord
-from notifications.models.notice import NoticeRecord, Wording
+from notifications.models.notice import NoticeKind, NoticeRecord, Wording
 from notifications.models.recipient import Recipient
 from notifications.models.webhook import WebhookAttempt, WebhookDelivery, WebhookEndpoint
 
@@ -17,6 +17,7 @@ __all__ = [
     "Delivery",
     "DeliveryStatus",
     "EventRecord",
+    "NoticeKind",
     "NoticeRecord",
     "Recipient",
     "ShortLink",

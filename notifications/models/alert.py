@@ -1,4 +1,5 @@
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 from config.core.ids import KeyField, id_field
 
@@ -8,9 +9,13 @@ class Alert(models.Model):
 
     id = id_field("alt")
     key = KeyField(unique=True, max_length=600)
-    subject = models.TextField()
-    body = models.TextField(blank=True)
-    created_at = models.DateTimeField()
+    subject = models.TextField(_("about"))
+    body = models.TextField(_("body"), blank=True)
+    created_at = models.DateTimeField(_("time"))
+
+    class Meta:
+        verbose_name = _("alert")
+        verbose_name_plural = _("staff alerts")
 
     def __str__(self) -> str:
         return self.subject

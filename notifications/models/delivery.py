@@ -1,5 +1,6 @@
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
 
 from config.core.ids import KeyField, id_field
 from notifications.models.alert import Alert
@@ -7,27 +8,29 @@ from notifications.models.notice import NoticeRecord
 
 
 class Transport(models.TextChoices):
-    EMAIL = "email"
-    SMS = "sms", "SMS"
+    EMAIL = "email", _("Email")
+    SMS = "sms", _("SMS")
 
 
 class DeliveryStatus(models.TextChoices):
-    PENDING = "pending"
-    SENT = "sent"
-    SKIPPED = "skipped"
-    FAILED = "failed"
+    PENDING = "pending", _("Queued")
+    SENT = "sent", _("Sent")
+    SKIPPED = "skipped", _("Skipped")
+    FAILED = "failed", _("Failed")
 
 
 class Outgoing(models.Model):
     """What mail, SMS and webhooks share: tried until sent, refused or out of tries."""
 
-    status = models.CharField(max_length=10, choices=DeliveryStatus, default=DeliveryStatus.PENDING)
-    attempt_count = models.PositiveSmallIntegerField(default=0)
-    next_attempt_at = models.DateTimeField(null=True, blank=True)
+    status = models.CharField(
+        _("status"), max_length=10, choices=DeliveryStatus, default=DeliveryStatus.PENDING
+    )
+    attempt_count = models.PositiveSmallIntegerField(_("tries"), default=0)
+    next_attempt_at = models.DateTimeField(_("next try"), null=True, blank=True)
     # Why it was skipped, or how the last try went wrong.
-    detail = models.CharField(max_length=300, blank=True)
-    created_at = models.DateTimeField()
-    sent_at = models.DateTimeField(null=True, blank=True)
+    detail = models.CharField(_("details"), max_length=300, blank=True)
+    created_at = models.DateTimeField(_("time"))
+    sent_at = models.DateTimeField(_("sent"), null=True, blank=True)
 
     class Meta:
         abstract = True
@@ -38,20 +41,31 @@ class Delivery(Outgoing):
 
     id = id_field("dlv")
     notice = models.ForeignKey(
-        NoticeRecord, models.CASCADE, null=True, blank=True, related_name="deliveries"
+        NoticeRecord,
+        models.CASCADE,
+        null=True,
+        blank=True,
+        related_name="deliveries",
+        verbose_name=_("notice"),
     )
     alert = models.ForeignKey(
-        Alert, models.CASCADE, null=True, blank=True, related_name="deliveries"
+        Alert,
+        models.CASCADE,
+        null=True,
+        blank=True,
+        related_name="deliveries",
+        verbose_name=_("alert"),
     )
-    transport = models.CharField(max_length=10, choices=Transport)
-    address = models.CharField(max_length=254, blank=True)
+    transport = models.CharField(_("route"), max_length=10, choices=Transport)
+    address = models.CharField(_("address"), max_length=254, blank=True)
     # To a billing contact. Otherwise it follows the customer's own address if that changes.
-    is_copy = models.BooleanField(default=False)
+    is_copy = models.BooleanField(_("copy to a billing contact"), default=False)
     # Wall time of a try that may have got through. The provider is asked before another.
     unconfirmed_since = models.DateTimeField(null=True, blank=True)
 
     class Meta:
-        verbose_name_plural = "deliveries"
+        verbose_name = _("delivery")
+        verbose_name_plural = _("deliveries")
         indexes = [
             models.Index(
                 fields=["transport", "next_attempt_at"],

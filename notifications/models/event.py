@@ -3,6 +3,7 @@ from typing import Any
 from django.db import models
 from django.db.models import Q
 from django.utils.timezone import localtime
+from django.utils.translation import gettext_lazy as _
 
 from config.core.ids import KeyField, id_field
 
@@ -11,16 +12,17 @@ class EventRecord(models.Model):
     """A fact for the product's backend."""
 
     id = id_field("evt")
-    type = models.CharField(max_length=100)
-    customer_id = KeyField(blank=True)
-    data = models.JSONField(default=dict)
+    type = models.CharField(_("event"), max_length=100)
+    customer_id = KeyField(_("customer"), blank=True)
+    data = models.JSONField(_("data"), default=dict)
     key = KeyField(blank=True, max_length=600)
-    created_at = models.DateTimeField()
+    created_at = models.DateTimeField(_("time"))
     # Given after the commit, so no event ever appears behind one that a reader has seen.
     sequence = models.BigIntegerField(null=True, blank=True)
 
     class Meta:
-        verbose_name = "event"
+        verbose_name = _("event")
+        verbose_name_plural = _("events")
         constraints = [
             models.UniqueConstraint(fields=["key"], name="event_key", condition=~Q(key="")),
             models.UniqueConstraint(

@@ -1,15 +1,51 @@
+from collections.abc import Sequence
 from datetime import datetime
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
+from django_stubs_ext import StrOrPromise
 
 from config.core.ids import KeyField, id_field
 from notifications.models.recipient import Recipient
-from notifications.wording.catalog import TRUE_UNTIL, notice_kinds
+from notifications.wording.catalog import TRUE_UNTIL
 from notifications.wording.texts import problem_with
 from notifications.wording.variables import read_time
+
+
+class NoticeKind(models.TextChoices):
+    """Each has its text in `notifications/wording`."""
+
+    RENEWAL_UPCOMING = "renewal_upcoming", _("Upcoming charge")
+    RENEWAL_DUE = "renewal_due", _("Renewal to pay")
+    PAYMENT_REMINDER = "payment_reminder", _("Payment reminder")
+    PRICE_CHANGE = "price_change", _("Price change")
+    RENEWAL_POSTPONED = "renewal_postponed", _("Renewal postponed")
+    PAYMENT_FAILED = "payment_failed", _("Payment failed")
+    PAYMENT_FAILED_AGAIN = "payment_failed_again", _("Payment failed again")
+    PAYMENT_FAILED_FINAL = "payment_failed_final", _("Charging has stopped")
+    TIER_CHANGED = "tier_changed", _("Service level changed")
+    PAYMENT_RECOVERED = "payment_recovered", _("Payment recovered")
+    RECEIPT = "receipt", pgettext_lazy("notice kind", "Receipt")
+    REFUND = "refund", _("Refund")
+    AGREEMENT_NEEDED = "agreement_needed", _("Please sign again")
+    SUBSCRIPTION_CANCELED = "subscription_canceled", _("Subscription cancelled")
+    PLAN_CHANGED = "plan_changed", _("Plan changed")
+    PAY_LINK = "pay_link", _("Pay link")
+    PORTAL_LINK = "portal_link", _("Portal link")
+    PURCHASE_NEEDS_APPROVAL = "purchase_needs_approval", _("Purchase needs approval")
+    AGENT_PAUSED = "agent_paused", _("Agent paused")
+    OVERAGE_FROZEN = "overage_frozen", _("Extra usage frozen")
+    TOPUP_LIMIT_REACHED = "topup_limit_reached", _("Top-up limit reached")
+    TAX_INVOICE_ISSUED = "tax_invoice_issued", _("Tax invoice issued")
+
+
+def kind_choices() -> Sequence[tuple[str, StrOrPromise]]:
+    """A callable, so that a new kind of notice needs no migration."""
+    return NoticeKind.choices
 
 
 class NoticeRecord(models.Model):
@@ -18,25 +54,30 @@ class NoticeRecord(models.Model):
     id = id_field("ntc")
     # No constraint, so that queueing never locks or waits for a recipient.
     recipient = models.ForeignKey(
-        Recipient, models.DO_NOTHING, related_name="notices", db_constraint=False
+        Recipient,
+        models.DO_NOTHING,
+        related_name="notices",
+        db_constraint=False,
+        verbose_name=_("customer"),
     )
-    kind = models.CharField(max_length=50)
+    kind = models.CharField(_("kind"), max_length=50, choices=kind_choices)
     key = KeyField(unique=True, max_length=600)
     topic = KeyField(blank=True, max_length=600)
-    subject_id = KeyField(blank=True, db_index=True)
+    subject_id = KeyField(_("about"), blank=True, db_index=True)
     values = models.JSONField(default=dict)
-    created_at = models.DateTimeField()
+    created_at = models.DateTimeField(_("time"))
     # Set while the notice waits in the outbox.
     due_at = models.DateTimeField(null=True, blank=True)
     # When it reached the inbox, with the wording below.
-    posted_at = models.DateTimeField(null=True, blank=True)
-    title = models.TextField(blank=True)
-    body = models.TextField(blank=True)
+    posted_at = models.DateTimeField(_("reached the inbox"), null=True, blank=True)
+    title = models.TextField(_("title"), blank=True)
+    body = models.TextField(_("body"), blank=True)
     # When it stopped being true. Nothing more is sent after that.
-    withdrawn_at = models.DateTimeField(null=True, blank=True)
+    withdrawn_at = models.DateTimeField(_("withdrawn"), null=True, blank=True)
 
     class Meta:
-        verbose_name = "notice"
+        verbose_name = pgettext_lazy("model", "notice")
+        verbose_name_plural = _("customer notices")
         indexes = [
             models.Index(fields=["due_at"], name="notice_due", condition=Q(due_at__isnull=False)),
             models.Index(
@@ -54,23 +95,21 @@ class NoticeRecord(models.Model):
         return not (self.withdrawn_at or (until and self.created_at < until <= now))
 
 
-def kind_choices() -> list[tuple[str, str]]:
-    return [(kind, kind) for kind in notice_kinds()]
-
-
 class Wording(models.Model):
     """The staff's own text for one notice in one language. A blank field means the default."""
 
-    kind = models.CharField(max_length=50, choices=kind_choices)
-    locale = models.CharField(max_length=10, choices=settings.LANGUAGES)
-    title = models.CharField(max_length=200, blank=True)
-    body = models.TextField(max_length=5000, blank=True)
+    kind = models.CharField(_("kind"), max_length=50, choices=kind_choices)
+    locale = models.CharField(_("language"), max_length=10, choices=settings.LANGUAGES)
+    title = models.CharField(_("title"), max_length=200, blank=True)
+    body = models.TextField(_("body"), max_length=5000, blank=True)
     # Aliyun sends only templates it has approved, so without a code no SMS goes out.
-    sms_template_code = models.CharField(max_length=50, blank=True)
+    sms_template_code = models.CharField(_("SMS template code"), max_length=50, blank=True)
     # The approved text. Its ${variables} decide which values are sent.
-    sms_text = models.TextField(max_length=500, blank=True)
+    sms_text = models.TextField(_("SMS text"), max_length=500, blank=True)
 
     class Meta:
+        verbose_name = _("wording")
+        verbose_name_plural = _("notice wording")
         constraints = [models.UniqueConstraint(fields=["kind", "locale"], name="one_wording")]
 
     def __str__(self) -> str:

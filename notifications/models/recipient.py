@@ -2,6 +2,8 @@ from django.conf import settings
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models.functions import Right, Upper
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from config.core.ids import KeyField
 
@@ -16,18 +18,24 @@ PHONE_TAIL = Right(
 class Recipient(models.Model):
     """How to reach a customer. It shares the customer's id and holds all their personal data."""
 
-    id = KeyField(primary_key=True)
-    name = models.CharField(max_length=255, blank=True)
-    email = models.EmailField(blank=True, db_index=True)
-    phone = models.CharField(max_length=32, blank=True, db_index=True)
-    locale = models.CharField(max_length=10, choices=settings.LANGUAGES, default="zh-hans")
-    email_consent = models.BooleanField(default=True)
-    sms_consent = models.BooleanField(default=True)
+    id = KeyField("ID", primary_key=True)
+    name = models.CharField(pgettext_lazy("recipient", "name"), max_length=255, blank=True)
+    email = models.EmailField(_("email"), blank=True, db_index=True)
+    phone = models.CharField(_("phone"), max_length=32, blank=True, db_index=True)
+    locale = models.CharField(
+        _("language"), max_length=10, choices=settings.LANGUAGES, default="zh-hans"
+    )
+    email_consent = models.BooleanField(_("accepts email"), default=True)
+    sms_consent = models.BooleanField(_("accepts SMS"), default=True)
     # Further addresses, such as a company's finance team, that get a copy of each mail.
-    billing_contacts = ArrayField(models.EmailField(), default=list, blank=True)
-    erased_at = models.DateTimeField(null=True, blank=True, editable=False)
+    billing_contacts = ArrayField(
+        models.EmailField(), default=list, blank=True, verbose_name=_("billing contacts")
+    )
+    erased_at = models.DateTimeField(_("erased"), null=True, blank=True, editable=False)
 
     class Meta:
+        verbose_name = _("contact details")
+        verbose_name_plural = _("contact details")
         indexes = [
             models.Index(Upper("email"), name="recipient_email_any_case"),
             models.Index(PHONE_TAIL, name="recipient_phone_tail"),

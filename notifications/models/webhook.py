@@ -6,6 +6,8 @@ from fnmatch import fnmatchcase
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from config.core.ids import id_field
 from notifications.models.delivery import Outgoing
@@ -18,16 +20,25 @@ def new_secret() -> str:
 
 class WebhookEndpoint(models.Model):
     id = id_field("whe")
-    url = models.CharField(max_length=2000)
-    description = models.CharField(max_length=255, blank=True)
+    url = models.CharField(_("address"), max_length=2000)
+    description = models.CharField(_("description"), max_length=255, blank=True)
     # Names such as "bill.paid" or "bill.*". Empty means every event.
-    event_types = ArrayField(models.CharField(max_length=100), default=list, blank=True)
-    enabled = models.BooleanField(default=True)
+    event_types = ArrayField(
+        models.CharField(max_length=100),
+        default=list,
+        blank=True,
+        verbose_name=pgettext_lazy("webhook endpoint", "events"),
+    )
+    enabled = models.BooleanField(_("enabled"), default=True)
     secret = models.CharField(max_length=100, default=new_secret, editable=False)
     previous_secret = models.CharField(max_length=100, blank=True, editable=False)
     # Wall time, like the signatures.
     previous_secret_expires_at = models.DateTimeField(null=True, blank=True, editable=False)
-    created_at = models.DateTimeField(editable=False)
+    created_at = models.DateTimeField(_("time"), editable=False)
+
+    class Meta:
+        verbose_name = _("webhook endpoint")
+        verbose_name_plural = _("webhook endpoints")
 
     def __str__(self) -> str:
         return self.description or self.id
@@ -44,11 +55,16 @@ class WebhookDelivery(Outgoing):
     """One event on its way to one endpoint."""
 
     id = id_field("whd")
-    endpoint = models.ForeignKey(WebhookEndpoint, models.CASCADE, related_name="deliveries")
-    event = models.ForeignKey(EventRecord, models.CASCADE, related_name="deliveries")
+    endpoint = models.ForeignKey(
+        WebhookEndpoint, models.CASCADE, related_name="deliveries", verbose_name=_("endpoint")
+    )
+    event = models.ForeignKey(
+        EventRecord, models.CASCADE, related_name="deliveries", verbose_name=_("event")
+    )
 
     class Meta:
-        verbose_name_plural = "webhook deliveries"
+        verbose_name = _("webhook delivery")
+        verbose_name_plural = _("webhook log")
         indexes = [
             models.Index(
                 fields=["endpoint", "next_attempt_at", "id"],
@@ -65,13 +81,17 @@ class WebhookDelivery(Outgoing):
 class WebhookAttempt(models.Model):
     """The delivery log. Reply bodies are not kept: they could be anything."""
 
-    delivery = models.ForeignKey(WebhookDelivery, models.CASCADE, related_name="attempts")
-    created_at = models.DateTimeField()
-    status_code = models.PositiveSmallIntegerField(null=True, blank=True)
-    error = models.CharField(max_length=300, blank=True)
-    duration_ms = models.PositiveIntegerField()
+    delivery = models.ForeignKey(
+        WebhookDelivery, models.CASCADE, related_name="attempts", verbose_name=_("webhook delivery")
+    )
+    created_at = models.DateTimeField(_("time"))
+    status_code = models.PositiveSmallIntegerField(_("HTTP status"), null=True, blank=True)
+    error = models.CharField(_("error"), max_length=300, blank=True)
+    duration_ms = models.PositiveIntegerField(_("duration (ms)"))
 
     class Meta:
+        verbose_name = _("webhook attempt")
+        verbose_name_plural = _("webhook attempts")
         ordering = ["id"]
 
     def __str__(self) -> str:

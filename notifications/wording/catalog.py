@@ -27,10 +27,6 @@ def catalog(locale: str) -> dict[str, Any]:
     return tomllib.loads(files(__package__).joinpath(f"{known}.toml").read_text("utf-8"))
 
 
-def notice_kinds() -> list[str]:
-    return list(catalog("en")["notices"])
-
-
 def phrase(key: str, locale: str, /, **parts: object) -> str:
     return str(catalog(locale)["phrases"][key].format(**parts))
 

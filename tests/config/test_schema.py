@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
 
+from config.api.schema import _document
 from config.wsgi import application
 
 EXAMPLES = int(os.environ.get("SCHEMATHESIS_EXAMPLES", 8))
@@ -90,3 +91,11 @@ def test_generated_calls_get_documented_replies_and_no_5xx(records, api_key):
     print(f"{len(faults)} operations answered {statuses}")
     assert statuses.keys() >= {200, 201, 400, 404}
     assert {label: found for label, found in faults.items() if found} == {}
+
+
+def test_the_schema_has_none_of_the_consoles_labels_and_no_chinese(client, db):
+    _document.cache_clear()
+    document = client.get("/api/schema", headers={"Accept-Language": "zh-CN"})
+    bill = document.json()["components"]["schemas"]["Bill"]["properties"]
+    assert [name for name, field in bill.items() if "title" in field] == []
+    assert set(re.findall(r"[\u4e00-\u9fff]+", document.text)) == {"简体中文"}

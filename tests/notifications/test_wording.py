@@ -3,15 +3,15 @@ from django.core.exceptions import ValidationError
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from notifications.models import Wording
-from notifications.wording.catalog import catalog, failure_reason, notice_kinds
+from notifications.models import NoticeKind, Wording
+from notifications.wording.catalog import catalog, failure_reason
 from notifications.wording.editing import preview, sample_values
 from notifications.wording.texts import VARIABLE, default_text, problem_with
 from notifications.wording.variables import VARIABLES, variables
 from tests.conftest import START
 
 LOCALES = ["en", "zh-hans"]
-EVERY_TEXT = [(kind, locale) for kind in notice_kinds() for locale in LOCALES]
+EVERY_TEXT = [(kind, locale) for kind in NoticeKind.values for locale in LOCALES]
 
 
 def body(kind, locale="en", **values):
@@ -125,3 +125,7 @@ def test_a_bad_edit_is_refused_by_field(field, text, named):
     with pytest.raises(ValidationError) as refusal:
         Wording(kind="receipt", locale="en", **{field: text}).clean()
     assert named in refusal.value.message_dict[field][0]
+
+
+def test_every_kind_of_notice_with_a_text_has_a_label():
+    assert set(catalog("en")["notices"]) == set(NoticeKind.values)

@@ -1,42 +1,47 @@
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 from config.core.ids import KeyField, id_field
 
 
 class FaultKind(models.TextChoices):
     # The call has no effect.
-    DECLINE = "decline"
-    UNREACHABLE = "unreachable"
-    LOSE_REQUEST = "lose_request"
+    DECLINE = "decline", _("Decline with the code")
+    UNREACHABLE = "unreachable", _("Refuse the connection")
+    LOSE_REQUEST = "lose_request", _("Lose the request")
     # It takes effect after the fault's delay.
-    PENDING = "pending"
-    STALL = "stall"
-    DELIVER_LATE = "deliver_late"
+    PENDING = "pending", _("Leave it pending")
+    STALL = "stall", _("Stall until we time out")
+    DELIVER_LATE = "deliver_late", _("Take the request late")
     # It takes effect, and the reply does not say so.
-    LOSE_REPLY = "lose_reply"
-    SERVER_ERROR = "server_error"
-    SYSTEM_ERROR = "system_error"
-    GARBLED = "garbled"
-    BAD_SIGNATURE = "bad_signature"
-    UNSIGNED = "unsigned"
+    LOSE_REPLY = "lose_reply", _("Charge, then lose the reply")
+    SERVER_ERROR = "server_error", _("Charge, then give an HTTP error")
+    SYSTEM_ERROR = "system_error", _("Charge, then give a system error")
+    GARBLED = "garbled", _("Charge, then garble the reply")
+    BAD_SIGNATURE = "bad_signature", _("Bad signature")
+    UNSIGNED = "unsigned", _("No signature")
 
-    DROP_NOTIFICATION = "drop_notification"
-    DELAY_NOTIFICATION = "delay_notification"
-    REPEAT_NOTIFICATION = "repeat_notification"
-    REORDER_NOTIFICATION = "reorder_notification"
+    DROP_NOTIFICATION = "drop_notification", _("Drop the notification")
+    DELAY_NOTIFICATION = "delay_notification", _("Delay the notification")
+    REPEAT_NOTIFICATION = "repeat_notification", _("Repeat the notification")
+    REORDER_NOTIFICATION = "reorder_notification", _("Reorder notifications")
 
 
 class Fault(models.Model):
     id = id_field("flt")
     # Blank: everyone.
-    customer = KeyField(blank=True, db_index=True)
-    kind = models.CharField(max_length=30, choices=FaultKind)
+    customer = KeyField(_("customer"), blank=True, db_index=True)
+    kind = models.CharField(_("kind"), max_length=30, choices=FaultKind)
     # Blank: charges, or for a notification fault every notification. "*": every call.
-    method = models.CharField(max_length=100, blank=True)
-    code = models.CharField(max_length=100, default="ACQ.BUYER_BALANCE_NOT_ENOUGH")
-    delay_seconds = models.PositiveIntegerField(default=60)
+    method = models.CharField(_("API method"), max_length=100, blank=True)
+    code = models.CharField(_("code"), max_length=100, default="ACQ.BUYER_BALANCE_NOT_ENOUGH")
+    delay_seconds = models.PositiveIntegerField(_("delay (seconds)"), default=60)
     # Null: until cleared.
-    times = models.PositiveIntegerField(null=True, blank=True, default=1)
+    times = models.PositiveIntegerField(_("times"), null=True, blank=True, default=1)
+
+    class Meta:
+        verbose_name = _("fault")
+        verbose_name_plural = _("clock and faults")
 
     def __str__(self) -> str:
         return f"{self.kind} for {self.customer or 'everyone'}"

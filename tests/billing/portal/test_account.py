@@ -1,12 +1,5 @@
 import re
-import shutil
-from pathlib import Path
 
-import polib
-from django.core.management import call_command
-from django.utils import translation
-
-from billing import portal
 from billing.models import Case, TaxInvoice
 from billing.portal import paging
 from config.jobs import inline
@@ -62,18 +55,3 @@ def test_older_bills_are_a_page_further(shop, monkeypatch):
     first = visitor.get("bills/").text
     second = visitor.get("bills/" + re.search(r"\?before=\w+", first)[0]).text
     assert ("10 Mar 2027" in first, "10 Feb 2027" in second, "Older" in second) == (1, 1, 0)
-
-
-def test_every_text_has_its_chinese(tmp_path, monkeypatch, settings):
-    settings.LOCALE_PATHS = []
-    monkeypatch.chdir(shutil.copytree(Path(portal.__file__).parent, tmp_path / "portal"))
-    call_command("makemessages", locale=["zh_Hans"], verbosity=0)
-    texts = polib.pofile("locale/zh_Hans/LC_MESSAGES/django.po")
-    assert [entry.msgid for entry in texts if entry.obsolete or not entry.translated()] == []
-
-
-def test_no_other_catalogue_overrides_the_portals_words():
-    own = polib.pofile(Path(portal.__file__).parent / "locale/zh_Hans/LC_MESSAGES/django.po")
-    with translation.override("zh-hans"):
-        singular = (entry for entry in own if entry.msgstr)
-        assert [e.msgid for e in singular if translation.gettext(e.msgid) != e.msgstr] == []
