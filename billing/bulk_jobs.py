@@ -39,7 +39,7 @@ def _act_on(job: BulkJob, bill_id: str) -> bool:
                 schedule_retry(uow, lock_bill(uow, bill_id))
                 return True
             uow.log(Bill.objects.get(id=bill_id), "bulk_query")
-        operations.ask_channel(bill_id=bill_id, actor=job.actor, now=now)
+        operations.query_now(bill_id=bill_id, actor=job.actor, now=now)
     except DomainError:
         return False
     except Exception:

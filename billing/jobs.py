@@ -6,7 +6,7 @@ from datetime import datetime
 from django.db.models import Exists
 
 from billing import bulk_jobs as bulk
-from billing.collection.agreements import do_agreement_tasks
+from billing.collection.agreements import run_agreement_tasks
 from billing.collection.bills import close_expired_bills
 from billing.collection.charge import charge_due, scheduled_bills
 from billing.collection.pauses import is_restoring, probe_paused_channels
@@ -29,15 +29,15 @@ from billing.models import (
     Subscription,
     TopUp,
 )
-from billing.paid_requests.tending import tend_due_requests
+from billing.paid_requests.confirmation import sync_due_requests
 from billing.purchases.credit import expire_credit, expiring_lots
 from billing.purchases.funding import lapse_due_purchases
-from billing.purchases.top_up import answer_low_balances, low_balances, sync_due_top_ups
+from billing.purchases.top_up import low_balances, sync_due_top_ups, top_up_low_balances
 from billing.purchases.usage_bills import bill_due_usage
 from billing.reconciliation import daily
 from billing.reconciliation.restore import recheck_due
-from billing.subscriptions.managed.syncing import sync_due
-from billing.subscriptions.sweeps import issue_due_renewals, sync_due_subscriptions
+from billing.subscriptions.due import issue_due_renewals, sync_due_subscriptions
+from billing.subscriptions.managed.sync import sync_due_mandates
 from config.jobs.glances import any_of
 from config.jobs.queues import Queue
 from config.jobs.sweeps import Sweep, earliest
@@ -60,8 +60,8 @@ def unless_restoring(sweep: Sweep) -> Sweep:
 
 COLLECTION = [
     Sweep("probes", probe_paused_channels, earliest(Pause.objects.all(), "probe_at")),
-    Sweep("agreements", do_agreement_tasks, earliest(Agreement.objects.all(), "next_action_at")),
-    Sweep("mandates", sync_due, earliest(Mandate.objects.all(), "next_action_at")),
+    Sweep("agreements", run_agreement_tasks, earliest(Agreement.objects.all(), "next_action_at")),
+    Sweep("mandates", sync_due_mandates, earliest(Mandate.objects.all(), "next_action_at")),
     Sweep(
         "subscriptions",
         sync_due_subscriptions,
@@ -71,12 +71,12 @@ COLLECTION = [
     Sweep("credit", expire_credit, earliest(expiring_lots(), "expires_at")),
     Sweep("usage bills", bill_due_usage, earliest(unbilled_overage(), "bill_due_at")),
     Sweep("top-ups", sync_due_top_ups, earliest(TopUp.objects.all(), "next_action_at")),
-    Sweep("low balances", answer_low_balances, earliest(low_balances(), "crossed_at")),
+    Sweep("low balances", top_up_low_balances, earliest(low_balances(), "crossed_at")),
     Sweep("purchases", lapse_due_purchases, earliest(Purchase.objects.all(), "expires_at")),
     Sweep("charges", charge, next_charge, glances=(ANY_CHARGE,)),
     Sweep("attempts", resolve_due, earliest(Attempt.objects.all(), "next_action_at")),
     Sweep("refunds", send_due_refunds, earliest(Refund.objects.all(), "next_action_at")),
-    Sweep("requests", tend_due_requests, earliest(PaidRequest.objects.all(), "next_action_at")),
+    Sweep("requests", sync_due_requests, earliest(PaidRequest.objects.all(), "next_action_at")),
     Sweep("expiries", close_expired_bills, earliest(Bill.objects.all(), "expires_at")),
     Sweep("fulfilment", fulfil_due_bills, earliest(Bill.objects.all(), "fulfilment_due_at")),
     Sweep(

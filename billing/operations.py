@@ -1,43 +1,43 @@
-"""Acts that call a channel and then fulfil at once. The API, portal and console share them."""
+"""Operations that call a channel and then fulfil at once, for the API, portal and console."""
 
 from datetime import datetime
 from typing import Any
 
 from billing.channels.registry import get_channel
 from billing.collection import inbound
-from billing.collection.agreements import check_agreements, do_agreement_tasks
+from billing.collection.agreements import check_agreements, run_agreement_tasks
 from billing.collection.charge import charge_due, scheduled_bills
 from billing.collection.links import Offer
 from billing.collection.locks import lock_bill
 from billing.collection.notices import ask_for_payment
-from billing.collection.payments import require_free_slot
+from billing.collection.payments import require_payable
 from billing.collection.prepare import prepare_due
 from billing.collection.resolve import query_bill, resolve_due
 from billing.collection.retries import schedule_retry
 from billing.collection.unit_of_work import unit_of_work
 from billing.fulfilment.fulfil import fulfil_now
 from billing.models import Agreement, AgreementStatus, Purchase, PurchaseStatus
-from billing.subscriptions.managed.messages import take_message
-from billing.subscriptions.managed.syncing import refresh
+from billing.subscriptions.due import sync_now
+from billing.subscriptions.managed.messages import handle_message
+from billing.subscriptions.managed.sync import refresh
 from billing.subscriptions.paying import offer_payment, record_offline_payment
-from billing.subscriptions.sweeps import sync_now
 from config.core.ids import new_id
 
 
 def pay_bill(*, bill_id: str, actor: str, now: datetime, **options: Any) -> Offer:
-    """Takes `client`, `return_url` and `sign`."""
+    """Offers a link that pays the bill. Takes `client`, `return_url` and `sign`."""
     offer = offer_payment(bill_id=bill_id, actor=actor, now=now, **options)
     fulfil_now([offer.bill.id], now, actor)
     return offer
 
 
-def ask_channel(*, bill_id: str, actor: str, now: datetime) -> None:
+def query_now(*, bill_id: str, actor: str, now: datetime) -> None:
     query_bill(bill_id=bill_id, actor=actor, now=now)
     fulfil_now([bill_id], now, actor)
 
 
-def ask_about_signing(*, subscription_id: str, actor: str, now: datetime) -> None:
-    """For a customer who returns from signing before the channel's notification has come."""
+def query_signing(*, subscription_id: str, actor: str, now: datetime) -> None:
+    """Asks whether a customer has signed, when they return before the channel's notification."""
     pending = Agreement.objects.filter(subscription=subscription_id, status=AgreementStatus.PENDING)
     if agreements := list(pending):
         check_agreements(agreements, now, actor)
@@ -50,12 +50,12 @@ def retry_now(*, bill_id: str, actor: str, now: datetime, reason: str = "") -> N
     with unit_of_work(now, actor, reason) as uow:
         bill = lock_bill(uow, bill_id)
         schedule_retry(uow, bill)
-    do_agreement_tasks(now, [bill.agreement_id or ""])
+    run_agreement_tasks(now, [bill.agreement_id or ""])
     collect_now(bill_id, now, actor)
 
 
 def collect_now(bill_id: str, now: datetime, actor: str) -> None:
-    """Does for one bill whatever the sweeps would do now."""
+    """Does for one bill whatever the background tasks would do now."""
     fulfil_now([bill_id], now, actor)
     prepare_due(scheduled_bills(), now, [bill_id])
     if charge_due(now, [bill_id]):
@@ -79,27 +79,29 @@ def pay_offline(*, bill_id: str, reference: str, reason: str, actor: str, now: d
 def send_pay_link(*, bill_id: str, actor: str, now: datetime, reason: str = "") -> None:
     with unit_of_work(now, actor, reason) as uow:
         bill = lock_bill(uow, bill_id)
-        require_free_slot(bill)
+        require_payable(bill)
         uow.log(bill, "send_pay_link")
         ask_for_payment(uow, bill, "pay_link", new_id("ask"))
 
 
-def take_notification(channel: str, body: bytes, now: datetime) -> bool:
-    """Says whether the channel may stop sending it."""
+def handle_notification(channel: str, body: bytes, now: datetime) -> bool:
+    """Verifies and applies a channel's notification. Returns whether it may stop sending it."""
     message = get_channel(channel).parse_notification(body)
     if message.problem:
         inbound.refuse_notification(channel, message, now)
         return False
     if message.payment:
-        stored, bill_ids = inbound.take_payment_news(channel, message, message.payment, now)
+        stored, bill_ids = inbound.apply_payment_notification(
+            channel, message, message.payment, now
+        )
         fulfil_now(bill_ids, now, channel)
         return stored
     if message.agreement:
-        inbound.take_agreement_news(channel, message, message.agreement, now)
+        inbound.apply_agreement_notification(channel, message, message.agreement, now)
         return True
-    if (paid := take_message(message, now)) is not None:
+    if (paid := handle_message(message, now)) is not None:
         fulfil_now(paid, now, channel)
         return True
     with unit_of_work(now, channel) as uow:
-        inbound.keep_notification(uow, channel, message, None, "ignored")
+        inbound.store_notification(uow, channel, message, None, "ignored")
     return True

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from datetime import datetime
 
 from billing.collection.locks import lock_bill
-from billing.collection.notices import tell_about
+from billing.collection.notices import send_notice
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import AttemptStatus, Bill, BillStatus, TaxInvoice, TaxInvoiceStatus, Trigger
 from config.core.errors import Conflict, DomainError, NotFound
@@ -39,7 +39,7 @@ def invoiceable_amount(bill: Bill) -> int:
 def request_invoice(
     *, bill_id: str, title: str, tax_number: str, actor: str, now: datetime
 ) -> TaxInvoice:
-    """Repeating a request changes nothing."""
+    """Records a request for an invoice. Repeating it changes nothing."""
     title, tax_number = _clean_title(title), clean_tax_number(tax_number)
     with unit_of_work(now, actor) as uow:
         bill = lock_bill(uow, bill_id)
@@ -74,12 +74,12 @@ def record_issue(*, invoice_id: str, number: str, actor: str, now: datetime, url
         uow.emit("tax_invoice.issued", invoice)
         if _kept(invoice.bill):
             values = {"number": number, "amount": invoice.amount}
-            tell_about(uow, invoice.bill, "tax_invoice_issued", "", **values)
+            send_notice(uow, invoice.bill, "tax_invoice_issued", "", **values)
         _follow_refund(uow, invoice)
 
 
 def reject_request(*, invoice_id: str, reason: str, actor: str, now: datetime) -> None:
-    """The customer sees the reason."""
+    """Rejects a request, with a reason that the customer sees."""
     with _operating_on(invoice_id, now, actor) as (uow, invoice):
         _require(invoice, S.REQUESTED)
         uow.transition(invoice.reject, reason, reason=reason)
@@ -102,7 +102,7 @@ def record_reversal(
 
 
 def follow_refunds(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
-    """For locked bills. Running it again changes nothing."""
+    """Brings the invoices of locked bills in line with their refunds. Safe to repeat."""
     if refunded := {bill.id: bill for bill in bills if bill.refunded_amount}:
         for invoice in uow.track(TaxInvoice.objects.filter(bill__in=list(refunded))):
             invoice.bill = refunded[invoice.bill_id]
@@ -147,7 +147,7 @@ def _clean_title(typed: str) -> str:
 
 
 def clean_tax_number(typed: str) -> str:
-    """People type it in groups, in lower case, and with a Chinese keyboard's wide characters."""
+    """Normalises a tax number typed in groups, in lower case or in wide characters."""
     number = re.sub(r"[\s\u200b-]", "", unicodedata.normalize("NFKC", typed)).upper()
     if number and not TAX_NUMBER.fullmatch(number):
         message = "tax_number: Use 18 letters and digits, or an older number's 15, 17 or 20."

@@ -104,7 +104,7 @@ class Bills(RecordViewSet[Bill]):
     def query(self, request: Request, pk: str) -> Response:
         """Asks the channel about the bill's orders now."""
         bill = self.get_object()
-        operations.ask_channel(bill_id=bill.id, actor=actor_of(request), now=clock.now())
+        operations.query_now(bill_id=bill.id, actor=actor_of(request), now=clock.now())
         return self.present(bill)
 
     @extend_schema(request=Reason)

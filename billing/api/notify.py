@@ -2,7 +2,7 @@ from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
-from billing.operations import take_notification
+from billing.operations import handle_notification
 from config.core import clock
 
 MAX_NOTIFICATION_BYTES = 64 * 1024
@@ -14,6 +14,6 @@ def alipay_notification(request: HttpRequest) -> HttpResponse:
     """Alipay sends again until the reply is exactly `success`."""
     if len(request.body) > MAX_NOTIFICATION_BYTES:
         return HttpResponse("failure", status=413, content_type="text/plain")
-    if take_notification("alipay", request.body, clock.now()):
+    if handle_notification("alipay", request.body, clock.now()):
         return HttpResponse("success", content_type="text/plain")
     return HttpResponse("failure", status=400, content_type="text/plain")

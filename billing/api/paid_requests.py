@@ -6,11 +6,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from billing.api.fields import AmountField, customer_named
-from billing.channels.alipay.per_request import MAX_PROOF_LENGTH
+from billing.channels.per_request import MAX_PROOF_LENGTH
 from billing.models import PaidRequest, PaidRequestStatus
 from billing.paid_requests.challenges import issue_challenge
+from billing.paid_requests.confirmation import report_fulfilment
 from billing.paid_requests.proofs import redeem_proof
-from billing.paid_requests.tending import report_fulfilment
 from config.api.fields import WholeNumberField
 from config.api.views import RecordViewSet, actor_of, idempotent, parse
 from config.core import clock

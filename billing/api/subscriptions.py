@@ -10,12 +10,12 @@ from rest_framework.response import Response
 
 from billing.api.fields import AmountField, Device, customer_named, plan_named
 from billing.channels.protocol import Link
-from billing.channels.registry import channel_rules
 from billing.models import Customer, Plan, Subscription, SubscriptionStatus
 from billing.subscriptions.adopt import Adoption, adopt
 from billing.subscriptions.cancellation import cancel_subscription, undo_cancellation
 from billing.subscriptions.managed import offers
 from billing.subscriptions.plan_change import change_plan, change_price
+from billing.subscriptions.renewals import renewals_for
 from billing.subscriptions.signing import CannotSign, offer_signing, renews_automatically
 from billing.subscriptions.start import checkout_url, start_subscription
 from config.api.fields import MomentField
@@ -133,7 +133,7 @@ class Subscriptions(RecordViewSet[Subscription]):
         return {"subscription_id": id, "actor": actor_of(self.request), "now": clock.now()}
 
     def _is_managed(self) -> bool:
-        return channel_rules(self.get_object().channel).charges_itself
+        return renewals_for(self.get_object().channel).is_managed
 
     def _present_again(self) -> Response:
         return self.present(Subscription(id=self.kwargs["pk"]))

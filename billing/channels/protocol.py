@@ -3,12 +3,27 @@
 No method raises for anything the network or the channel does, and all are safe in threads.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from enum import StrEnum
-from typing import IO, Any, Protocol
+from fractions import Fraction
+from typing import IO, Any, Generic, Protocol, TypeVar
 from zoneinfo import ZoneInfo
+
+
+@dataclass(frozen=True, kw_only=True)
+class ManagedRules:
+    """The plans that a channel which manages subscriptions will take."""
+
+    # The shortest and longest period, by interval.
+    cycles: Mapping[str, tuple[int, int]]
+    max_price: int
+    min_payment: int
+    # An introductory price is at least this share of the price.
+    min_intro_share: Fraction
+    trial_days: range
+    max_grace_days: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,8 +34,8 @@ class Rules:
     provider: str
     zone: ZoneInfo
     currencies: frozenset[str]
-    # The channel starts each renewal itself, and we only follow.
-    charges_itself: bool = False
+    # Set if the channel starts each renewal itself, and we only follow.
+    managed: ManagedRules | None = None
     # Each charge needs `prepare_charge` first.
     prepares_charges: bool = False
     # Charges are taken from this many days before the due date through the due date.
@@ -90,9 +105,24 @@ class Answer:
         return self.exchange is not None and self.exchange.verified
 
 
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Returned(Answer, Generic[T]):
+    """The answer to a call that returns a value.
+
+    With no value and not refused, the call may or may not have taken effect.
+    """
+
+    value: T | None = None
+    # Verified: nothing was done, and sending the same again will not help.
+    refused: bool = False
+
+
 @dataclass(frozen=True, kw_only=True)
 class PaymentOutcome(Answer):
-    """Order number and amount are as the channel reported them, never copied from our request."""
+    """The channel's answer about a payment. Its number and amount are never copied from ours."""
 
     result: Result
     order_no: str = ""
@@ -106,7 +136,7 @@ class PaymentOutcome(Answer):
 
 @dataclass(frozen=True, kw_only=True)
 class Preparation(Answer):
-    """`extras` is None when the step failed."""
+    """The answer to `prepare_charge`. `extras` is None when the step failed."""
 
     extras: Mapping[str, Any] | None = None
     not_before: datetime | None = None
@@ -193,7 +223,10 @@ class Link:
 
 @dataclass(frozen=True, kw_only=True)
 class Notification:
-    """At most one of `payment`, `agreement` and `topic` is set, and none with a `problem`."""
+    """A message that the channel posted.
+
+    At most one of `payment`, `agreement` and `topic` is set, and none with a `problem`.
+    """
 
     exchange: Exchange
     notify_id: str = ""
@@ -224,8 +257,24 @@ class Statement(Answer):
     file: IO[bytes] | None = None
 
 
+# Trade number, order number, whether it is a refund, refund number, then the order's amount and
+# the fee we paid, in minor units. A plain tuple, as there may be millions.
+StatementRow = tuple[str, str, bool, str, int, int]
+
+
+class StatementReader(Protocol):
+    """A statement's rows. Read them all before acting on any: its totals are checked last."""
+
+    # The merchant account that the statement names, once reading has begun.
+    account: str
+    # Ours, or what it starts with.
+    own_account: str
+
+    def __iter__(self) -> Iterator[StatementRow]: ...
+
+
 class Channel(Protocol):
-    """`now` is business time, for the timestamp on the wire."""
+    """One payment product of a provider. `now` is business time, for the timestamp on the wire."""
 
     name: str
     rules: Rules

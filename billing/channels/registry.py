@@ -1,7 +1,9 @@
-"""The channels, by name."""
+"""The channels, by name. Nothing else outside the sandbox imports a provider's package."""
 
 import os
+from datetime import date
 from functools import cache
+from typing import IO
 
 from django.core.signals import setting_changed
 from django.dispatch import receiver
@@ -13,18 +15,25 @@ from billing.channels.alipay.gateway import Gateway
 from billing.channels.alipay.managed.channel import ManagedChannel
 from billing.channels.alipay.per_request import PerRequestChannel
 from billing.channels.alipay.topup import TopUpChannel
-from billing.channels.protocol import Channel, Rules
+from billing.channels.managed import ManagedSubscriptions
+from billing.channels.per_request import PerRequestPayments
+from billing.channels.protocol import Channel, Rules, StatementReader
 
 _CHANNELS: dict[str, type[AlipayChannel]] = {
     kind.name: kind
     for kind in (CyclicChannel, ManagedChannel, TopUpChannel, DelegatedChannel, PerRequestChannel)
 }
 CHANNEL_NAMES = tuple(_CHANNELS)
+# It takes payments by link, and its statement is reconciled.
+DEFAULT_CHANNEL = CyclicChannel.name
+MANAGED_CHANNEL = ManagedChannel.name
+TOP_UP_CHANNEL = TopUpChannel.name
+DELEGATED_CHANNEL = DelegatedChannel.name
 
 
 @cache
 def channel_rules(name: str) -> Rules:
-    """Needs no keys."""
+    """The channel's constraints. It needs no keys."""
     return _CHANNELS[name].configured_rules()
 
 
@@ -34,12 +43,17 @@ def get_channel(name: str) -> Channel:
     return _CHANNELS[name](alipay_gateway())
 
 
-def managed_channel() -> ManagedChannel:
+def managed_channel() -> ManagedSubscriptions:
     return ManagedChannel(alipay_gateway())
 
 
-def per_request_channel() -> PerRequestChannel:
+def per_request_channel() -> PerRequestPayments:
     return PerRequestChannel(alipay_gateway())
+
+
+def read_statement(name: str, file: IO[bytes], day: date) -> StatementReader:
+    """Opens a file as the channel's statement of that day. It needs no keys."""
+    return _CHANNELS[name].read_statement(file, day)
 
 
 @cache

@@ -21,7 +21,7 @@ STUCK_AFTER_TRIES = 6
 
 
 def propose_agreement(uow: UnitOfWork, **fields: Any) -> Agreement:
-    """A pending agreement, for the customer to sign."""
+    """Creates a pending agreement, for the customer to sign."""
     agreement = Agreement(created_at=uow.now, **fields)
     agreement.external_no = external_number(uow, agreement)
     agreement.planned_date = agreement.next_charge_date
@@ -49,7 +49,7 @@ def terms_of(agreement: Agreement) -> AgreementTerms:
 
 
 def end_agreement(uow: UnitOfWork, agreement: Agreement) -> None:
-    """Stops our use of it at once. A sweep unsigns it at the channel."""
+    """Stops our use of an agreement at once. A task then unsigns it at the channel."""
     was_signed = agreement.status == AgreementStatus.ACTIVE
     if was_signed or agreement.status == AgreementStatus.PENDING:
         uow.transition(agreement.revoke, uow.now)
@@ -59,13 +59,15 @@ def end_agreement(uow: UnitOfWork, agreement: Agreement) -> None:
 
 
 def move_date(uow: UnitOfWork, agreement: Agreement, to: date) -> None:
+    """Schedules the call that moves the agreement's next charge date at the channel."""
     if (agreement.task, agreement.planned_date) != (AgreementTask.MOVE, to):
         agreement.planned_date = to
         agreement.schedule(AgreementTask.MOVE, uow.now)
         uow.log(agreement, "plan_move", str(to))
 
 
-def do_agreement_tasks(now: datetime, only: Sequence[str] | None = None) -> int:
+def run_agreement_tasks(now: datetime, only: Sequence[str] | None = None) -> int:
+    """Makes each due agreement's pending call: a query, a move of its date, or unsigning."""
     rows = Agreement.objects.all() if only is None else Agreement.objects.filter(id__in=only)
     if not (ids := lease_due(rows, "next_action_at", now, calls_at_once())):
         return 0
@@ -74,13 +76,15 @@ def do_agreement_tasks(now: datetime, only: Sequence[str] | None = None) -> int:
     return len(ids)
 
 
-def ask_about(agreements: Sequence[Agreement]) -> list[Answered]:
+def query_agreements(agreements: Sequence[Agreement]) -> list[Answered]:
     return list(zip(agreements, call_each(agreements, _query), strict=True))
 
 
 def check_agreements(agreements: Sequence[Agreement], now: datetime, actor: str) -> None:
     """Asks the channel now, such as when a customer returns from signing."""
-    _settle(ask_about([each for each in agreements if each.task in ("", "query")]), now, actor)
+    _settle(
+        query_agreements([each for each in agreements if each.task in ("", "query")]), now, actor
+    )
 
 
 def _query(channel: Channel, agreement: Agreement, now: datetime) -> AgreementOutcome:
@@ -114,9 +118,12 @@ def _settle(answered: Sequence[Answered], now: datetime, actor: str) -> None:
 def apply_answer(
     uow: UnitOfWork, agreement: Agreement, asked: Agreement, outcome: AgreementOutcome
 ) -> None:
-    """`asked` is the agreement as it stood before the call."""
+    """Applies the channel's answer to a locked agreement.
+
+    `asked` is the agreement as it stood before the call.
+    """
     uow.store_message(outcome, agreement.channel, agreement, outcome.state)
-    if any(getattr(asked, name) != getattr(agreement, name) for name in _ASKED_ABOUT):
+    if any(getattr(asked, name) != getattr(agreement, name) for name in _STALE_IF_CHANGED):
         return
     if agreement.subscription:
         agreement.subscription.next_action_at = uow.now
@@ -129,15 +136,15 @@ def apply_answer(
 
 
 # An answer is stale if any of these changed while it was on its way.
-_ASKED_ABOUT = ("status", "task", "planned_date")
+_STALE_IF_CHANGED = ("status", "task", "planned_date")
 
 
 def _answer_about_pending(uow: UnitOfWork, agreement: Agreement, outcome: AgreementOutcome) -> None:
     if outcome.state is AgreementState.ACTIVE:
         _activate(uow, agreement, outcome)
     elif outcome.state is AgreementState.UNKNOWN or not _is_abandoned(agreement, uow.now):
-        next_look = timing.next_query(agreement.created_at, uow.now, SIGNING_CHECKS)
-        agreement.schedule(AgreementTask.QUERY, next_look)
+        next_query = timing.next_query(agreement.created_at, uow.now, SIGNING_CHECKS)
+        agreement.schedule(AgreementTask.QUERY, next_query)
     else:
         uow.transition(agreement.expire, uow.now, reason="It was never signed.")
 
@@ -154,7 +161,7 @@ def _activate(uow: UnitOfWork, agreement: Agreement, outcome: AgreementOutcome) 
         for superseded in uow.track(locked(older)):
             end_agreement(uow, superseded)
         uow.flush()
-    _copy_facts(agreement, outcome)
+    _copy_details(agreement, outcome)
     uow.transition(agreement.sign, uow.now)
 
 
@@ -165,7 +172,7 @@ def _answer_about_active(uow: UnitOfWork, agreement: Agreement, outcome: Agreeme
         uow.resolve_case(CaseKind.AGREEMENT_STUCK, agreement.id)
         return
     if outcome.state is AgreementState.ACTIVE:
-        _copy_facts(agreement, outcome)
+        _copy_details(agreement, outcome)
     if agreement.task != AgreementTask.MOVE:
         # A query that fails holds nothing up: the channel refuses a charge that is out of place.
         agreement.schedule("", None)
@@ -179,7 +186,7 @@ def _answer_about_active(uow: UnitOfWork, agreement: Agreement, outcome: Agreeme
 
 
 def _move_is_too_late(agreement: Agreement, outcome: AgreementOutcome, uow: UnitOfWork) -> bool:
-    """A move still stuck on its own date must not keep the customer from being asked to pay."""
+    """Whether a move is still stuck on its own date. The customer must then be asked to pay."""
     today = timing.channel_date(uow.now, channel_rules(agreement.channel))
     return (
         outcome.state is AgreementState.UNKNOWN
@@ -209,21 +216,24 @@ def _finish_or_repeat(
         uow.resolve_case(CaseKind.AGREEMENT_STUCK, agreement.id)
         agreement.schedule("", None)
         return
-    agreement.next_action_at = uow.now + timing.growing_wait(agreement.task_tries)
+    agreement.next_action_at = uow.now + timing.backoff(agreement.task_tries)
     agreement.task_tries += 1
     if agreement.task_tries >= STUCK_AFTER_TRIES:
         facts = {"task": agreement.task, "code": outcome.code}
         uow.open_case(CaseKind.AGREEMENT_STUCK, agreement.id, agreement, **facts)
 
 
-def _copy_facts(agreement: Agreement, outcome: AgreementOutcome) -> None:
+def _copy_details(agreement: Agreement, outcome: AgreementOutcome) -> None:
     for name in ("agreement_no", "next_charge_date", "last_charged_at", "ceiling", "valid_until"):
         if value := getattr(outcome, name):
             setattr(agreement, name, value)
 
 
 def apply_notification(uow: UnitOfWork, agreement: Agreement, outcome: AgreementOutcome) -> None:
-    """Signing and unsigning each happen once, so their order of arrival does not matter."""
+    """Applies a notification of signing or unsigning.
+
+    Each happens once, so their order of arrival does not matter.
+    """
     if agreement.status == AgreementStatus.PENDING and outcome.state is AgreementState.ACTIVE:
         _activate(uow, agreement, outcome)
     elif agreement.ended_at is None and outcome.state is AgreementState.ABSENT:

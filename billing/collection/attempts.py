@@ -1,4 +1,4 @@
-"""Opening attempts, and asking for their end."""
+"""Opening and closing attempts. An attempt is one order number at the channel."""
 
 from datetime import datetime, timedelta
 from typing import Any
@@ -23,7 +23,7 @@ def expiry(now: datetime, life: timedelta) -> datetime:
 
 
 def open_attempt(uow: UnitOfWork, bill: Bill, trigger: str, **fields: Any) -> Attempt:
-    """Takes the bill's one slot."""
+    """Starts the bill's next attempt. A bill has only one open at a time."""
     defaults = {
         "order_no": next_order_no(bill),
         "channel": bill.channel,
@@ -59,8 +59,11 @@ def order_of(attempt: Attempt) -> Order:
     )
 
 
-def call_off_open_attempt(uow: UnitOfWork, bill: Bill) -> None:
-    """The bill no longer needs it. It stays open until the channel proves it paid or dead."""
+def close_open_attempt(uow: UnitOfWork, bill: Bill) -> None:
+    """Starts closing an attempt that its bill no longer needs.
+
+    It stays open until the channel proves it paid or failed.
+    """
     attempt = open_attempt_of(uow, bill)
     if attempt and attempt.status != AttemptStatus.CLOSING:
         uow.transition(attempt.start_closing, uow.now)

@@ -29,7 +29,10 @@ def due_by(rows: QuerySet[Row], field: str, now: datetime) -> QuerySet[Row]:
 
 
 def lease_due(rows: QuerySet[Row], field: str, now: datetime, limit: int = BATCH) -> list[str]:
-    """Takes the ids of due rows, for work that cannot hold a lock throughout."""
+    """Takes the ids of due rows and moves their due time ahead, so that no other worker takes them.
+
+    For work that calls a channel, and so cannot hold a lock throughout.
+    """
     with transaction.atomic():
         ids = list(locked(due_by(rows, field, now), skip=True).values_list("pk", flat=True)[:limit])
         if ids:

@@ -5,23 +5,23 @@ from typing import Any
 
 from billing.channels.registry import channel_rules
 from billing.collection import timing
-from billing.collection.attempts import call_off_open_attempt
+from billing.collection.attempts import close_open_attempt
 from billing.collection.batches import run_batch
 from billing.collection.locks import lock_free_bills
-from billing.collection.notices import withdraw_demands
-from billing.collection.payments import mark_paid, solve_failure_cases
+from billing.collection.notices import withdraw_payment_notices
+from billing.collection.payments import mark_paid, resolve_failure_cases
 from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Agreement, Bill
 from billing.models.bill import IN_FLIGHT
 
 
 def bill_number(uow: UnitOfWork, owner_id: str, *parts: object) -> str:
-    """From what the bill is for and never from chance, so a restored backup repeats it."""
+    """Builds a bill's number from what it is for, so that a restored backup repeats it."""
     return "_".join([uow.prefix + owner_id.rpartition("_")[2], *map(str, parts)])
 
 
 def issue_bill(uow: UnitOfWork, **fields: Any) -> Bill:
-    """A bill of nothing is paid at once."""
+    """Creates a bill. One for nothing is paid at once."""
     bill = uow.add(Bill(created_at=uow.now, **fields))
     if not bill.amount:
         mark_paid(uow, bill, uow.now)
@@ -29,7 +29,7 @@ def issue_bill(uow: UnitOfWork, **fields: Any) -> Bill:
 
 
 def charge_at_once(uow: UnitOfWork, bill: Bill, agreement: Agreement) -> None:
-    """For agreements with no cycle, where the channel itself gives the payer notice."""
+    """Schedules the charge for now, under an agreement whose channel itself gives the notice."""
     bill.agreement = agreement
     bill.channel = agreement.channel
     bill.noticed_at = uow.now
@@ -38,14 +38,14 @@ def charge_at_once(uow: UnitOfWork, bill: Bill, agreement: Agreement) -> None:
 
 
 def close_bill(uow: UnitOfWork, bill: Bill, reason: str = "") -> None:
-    """Nothing is owed any more. Money that still arrives is refunded."""
+    """Closes a bill on which nothing is owed any more. Money that still arrives is refunded."""
     was_in_flight = bill.status in IN_FLIGHT
     uow.transition(bill.close, uow.now, reason=reason)
     bill.fulfilment_due_at = uow.now
-    withdraw_demands(uow, bill)
-    solve_failure_cases(uow, bill)
+    withdraw_payment_notices(uow, bill)
+    resolve_failure_cases(uow, bill)
     if was_in_flight:
-        call_off_open_attempt(uow, bill)
+        close_open_attempt(uow, bill)
 
 
 def close_expired_bills(now: datetime) -> int:

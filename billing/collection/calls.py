@@ -18,7 +18,7 @@ MAX_CALLS_AT_ONCE = 100
 # Calls are spaced a little wider than the limit, so that jitter never packs too many in a second.
 SPACING_MARGIN = 1.05
 
-TAKE_TURNS = """
+RESERVE_CALL_TIMES = """
     INSERT INTO billing_channelstate AS state (provider, next_call_at, unanswered_run)
     VALUES (%(provider)s, clock_timestamp() + %(span)s, 0)
     ON CONFLICT (provider) DO UPDATE
@@ -45,7 +45,10 @@ def calls_at_once() -> int:
 def call_each(
     items: Sequence[Item], call: Callable[[Channel, Item, datetime], Reply]
 ) -> list[Reply]:
-    """One call for each item, on its channel. `call` runs in a thread and must not use the ORM."""
+    """Makes one call for each item, on its channel.
+
+    `call` runs in a thread and must not use the ORM.
+    """
     replies: dict[int, Reply] = {}
     for name in sorted({item.channel for item in items}):
         places = [place for place, item in enumerate(items) if item.channel == name]
@@ -64,21 +67,21 @@ Argument = TypeVar("Argument")
 def _call_channel(
     channel: Channel, items: list[Argument], call: Callable[[Channel, Argument, datetime], Reply]
 ) -> list[Reply]:
-    turns = _take_turns(channel.rules, len(items))
+    times = _reserve_call_times(channel.rules, len(items))
     now = clock.now()
 
-    def call_in_turn(item: Argument, turn: float) -> Reply:
-        if (wait := turn - time.monotonic()) > 0:
+    def call_on_time(item: Argument, call_at: float) -> Reply:
+        if (wait := call_at - time.monotonic()) > 0:
             time.sleep(wait)
         return call(channel, item, now)
 
     if channel.rules.parallel_calls == 1 or len(items) == 1:
-        return list(map(call_in_turn, items, turns))
-    return list(_threads(os.getpid(), channel.rules.parallel_calls).map(call_in_turn, items, turns))
+        return list(map(call_on_time, items, times))
+    return list(_threads(os.getpid(), channel.rules.parallel_calls).map(call_on_time, items, times))
 
 
-def _take_turns(rules: Rules, count: int) -> list[float]:
-    """Reserves consecutive turns among all workers, as monotonic times."""
+def _reserve_call_times(rules: Rules, count: int) -> list[float]:
+    """Reserves evenly spaced monotonic times for calls, within a rate that all workers share."""
     if not rules.calls_per_second:
         return [0.0] * count
     spacing = SPACING_MARGIN / rules.calls_per_second
@@ -87,7 +90,7 @@ def _take_turns(rules: Rules, count: int) -> list[float]:
         "span": timedelta(seconds=spacing * count),
     }
     with connection.cursor() as cursor:
-        cursor.execute(TAKE_TURNS, wanted)
+        cursor.execute(RESERVE_CALL_TIMES, wanted)
         wait = max(cursor.fetchone()[0].total_seconds(), 0)
     first = time.monotonic() + wait
     return [first + spacing * place for place in range(count)]
@@ -95,5 +98,5 @@ def _take_turns(rules: Rules, count: int) -> list[float]:
 
 @cache
 def _threads(process_id: int, size: int) -> ThreadPoolExecutor:
-    """Threads outlive a batch, so that their connections are reused. A fork gets its own."""
+    """This process's thread pool. It outlives a batch, so that connections are reused."""
     return ThreadPoolExecutor(size, thread_name_prefix="channel")

@@ -15,7 +15,7 @@ from billing.collection.calls import call_each, calls_at_once
 from billing.collection.codes import look_up
 from billing.collection.failures import OUR_FAULT, apply_failure
 from billing.collection.locks import lock_attempts, lock_free_bills
-from billing.collection.pauses import active_pauses, paused_bills, watch_for_silence
+from billing.collection.pauses import active_pauses, pause_if_unresponsive, paused_bills
 from billing.collection.prepare import needs_preparing
 from billing.collection.proofs import Report, Source
 from billing.collection.settle import settle
@@ -30,8 +30,8 @@ NO_AGREEMENT = "NO_LIVE_AGREEMENT"
 EXPIRED_UNSENT = "EXPIRED_UNSENT"
 
 
-def unstopped_bills() -> QuerySet[Bill]:
-    """Bills that no pause, hold or unfinished call about their agreement stands before."""
+def unblocked_bills() -> QuerySet[Bill]:
+    """Bills that are not waiting for a pause, a hold or a call about their agreement."""
     return (
         Bill.objects.exclude(paused_bills(active_pauses()))
         .filter(Q(subscription=None) | Q(subscription__hold=""))
@@ -40,10 +40,11 @@ def unstopped_bills() -> QuerySet[Bill]:
 
 
 def scheduled_bills() -> QuerySet[Bill]:
-    return unstopped_bills().filter(status__in=CHARGEABLE)
+    return unblocked_bills().filter(status__in=CHARGEABLE)
 
 
 def charge_due(now: datetime, only: Sequence[str] | None = None) -> int:
+    """Charges a batch of the bills whose charge time has come."""
     rows = scheduled_bills().exclude(needs_preparing())
     if only is not None:
         rows = rows.filter(id__in=only)
@@ -61,6 +62,7 @@ def _claim_all(uow: UnitOfWork, bills: list[Bill]) -> list[Attempt]:
 
 
 def _claim(uow: UnitOfWork, bill: Bill, agreement: Agreement) -> Attempt | None:
+    """Opens the bill's attempt if it may be charged now, and otherwise reschedules or fails it."""
     now, rules = uow.now, channel_rules(bill.channel)
     allowed_from = timing.within_hours(max(now, _window_start(bill) or now), rules)
     if not _is_authorised(bill, agreement, now):
@@ -73,7 +75,7 @@ def _claim(uow: UnitOfWork, bill: Bill, agreement: Agreement) -> Attempt | None:
     elif allowed_from > now:
         bill.next_retry_at = allowed_from
     elif agreement.task or not _dates_agree(bill, agreement):
-        # The subscription's upkeep decides whether to move the date or to hold everything.
+        # The subscription's sync decides whether to move the date or to hold everything.
         bill.next_retry_at = now + timing.MINUTE
         bill.fulfilment_due_at = now
     else:
@@ -90,7 +92,7 @@ def _window_start(bill: Bill) -> datetime | None:
     if bill.due_date is None:
         return None
     rules = channel_rules(bill.channel)
-    return timing.opening(bill.due_date - timing.DAY * rules.window_days, rules)
+    return timing.opens_at(bill.due_date - timing.DAY * rules.window_days, rules)
 
 
 def _dates_agree(bill: Bill, agreement: Agreement) -> bool:
@@ -129,12 +131,12 @@ def _open_charge(uow: UnitOfWork, bill: Bill, agreement: Agreement) -> Attempt:
 
 def _count_send(uow: UnitOfWork, attempt: Attempt) -> None:
     attempt.sends += 1
-    patience = channel_rules(attempt.channel).timeout + FIRST_QUERY_DELAY
-    attempt.plan_step(Step.QUERY, uow.now + patience)
+    wait = channel_rules(attempt.channel).timeout + FIRST_QUERY_DELAY
+    attempt.plan_step(Step.QUERY, uow.now + wait)
 
 
 def resend(attempts: Sequence[Attempt], now: datetime) -> None:
-    """A resend is a claim too, under the same conditions as the first send."""
+    """Sends the same requests again, where the conditions of a first send still hold."""
     if not attempts:
         return
     claimed = []
@@ -144,7 +146,7 @@ def resend(attempts: Sequence[Attempt], now: datetime) -> None:
             for attempt in lock_attempts(uow, attempts).values()
             if attempt.next_step == Step.RESEND and attempt.is_open
         ]
-        bills = unstopped_bills().filter(id__in=[attempt.bill_id for attempt in current])
+        bills = unblocked_bills().filter(id__in=[attempt.bill_id for attempt in current])
         agreements = {bill.id: bill.agreement for bill in bills.select_related("agreement")}
         for attempt in current:
             if _may_resend(attempt, agreements.get(attempt.bill_id), now):
@@ -171,6 +173,7 @@ def _may_resend(attempt: Attempt, agreement: Agreement | None, now: datetime) ->
 
 
 def send(attempts: Sequence[Attempt]) -> None:
+    """Sends claimed attempts to their channels, and settles the answers."""
     if not attempts:
         return
     began = time.monotonic()
@@ -189,4 +192,4 @@ def send(attempts: Sequence[Attempt]) -> None:
     ]
     settle(reports, now)
     for name in sorted({attempt.channel for attempt in attempts}):
-        watch_for_silence(name, [r.outcome for r in reports if r.asked.channel == name], now)
+        pause_if_unresponsive(name, [r.outcome for r in reports if r.asked.channel == name], now)

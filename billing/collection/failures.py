@@ -1,22 +1,23 @@
-"""What becomes of a bill once its attempt is proved dead."""
+"""What becomes of a bill once its attempt is proved to have failed."""
 
 from datetime import datetime, timedelta
 
 from billing.channels.registry import channel_rules
 from billing.collection import timing
 from billing.collection.codes import look_up
-from billing.collection.notices import withdraw_demands
+from billing.collection.notices import withdraw_payment_notices
 from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Attempt, Bill, BillStatus, CaseKind, ErrorCode, FailureClass
 
 C = FailureClass
-# An attempt in doubt that turns out dead never had a real try.
-IN_DOUBT = ("", C.UNKNOWN, C.PENDING, C.ALREADY_PAID)
+# An attempt of these classes that turns out to have failed never had a real try.
+INCONCLUSIVE = ("", C.UNKNOWN, C.PENDING, C.ALREADY_PAID)
 OUR_FAULT = ("", C.TRANSIENT, C.MERCHANT)
 FINAL_CASES = {C.RISK.value: CaseKind.RISK, C.INVALID.value: CaseKind.INVALID_REQUEST}
 
 
-def free_slot(uow: UnitOfWork, attempt: Attempt) -> None:
+def apply_failed_attempt(uow: UnitOfWork, attempt: Attempt) -> None:
+    """Returns the bill from an abandoned link, or handles its failed charge."""
     if attempt.is_link:
         _return_from_link(uow, attempt)
     else:
@@ -40,13 +41,14 @@ def _fail_charge(uow: UnitOfWork, attempt: Attempt) -> None:
     if attempt.failure_class == C.UNMAPPED:
         # Staff may have mapped the code meanwhile.
         attempt.failure_class = handling.failure_class
-    if attempt.failure_class in IN_DOUBT:
+    if attempt.failure_class in INCONCLUSIVE:
         attempt.failure_class = C.TRANSIENT
     bill.last_error_code = attempt.error_code
     apply_failure(uow, bill, attempt.failure_class, handling)
 
 
 def apply_failure(uow: UnitOfWork, bill: Bill, failure_class: str, handling: ErrorCode) -> None:
+    """Moves the bill on as the failure's class requires: a retry, a notice or a case."""
     bill.failure_class = failure_class
     bill.failures = {**bill.failures, failure_class: bill.failures.get(failure_class, 0) + 1}
     bill.stop_charging()
@@ -65,7 +67,7 @@ def apply_failure(uow: UnitOfWork, bill: Bill, failure_class: str, handling: Err
     if failure_class != C.MERCHANT:
         uow.emit("bill.payment_failed", bill, code=bill.last_error_code)
     if bill.status != BillStatus.RETRY_WAIT:
-        withdraw_demands(uow, bill)
+        withdraw_payment_notices(uow, bill)
         if handling.notifies:
             bill.notice_owed = _notice_kind(bill)
 
@@ -77,7 +79,7 @@ def _retry_time(uow: UnitOfWork, bill: Bill, handling: ErrorCode) -> datetime | 
     if bill.failure_class == C.MERCHANT:
         return timing.round_up(now + timing.MINUTE, timing.MINUTE)
     if bill.failure_class == C.TRANSIENT and count <= len(waits):
-        at = timing.after_backoff(now, waits[count - 1], f"{bill.number}:{count}", rules)
+        at = timing.retry_time(now, waits[count - 1], f"{bill.number}:{count}", rules)
         # One that falls past the window is taken up at once, as a window we missed.
         at = min(at, max(now, bill.charge_until or at) + timing.MINUTE)
     elif bill.failure_class in (C.FUNDS, C.WINDOW):
@@ -98,13 +100,13 @@ def _within_limits(bill: Bill, handling: ErrorCode, count: int, at: datetime) ->
     return at <= (first_try or bill.created_at) + timedelta(hours=handling.deadline_hours)
 
 
-def failures_told(bill: Bill) -> int:
-    """How many of the bill's failures were the customer's to hear of."""
+def count_customer_failures(bill: Bill) -> int:
+    """Counts the failed charges that were not our fault, which the customer is told about."""
     return sum(count for name, count in bill.failures.items() if name not in OUR_FAULT)
 
 
 def _notice_kind(bill: Bill) -> str:
-    repeated = failures_told(bill) > 1
+    repeated = count_customer_failures(bill) > 1
     if bill.status == BillStatus.FAILED or (repeated and not bill.next_retry_at):
         return "payment_failed_final"
     return "payment_failed_again" if repeated else "payment_failed"

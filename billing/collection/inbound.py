@@ -13,7 +13,7 @@ from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Agreement, Attempt, Case, CaseKind
 
 
-def keep_notification(
+def store_notification(
     uow: UnitOfWork, channel: str, message: Notification, about: Model | None, result: str
 ) -> None:
     answer = Answer(exchange=message.exchange)
@@ -29,20 +29,20 @@ def refuse_notification(channel: str, message: Notification, now: datetime) -> N
     if Case.objects.filter(kind=CaseKind.BAD_NOTIFICATION, subject=subject).exists():
         return
     with unit_of_work(now, channel) as uow:
-        keep_notification(uow, channel, message, attempt, message.problem)
+        store_notification(uow, channel, message, attempt, message.problem)
         facts = {"problem": message.problem, "message_id": uow.message_id}
         uow.open_case(CaseKind.BAD_NOTIFICATION, subject, attempt, **facts)
 
 
-def take_payment_news(
+def apply_payment_notification(
     channel: str, message: Notification, payment: PaymentOutcome, now: datetime
 ) -> tuple[bool, list[str]]:
-    """Says whether the news is safely stored, and which bills it concerned."""
+    """Settles the order that it names. Returns whether it is safely stored, and the bills' ids."""
     if attempt := Attempt.objects.filter(order_no=payment.order_no).first():
         report = Report(attempt, payment, Source.NOTIFICATION, now, message.notify_id)
         return settle([report], now, channel), [attempt.bill_id]
     with unit_of_work(now, channel) as uow:
-        keep_notification(uow, channel, message, None, payment.result)
+        store_notification(uow, channel, message, None, payment.result)
         if payment.result is Result.PAID:
             facts = {"trade_no": payment.trade_no, "message_id": uow.message_id}
             uow.open_case(
@@ -51,15 +51,15 @@ def take_payment_news(
     return True, []
 
 
-def take_agreement_news(
-    channel: str, message: Notification, news: AgreementOutcome, now: datetime
+def apply_agreement_notification(
+    channel: str, message: Notification, outcome: AgreementOutcome, now: datetime
 ) -> None:
-    named = Q(external_no=news.external_no) | Q(agreement_no=news.agreement_no) & ~Q(
+    named = Q(external_no=outcome.external_no) | Q(agreement_no=outcome.agreement_no) & ~Q(
         agreement_no=""
     )
     with unit_of_work(now, channel) as uow:
         ids = Agreement.objects.filter(named).values_list("id", flat=True)
         agreement = next(iter(lock_agreements(uow, ids).values()), None)
-        keep_notification(uow, channel, message, agreement, news.state)
-        if agreement and agreement.agreement_no in ("", news.agreement_no):
-            apply_notification(uow, agreement, news)
+        store_notification(uow, channel, message, agreement, outcome.state)
+        if agreement and agreement.agreement_no in ("", outcome.agreement_no):
+            apply_notification(uow, agreement, outcome)

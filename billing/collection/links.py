@@ -1,4 +1,4 @@
-"""Paying by link. A link holds its bill's one slot until it is proved dead."""
+"""Paying by link. A link is its bill's one open attempt until it is proved paid or failed."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -14,7 +14,7 @@ from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Agreement, Attempt, AttemptStatus, Bill, Proof, Step, Trigger
 from billing.models.attempt import OPEN
 
-FIRST_LOOK = timedelta(seconds=15)
+FIRST_QUERY_DELAY = timedelta(seconds=15)
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,11 @@ class Offer:
     expires_at: datetime | None = None
 
 
-def ask_before_paying(bill_id: str, now: datetime, actor: str) -> None:
+def query_before_paying(bill_id: str, now: datetime, actor: str) -> None:
     """Asks the channel about every order of the bill that could still hold a payment."""
     attempts = Attempt.objects.filter(bill=bill_id, bill__paid_at=None)
-    doubtful = attempts.filter(status__in=OPEN) | attempts.filter(proof=Proof.EXPIRED)
-    if ids := list(doubtful.values_list("id", flat=True)):
+    unproven = attempts.filter(status__in=OPEN) | attempts.filter(proof=Proof.EXPIRED)
+    if ids := list(unproven.values_list("id", flat=True)):
         query_attempts(ids, now, actor)
         if attempts.filter(status=AttemptStatus.CLOSING, next_step=Step.CLOSE).exists():
             resolve_due(now, [bill_id])
@@ -58,12 +58,12 @@ def open_link(
         client=client,
         signs=signs,
         expires_at=expiry(uow.now, life),
-        next_action_at=uow.now + FIRST_LOOK,
+        next_action_at=uow.now + FIRST_QUERY_DELAY,
     )
 
 
 def offer_link(attempt: Attempt, client: str, return_url: str, now: datetime) -> Offer:
-    """Every device gets the same order, in the form that suits it."""
+    """Builds the link for a device. Every device gets the same order."""
     signs = attempt.signs if attempt.signs and attempt.signs.status == "pending" else None
     link = get_channel(attempt.channel).payment_link(
         order_of(attempt),

@@ -1,7 +1,7 @@
 """Locks, in their one order: subscription, agreement, bill.
 
 A bill's lock also guards its attempts and refunds. Nothing that waits for a lock takes them in
-another order; sweeps may, because they skip what is locked.
+another order; batches may, because they skip what is locked.
 """
 
 from collections.abc import Iterable

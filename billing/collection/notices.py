@@ -7,24 +7,26 @@ from billing.models import Bill, BillKind
 from notifications.outbox import Notice
 
 
-def tell_about(uow: UnitOfWork, bill: Bill, kind: str, key: str = "", **values: Any) -> None:
-    """A lasting fact, such as a receipt. One kind and key are told once."""
+def send_notice(uow: UnitOfWork, bill: Bill, kind: str, key: str = "", **values: Any) -> None:
+    """Queues a notice of a lasting fact, such as a receipt, once for each kind and key."""
     uow.notify(_notice(bill, kind, key, "", values))
 
 
-def demand(uow: UnitOfWork, bill: Bill, kind: str, key: str = "", **values: Any) -> None:
-    """Something that stops being true once the bill is paid, closed or fails again."""
+def send_payment_notice(
+    uow: UnitOfWork, bill: Bill, kind: str, key: str = "", **values: Any
+) -> None:
+    """Queues a notice about an unpaid bill, withdrawn if it is paid, closed or fails again."""
     uow.notify(_notice(bill, kind, key, bill.id, values))
 
 
-def withdraw_demands(uow: UnitOfWork, bill: Bill) -> None:
+def withdraw_payment_notices(uow: UnitOfWork, bill: Bill) -> None:
     bill.notice_owed = ""
     uow.withdraw(bill.id)
 
 
 def ask_for_payment(uow: UnitOfWork, bill: Bill, kind: str, key: str = "") -> None:
     owner = bill.subscription if bill.kind == BillKind.PERIOD else None
-    demand(
+    send_payment_notice(
         uow,
         bill,
         kind,
@@ -37,6 +39,7 @@ def ask_for_payment(uow: UnitOfWork, bill: Bill, kind: str, key: str = "") -> No
 
 
 def send_owed_notice(uow: UnitOfWork, bill: Bill) -> None:
+    """Queues the notice that the bill's latest failure called for, if any."""
     if bill.notice_owed:
         ask_for_payment(uow, bill, bill.notice_owed, str(sum(bill.failures.values())))
         bill.notice_owed = ""

@@ -32,14 +32,14 @@ def active_pauses() -> list[Pause]:
 
 
 def channels_stopped_by(pause: Pause) -> list[str]:
-    """A refusal about our contract concerns one product, and the others go on."""
+    """The channels that a pause stops. A refusal about our contract stops one product only."""
     if pause.cause == PauseCause.MERCHANT:
         return [pause.target]
     return [name for name in CHANNEL_NAMES if channel_rules(name).provider == pause.target]
 
 
 def is_restoring() -> bool:
-    """A restored database may be wrong about what is owed until it has been reconciled."""
+    """Whether the database was restored and is not yet rechecked, so may be wrong about debts."""
     return Pause.objects.filter(cause=PauseCause.RESTORE, lifted_at=None).exists()
 
 
@@ -59,7 +59,10 @@ def paused_bills(pauses: Iterable[Pause]) -> Q:
 
 
 def pause_collection(*, scope: str, target: str, reason: str, actor: str, now: datetime) -> Pause:
-    """`target` is a channel's name, a plan's code or id, or a subscription's id."""
+    """Pauses automatic charges for staff.
+
+    `target` is a channel's name, a plan's code or id, or a subscription's id.
+    """
     stored = _stored_target(scope, target)
     with unit_of_work(now, actor, reason) as uow:
         start_pause(uow, scope, stored, PauseCause.STAFF, reason)
@@ -90,13 +93,13 @@ def _stored_target(scope: str, target: str) -> str:
 
 
 def start_pause(uow: UnitOfWork, scope: str, target: str, cause: str, reason: str) -> None:
-    """Does nothing while the same pause stands."""
+    """Starts a pause, unless the same one is already active."""
     which = {"scope": scope, "target": target, "cause": cause}
     pause = Pause(**which, reason=reason, actor=uow.actor, created_at=uow.now)
     if cause in SELF_LIFTING:
         # A pause that keeps coming back waits longer each time.
         recent = Pause.objects.filter(**which, created_at__gt=uow.now - timing.DAY).count()
-        pause.probe_at = uow.now + timing.growing_wait(recent)
+        pause.probe_at = uow.now + timing.backoff(recent)
     insert_all([pause], skip_conflicts=True)
     if Pause.objects.filter(id=pause.id).exists():
         uow.log(pause, "start", reason)
@@ -119,11 +122,11 @@ def lift_pauses(uow: UnitOfWork, which: Q) -> None:
             ChannelState.objects.filter(provider=pause.target).update(unanswered_run=0)
 
 
-def watch_for_silence(channel: str, outcomes: Sequence[PaymentOutcome], now: datetime) -> None:
+def pause_if_unresponsive(channel: str, outcomes: Sequence[PaymentOutcome], now: datetime) -> None:
     """Pauses a channel after a run of charges that got no verified answer."""
     provider = channel_rules(channel).provider
     state = ChannelState.objects.filter(provider=provider)
-    if not all(_is_silence(outcome) for outcome in outcomes):
+    if not all(_is_unanswered(outcome) for outcome in outcomes):
         state.exclude(unanswered_run=0).update(unanswered_run=0)
         return
     with unit_of_work(now) as uow:
@@ -134,7 +137,7 @@ def watch_for_silence(channel: str, outcomes: Sequence[PaymentOutcome], now: dat
             start_pause(uow, PauseScope.CHANNEL, provider, cause, outcomes[-1].code)
 
 
-def _is_silence(outcome: PaymentOutcome) -> bool:
+def _is_unanswered(outcome: PaymentOutcome) -> bool:
     return outcome.result in (Result.UNKNOWN, Result.NOT_SENT)
 
 

@@ -2,9 +2,9 @@
 
 from datetime import datetime
 
-from billing.collection.attempts import call_off_open_attempt, open_attempt
-from billing.collection.failures import failures_told
-from billing.collection.notices import tell_about, withdraw_demands
+from billing.collection.attempts import close_open_attempt, open_attempt
+from billing.collection.failures import count_customer_failures
+from billing.collection.notices import send_notice, withdraw_payment_notices
 from billing.collection.pauses import start_pause
 from billing.collection.refunds import note_reported_refunds, start_refund
 from billing.collection.unit_of_work import UnitOfWork
@@ -31,18 +31,19 @@ class BillNotPayable(Conflict):
     code = "bill_not_payable"
 
 
-def receive(
+def record_payment(
     uow: UnitOfWork, attempt: Attempt, trade_no: str, paid_at: datetime, refunded: int = 0
 ) -> None:
+    """Marks the attempt succeeded and its bill paid. A surplus is refunded instead."""
     bill = attempt.bill
-    slot_is_anothers = not attempt.is_open and bill.status in IN_FLIGHT
+    another_is_open = not attempt.is_open and bill.status in IN_FLIGHT
     attempt.is_surplus = bill.status not in UNPAID
     uow.transition(attempt.succeed, trade_no, paid_at, uow.now)
     if not attempt.is_surplus:
         bill.paid_automatically = attempt.is_automatic
         mark_paid(uow, bill, paid_at, receipt=_earns_receipt(attempt))
-    if slot_is_anothers:
-        call_off_open_attempt(uow, bill)
+    if another_is_open:
+        close_open_attempt(uow, bill)
     note_reported_refunds(uow, attempt, refunded)
     if attempt.is_surplus:
         _return_surplus(uow, attempt)
@@ -58,16 +59,16 @@ def mark_paid(uow: UnitOfWork, bill: Bill, paid_at: datetime, *, receipt: bool =
     uow.transition(bill.mark_paid, paid_at)
     bill.fulfilment_due_at = uow.now
     uow.emit("bill.paid", bill)
-    withdraw_demands(uow, bill)
+    withdraw_payment_notices(uow, bill)
     if bill.amount and receipt:
-        tell_about(uow, bill, "receipt", paid_at=paid_at)
-    if failures_told(bill):
-        tell_about(uow, bill, "payment_recovered")
+        send_notice(uow, bill, "receipt", paid_at=paid_at)
+    if count_customer_failures(bill):
+        send_notice(uow, bill, "payment_recovered")
     if bill.failure_class:
-        solve_failure_cases(uow, bill)
+        resolve_failure_cases(uow, bill)
 
 
-def solve_failure_cases(uow: UnitOfWork, bill: Bill) -> None:
+def resolve_failure_cases(uow: UnitOfWork, bill: Bill) -> None:
     uow.resolve_case(CaseKind.RISK, bill.id)
     uow.resolve_case(CaseKind.INVALID_REQUEST, bill.id)
 
@@ -84,16 +85,17 @@ def _return_surplus(uow: UnitOfWork, attempt: Attempt) -> None:
             start_pause(uow, scope, bill.subscription_id, cause, attempt.order_no)
 
 
-def require_free_slot(bill: Bill) -> None:
+def require_payable(bill: Bill) -> None:
+    """Refuses a bill that has an open attempt or is not owed."""
     if bill.status in IN_FLIGHT:
         raise PaymentUnresolved("A payment of this bill is still being confirmed.")
     if bill.status not in WAITING:
         raise BillNotPayable(f"The bill is {bill.status}, so nothing is owed on it.")
 
 
-def pay_outside(uow: UnitOfWork, bill: Bill, trigger: str, reference: str = "") -> Attempt:
+def pay_without_channel(uow: UnitOfWork, bill: Bill, trigger: str, reference: str = "") -> Attempt:
     """Pays a locked bill with money that no channel of ours carried."""
-    require_free_slot(bill)
+    require_payable(bill)
     attempt = open_attempt(uow, bill, trigger, extras={"reference": reference})
-    receive(uow, attempt, "", uow.now)
+    record_payment(uow, attempt, "", uow.now)
     return attempt

@@ -11,7 +11,7 @@ from billing.collection.attempts import next_order_no
 from billing.collection.batches import lease_due
 from billing.collection.calls import call_each, calls_at_once
 from billing.collection.codes import look_up
-from billing.collection.failures import IN_DOUBT, apply_failure
+from billing.collection.failures import INCONCLUSIVE, apply_failure
 from billing.collection.locks import lock_bills
 from billing.collection.pauses import pause_refused_channel
 from billing.collection.timing import HOUR
@@ -26,6 +26,7 @@ def needs_preparing() -> Q:
 
 
 def prepare_due(scheduled: QuerySet[Bill], now: datetime, only: Sequence[str] | None = None) -> int:
+    """Makes the preparing call for a batch of due bills."""
     due = scheduled.filter(needs_preparing())
     if only is not None:
         due = due.filter(id__in=only)
@@ -66,11 +67,11 @@ def _apply(uow: UnitOfWork, bill: Bill, preparation: Preparation) -> None:
         return
     # This call moves no money, so doubt about it is only a reason to try again.
     handling = look_up(bill.channel, preparation.code)
-    doubtful = not preparation.verified or handling.failure_class in IN_DOUBT
-    if not doubtful and handling.failure_class == FailureClass.MERCHANT:
+    is_inconclusive = not preparation.verified or handling.failure_class in INCONCLUSIVE
+    if not is_inconclusive and handling.failure_class == FailureClass.MERCHANT:
         pause_refused_channel(uow, bill.channel, preparation.code)
     bill.last_error_code = preparation.code
     bill.fulfilment_due_at = uow.now
     apply_failure(
-        uow, bill, FailureClass.TRANSIENT if doubtful else handling.failure_class, handling
+        uow, bill, FailureClass.TRANSIENT if is_inconclusive else handling.failure_class, handling
     )

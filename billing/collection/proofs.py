@@ -18,7 +18,7 @@ class Source(StrEnum):
 
 @dataclass(frozen=True)
 class Report:
-    """The channel's word on one attempt."""
+    """What the channel said about one attempt, and in answer to what."""
 
     # The attempt as it stood before the call, which orders the call against what happened since.
     asked: Attempt
@@ -29,6 +29,7 @@ class Report:
 
 
 def matches_order(attempt: Attempt, outcome: PaymentOutcome) -> bool:
+    """Whether the answer is about this attempt's order number, amount and trade."""
     if outcome.result is not Result.PAID:
         return outcome.order_no in ("", attempt.order_no) and outcome.amount in (
             None,
@@ -42,6 +43,7 @@ def matches_order(attempt: Attempt, outcome: PaymentOutcome) -> bool:
 
 
 def failure_evidence(attempt: Attempt, report: Report) -> Proof | None:
+    """The proof that the attempt can never be paid, or None if the report gives none."""
     result = report.outcome.result
     if result is Result.CLOSED:
         return Proof.CLOSED
@@ -59,7 +61,7 @@ def failure_evidence(attempt: Attempt, report: Report) -> Proof | None:
 
 
 def calls_for_resend(attempt: Attempt, report: Report) -> bool:
-    """The same request may go again once a query, begun after its last send, finds no trade."""
+    """Whether to send the same request again: a query begun after its last send found no trade."""
     return (
         attempt.is_automatic
         and report.source is Source.QUERY

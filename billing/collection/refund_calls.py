@@ -24,6 +24,7 @@ class RefundCall:
 
 
 def send_due_refunds(now: datetime) -> int:
+    """Sends a batch of due refunds, or asks about those already sent."""
     due = due_by(Refund.objects.all(), "next_action_at", now).select_related("attempt")
     # The channel wants one trade's refunds apart, so a batch takes one of each.
     refunds = list({refund.attempt_id: refund for refund in due[: calls_at_once()]}.values())

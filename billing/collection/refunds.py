@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from django.db.models import Q
 
 from billing.collection.locks import attempts_of
-from billing.collection.notices import tell_about
+from billing.collection.notices import send_notice
 from billing.collection.pauses import lift_pauses
 from billing.collection.unit_of_work import UnitOfWork
 from billing.models import (
@@ -42,6 +42,7 @@ def refund_in_full(uow: UnitOfWork, bill: Bill, cause: str) -> None:
 def start_refund(
     uow: UnitOfWork, attempt: Attempt, amount: int, cause: str, reason: str = ""
 ) -> Refund:
+    """Records a refund of a payment. One that needs no call to the channel completes at once."""
     bill = attempt.bill
     uow.flush()
     refund = Refund(
@@ -72,7 +73,7 @@ def complete_refund(uow: UnitOfWork, refund: Refund) -> None:
     attempt, bill = refund.attempt, refund.bill
     uow.transition(refund.succeed, uow.now)
     uow.resolve_case(CaseKind.REFUND_STUCK, refund.refund_no)
-    tell_about(uow, bill, "refund", refund.id, amount=refund.amount, surplus=attempt.is_surplus)
+    send_notice(uow, bill, "refund", refund.id, amount=refund.amount, surplus=attempt.is_surplus)
     for earlier in attempt.refunds.filter(status="failed", amount__lte=refund.amount):
         uow.resolve_case(CaseKind.REFUND_FAILED, earlier.refund_no)
     if not attempt.is_surplus:

@@ -1,4 +1,4 @@
-"""Taking each open attempt's next step until the channel proves it paid or dead."""
+"""Taking each open attempt's next step until the channel proves it paid or failed."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -17,6 +17,7 @@ from config.core.batching import batched
 
 
 def resolve_due(now: datetime, bill_ids: Sequence[str] | None = None) -> int:
+    """Queries, closes or resends a batch of due attempts."""
     rows = Attempt.objects.all()
     if bill_ids is not None:
         rows = rows.filter(bill__in=bill_ids)

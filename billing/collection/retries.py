@@ -4,9 +4,9 @@ from datetime import datetime
 
 from billing.channels.registry import channel_rules
 from billing.collection import timing
-from billing.collection.failures import IN_DOUBT, apply_failure
+from billing.collection.failures import INCONCLUSIVE, apply_failure
 from billing.collection.locks import lock_bill
-from billing.collection.payments import require_free_slot
+from billing.collection.payments import require_payable
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import (
     Bill,
@@ -42,7 +42,7 @@ def earliest_retry(bill: Bill, now: datetime) -> datetime | None:
 
 
 def schedule_retry(uow: UnitOfWork, bill: Bill) -> None:
-    require_free_slot(bill)
+    require_payable(bill)
     if (at := earliest_retry(bill, uow.now)) is None:
         raise CannotRetry("This bill cannot be charged automatically now. Pay it by link.")
     bill.next_retry_at = at
@@ -71,7 +71,7 @@ def map_code(
             bill = lock_bill(uow, case.bill_id or "")
             stopped = (BillStatus.ACTION_REQUIRED, FailureClass.UNMAPPED)
             if (bill.status, bill.failure_class) == stopped:
-                known = FailureClass.TRANSIENT if failure_class in IN_DOUBT else failure_class
+                known = FailureClass.TRANSIENT if failure_class in INCONCLUSIVE else failure_class
                 bill.failures = {k: v for k, v in bill.failures.items() if k != bill.failure_class}
                 apply_failure(uow, bill, known, handling)
                 bill.fulfilment_due_at = now

@@ -8,10 +8,10 @@ from billing.channels.protocol import Result
 from billing.collection import proofs, timing
 from billing.collection.batches import batch_with_fallback
 from billing.collection.codes import look_up
-from billing.collection.failures import free_slot
+from billing.collection.failures import apply_failed_attempt
 from billing.collection.locks import lock_attempts
 from billing.collection.pauses import pause_refused_channel
-from billing.collection.payments import receive
+from billing.collection.payments import record_payment
 from billing.collection.proofs import Report, Source
 from billing.collection.refunds import note_reported_refunds
 from billing.collection.unit_of_work import SCHEDULER, UnitOfWork, unit_of_work
@@ -28,13 +28,16 @@ from billing.models.bill import IN_FLIGHT
 
 C = FailureClass
 # These refusals leave the outcome open, so the order is queried instead of closed.
-ASK_FIRST = (C.UNKNOWN, C.PENDING, C.UNMAPPED, C.ALREADY_PAID, C.CLOSED)
+QUERY_FIRST = (C.UNKNOWN, C.PENDING, C.UNMAPPED, C.ALREADY_PAID, C.CLOSED)
 PENDING_LIMIT = 15 * timing.MINUTE
-WATCH_AFTER_DEATH = [600, 3600, 6 * 3600, 24 * 3600]
+LATE_QUERY_SECONDS = [600, 3600, 6 * 3600, 24 * 3600]
 
 
 def settle(reports: Sequence[Report], now: datetime, actor: str = SCHEDULER) -> bool:
-    """Says whether all were applied. An open attempt whose report was not is queried later."""
+    """Applies each report to its attempt and bill, and says whether all were applied.
+
+    An open attempt whose report could not be applied is queried later.
+    """
     failed = batch_with_fallback(lambda batch: _settle_batch(batch, now, actor), reports)
     for report in failed:
         with unit_of_work(now, actor) as uow:
@@ -81,19 +84,19 @@ def _act_on(uow: UnitOfWork, attempt: Attempt, report: Report) -> None:
         _after_payment(uow, attempt, report)
     elif outcome.result is Result.PAID:
         paid_at = outcome.paid_at or uow.now
-        receive(uow, attempt, outcome.trade_no, paid_at, outcome.refunded_total)
+        record_payment(uow, attempt, outcome.trade_no, paid_at, outcome.refunded_total)
     elif outcome.result is Result.CLOSED and attempt.said_paid:
-        receive(uow, attempt, outcome.trade_no, attempt.created_at, attempt.amount)
+        record_payment(uow, attempt, outcome.trade_no, attempt.created_at, attempt.amount)
     elif not attempt.is_open:
-        _go_on_watching(uow, attempt, report)
+        _continue_late_queries(uow, attempt, report)
     elif proof := proofs.failure_evidence(attempt, report):
         _mark_failed(uow, attempt, report, proof)
     elif report.source is not Source.NOTIFICATION:
-        _keep_asking(uow, attempt, report)
+        _plan_next_step(uow, attempt, report)
 
 
 def _after_payment(uow: UnitOfWork, attempt: Attempt, report: Report) -> None:
-    """Only refunds are news about a paid order."""
+    """Applies a report about an order that is already paid. Only refunds can be new."""
     outcome = report.outcome
     if report.source is Source.QUERY and outcome.result is not Result.UNKNOWN:
         attempt.next_action_at = None
@@ -117,29 +120,32 @@ def _mark_failed(uow: UnitOfWork, attempt: Attempt, report: Report, proof: Proof
         attempt.failure_class = C.CLOSED if closed_by_another else C.TRANSIENT
         attempt.error_code = attempt.error_code or report.outcome.code
     uow.transition(attempt.fail, proof, uow.now, reason=proof)
-    _watch(uow, attempt)
+    _schedule_late_query(uow, attempt)
     if attempt.bill.status in IN_FLIGHT:
-        free_slot(uow, attempt)
+        apply_failed_attempt(uow, attempt)
 
 
-def _watch(uow: UnitOfWork, attempt: Attempt) -> None:
-    """A channel could still take a payment after the signed expiry, so we look for a day."""
+def _schedule_late_query(uow: UnitOfWork, attempt: Attempt) -> None:
+    """Queries an expired order for another day, in case the channel took a late payment."""
     assert attempt.ended_at is not None
     attempt.next_action_at = None
     if attempt.proof == Proof.EXPIRED and uow.now < attempt.ended_at + timing.DAY:
-        attempt.next_action_at = timing.next_query(attempt.ended_at, uow.now, WATCH_AFTER_DEATH)
+        attempt.next_action_at = timing.next_query(attempt.ended_at, uow.now, LATE_QUERY_SECONDS)
 
 
-def _go_on_watching(uow: UnitOfWork, attempt: Attempt, report: Report) -> None:
-    """Only an answered query can be the last look."""
-    was_watched = attempt.next_action_at is not None
-    _watch(uow, attempt)
+def _continue_late_queries(uow: UnitOfWork, attempt: Attempt, report: Report) -> None:
+    """Schedules the next late query. They end only with one that was answered."""
+    was_scheduled = attempt.next_action_at is not None
+    _schedule_late_query(uow, attempt)
     answered = report.outcome.result in (Result.NOT_FOUND, Result.CLOSED, Result.PENDING)
-    if was_watched and not (attempt.next_action_at or (answered and report.source is Source.QUERY)):
+    if was_scheduled and not (
+        attempt.next_action_at or (answered and report.source is Source.QUERY)
+    ):
         attempt.next_action_at = uow.now + timing.HOUR
 
 
-def _keep_asking(uow: UnitOfWork, attempt: Attempt, report: Report) -> None:
+def _plan_next_step(uow: UnitOfWork, attempt: Attempt, report: Report) -> None:
+    """Decides when to query, close or resend an attempt that is still open."""
     now, result = uow.now, report.outcome.result
     attempt.plan_step(Step.QUERY, _next_query(uow, attempt))
     if report.source is Source.CHARGE:
@@ -186,12 +192,12 @@ def _note_reply(uow: UnitOfWork, attempt: Attempt, report: Report) -> None:
     elif failure_class == C.UNMAPPED:
         facts = {"code": outcome.code, "message": outcome.message, "channel": attempt.channel}
         uow.open_case(CaseKind.UNMAPPED_CODE, attempt.order_no, attempt, **facts)
-    elif failure_class not in ASK_FIRST:
+    elif failure_class not in QUERY_FIRST:
         _close_after_refusal(uow, attempt)
 
 
 def _close_after_refusal(uow: UnitOfWork, attempt: Attempt) -> None:
-    """A refusal can leave a trade that the customer can still pay."""
+    """Closes the order, because a refusal can leave a trade that the customer can still pay."""
     attempt.refused = True
     attempt.plan_step(Step.CLOSE, uow.now)
     if attempt.status != AttemptStatus.CLOSING:

@@ -9,6 +9,7 @@ from billing.channels.protocol import Rules
 MINUTE = timedelta(minutes=1)
 HOUR = timedelta(hours=1)
 DAY = timedelta(days=1)
+# Charge times are rounded to this, so that bills fall into batches.
 SLOT = timedelta(minutes=5)
 MORNING_SLOTS = 48
 MAX_JITTER = 0.2
@@ -27,11 +28,11 @@ def round_up(moment: datetime, step: timedelta) -> datetime:
     return moment + -timedelta(seconds=moment.timestamp()) % step
 
 
-def opening(day: date, rules: Rules) -> datetime:
+def opens_at(day: date, rules: Rules) -> datetime:
     return datetime.combine(day, rules.hours[0], rules.zone)
 
 
-def closing(day: date, rules: Rules) -> datetime:
+def closes_at(day: date, rules: Rules) -> datetime:
     return datetime.combine(day, rules.hours[1], rules.zone) - CLOSING_MARGIN
 
 
@@ -42,20 +43,20 @@ def channel_date(moment: datetime, rules: Rules) -> date:
 def within_hours(moment: datetime, rules: Rules) -> datetime:
     """The moment itself, or when the channel next opens."""
     day = channel_date(moment, rules)
-    if moment > closing(day, rules):
-        return opening(day + DAY, rules)
-    return max(moment, opening(day, rules))
+    if moment > closes_at(day, rules):
+        return opens_at(day + DAY, rules)
+    return max(moment, opens_at(day, rules))
 
 
 def morning_slot(day: date, seed: str, rules: Rules) -> datetime:
-    return opening(day, rules) + SLOT * (1 + int(_spread(seed) * MORNING_SLOTS))
+    return opens_at(day, rules) + SLOT * (1 + int(_spread(seed) * MORNING_SLOTS))
 
 
 def next_morning(now: datetime, seed: str, rules: Rules) -> datetime:
     return morning_slot(channel_date(now, rules) + DAY, seed, rules)
 
 
-def after_backoff(now: datetime, minutes: int, seed: str, rules: Rules) -> datetime:
+def retry_time(now: datetime, minutes: int, seed: str, rules: Rules) -> datetime:
     wait = MINUTE * minutes * (1 + MAX_JITTER * _spread(seed))
     return within_hours(round_up(now + MINUTE * (wait // MINUTE), MINUTE), rules)
 
@@ -71,6 +72,6 @@ def provably_expired_from(expires_at: datetime) -> datetime:
     return expires_at + EXPIRY_MARGIN + timedelta(seconds=1)
 
 
-def growing_wait(tries: int) -> timedelta:
-    """For our own chores: a minute, doubling up to an hour."""
+def backoff(tries: int) -> timedelta:
+    """How long to wait before repeating our own work: a minute, doubling up to an hour."""
     return min(MINUTE * (1 << min(tries, 6)), HOUR)

@@ -1,4 +1,4 @@
-"""One transaction's work: rows change in memory, then all is written in a few statements."""
+"""The unit of work: rows change in memory, then all is written in a few statements."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -25,7 +25,10 @@ Row = TypeVar("Row", bound=Model)
 
 
 class UnitOfWork:
-    """Tracked rows are compared with their snapshots, so assign JSON values anew."""
+    """Collects one transaction's changed rows, history, notices, events and cases.
+
+    Tracked rows are compared with their snapshots, so assign JSON values anew.
+    """
 
     def __init__(self, now: datetime, actor: str, reason: str = "") -> None:
         self.now = now
@@ -35,15 +38,15 @@ class UnitOfWork:
         # The channel message that the following transitions answer to.
         self.message_id = ""
         self._tracked: dict[tuple[type[Model], Any], tuple[Any, dict[str, Any]]] = {}
-        self._start_afresh()
+        self._reset()
 
-    def _start_afresh(self) -> None:
+    def _reset(self) -> None:
         self._added: dict[type[Model], list[Model]] = defaultdict(list)
         self._notices: list[Notice] = []
         self._withdrawn: set[str] = set()
         self._events: list[Event] = []
         self._cases: list[Case] = []
-        self._solved: list[tuple[str, str]] = []
+        self._resolved: list[tuple[str, str]] = []
 
     @cached_property
     def prefix(self) -> str:
@@ -80,16 +83,16 @@ class UnitOfWork:
         transition(*args)
         self._note_status(record, transition.__name__, source, reason)
 
-    def _note_status(self, record: Record, act: str, source: str, reason: str) -> None:
+    def _note_status(self, record: Record, action: str, source: str, reason: str) -> None:
         target = record.__dict__["status"]
-        self.log(record, act, reason, source=source, target=target)
+        self.log(record, action, reason, source=source, target=target)
         if event := record.EVENTS.get(target):
             self.emit(event, record)
 
-    def log(self, row: Model, act: str, reason: str = "", **statuses: str) -> None:
+    def log(self, row: Model, action: str, reason: str = "", **statuses: str) -> None:
         entry = History(
             at=self.now,
-            action=f"{row._meta.model_name}.{act}",
+            action=f"{row._meta.model_name}.{action}",
             record_id=row.pk,
             actor=self.actor,
             reason=reason or self.reason,
@@ -120,12 +123,13 @@ class UnitOfWork:
         self.message_id = self.add(message).id
 
     def emit(self, event_type: str, record: Record, **extra: Any) -> None:
+        """Queues a webhook event that carries the record's fields."""
         customer_id = record.owners()["customer_id"]
         data = {**record.event_data(), **extra}
         self._events.append(Event(type=event_type, customer_id=customer_id, data=data))
 
-    def announce(self, event_type: str, row: Model, **data: Any) -> None:
-        """An event about a row that has no status of its own."""
+    def emit_about(self, event_type: str, row: Model, **data: Any) -> None:
+        """Queues a webhook event about a row that has no status of its own."""
         owners = {name.removesuffix("_id"): id for name, id in owners_of(row).items() if id}
         data = {"id": row.pk, **owners, **data}
         self._events.append(Event(type=event_type, customer_id=owners["customer"], data=data))
@@ -134,13 +138,14 @@ class UnitOfWork:
         self._notices.append(notice)
 
     def withdraw(self, topic: str) -> None:
+        """Withdraws the unsent notices on a topic."""
         self._withdrawn.add(topic)
         self._notices = [notice for notice in self._notices if notice.topic != topic]
 
     def open_case(
         self, kind: str, subject: str, about: Model | None = None, /, **facts: Any
     ) -> Case:
-        """Does nothing if this kind and subject have ever had a case."""
+        """Opens a case, unless this kind and subject have ever had one."""
         owners = owners_of(about) if about else {}
         case = Case(
             kind=kind,
@@ -156,10 +161,11 @@ class UnitOfWork:
 
     def resolve_case(self, kind: str, subject: str) -> None:
         """Closes the case, if there is one, because its cause is gone."""
-        self._solved.append((kind, subject))
+        self._resolved.append((kind, subject))
 
     def flush(self) -> None:
-        # Updates go first: a row must give up its slot before another takes it.
+        """Writes what has been collected so far, so that queries see it."""
+        # Updates go first: an attempt must end before its bill can have another.
         self._write_updates()
         for model, rows in self._added.items():
             insert_all(rows)
@@ -170,8 +176,8 @@ class UnitOfWork:
         queue_notices(self._notices, self.now)
         publish(self._events, self.now)
         open_cases(self._cases, self.now)
-        close_cases(self._solved, self.now, self.actor)
-        self._start_afresh()
+        close_cases(self._resolved, self.now, self.actor)
+        self._reset()
 
     def _write_updates(self) -> None:
         rows: dict[type[Model], list[Model]] = defaultdict(list)
@@ -196,6 +202,7 @@ def owners_of(row: Model) -> dict[str, str]:
 
 @contextmanager
 def unit_of_work(now: datetime, actor: str = SCHEDULER, reason: str = "") -> Iterator[UnitOfWork]:
+    """Opens a transaction, and writes its unit of work at the end."""
     with transaction.atomic():
         uow = UnitOfWork(now, actor, reason)
         yield uow

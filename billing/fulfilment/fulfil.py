@@ -54,7 +54,7 @@ def _fulfil(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
 def _put_off(uow: UnitOfWork, failed: Bill, field: str) -> None:
     """Retries sooner than other work does, because a customer who has paid is waiting."""
     bill = lock_bill(uow, failed.id)
-    bill.fulfilment_due_at = uow.now + timing.growing_wait(bill.fulfilment_tries)
+    bill.fulfilment_due_at = uow.now + timing.backoff(bill.fulfilment_tries)
     bill.fulfilment_tries += 1
     if bill.fulfilment_tries >= CASE_AFTER_TRIES:
         kind = CaseKind.PAID_NOT_GRANTED if bill.awaits_delivery else CaseKind.WORK_FAILING

@@ -12,7 +12,7 @@ from billing.purchases.funding import fulfil_purchases
 from billing.purchases.packs import fulfil_credit, fulfil_packs
 from billing.purchases.usage_bills import fulfil_usage_bills
 from billing.subscriptions.quota import grants_of_bill
-from billing.subscriptions.upkeep import fulfil_subscription_bills
+from billing.subscriptions.sync import fulfil_subscription_bills
 from entitlements.grants import grant_all
 
 

@@ -28,7 +28,7 @@ def issue_challenge(
     customer: Customer | None = None,
     service_id: str = "",
 ) -> tuple[PaidRequest, str]:
-    """Returns the request and its `Payment-Needed` header. It makes no call."""
+    """Creates a request and returns it with its `Payment-Needed` header. It makes no call."""
     channel = per_request_channel()
     expires_at = expiry(now, timedelta(seconds=ttl_seconds))
     with unit_of_work(now, actor) as uow:

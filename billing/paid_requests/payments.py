@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from billing.channels.protocol import PaymentOutcome
 from billing.collection import timing
 from billing.collection.bills import issue_bill
-from billing.collection.followed import record_followed_payment
+from billing.collection.channel_payments import record_channel_payment
 from billing.collection.locks import locked
 from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Bill, BillKind, CaseKind, PaidRequest, PaidRequestStatus
@@ -16,14 +16,14 @@ TIME_TO_FULFIL = timing.HOUR
 
 
 def lock_request(uow: UnitOfWork, id: str) -> PaidRequest:
-    """After its bill, where both are locked."""
+    """Locks a request. Where its bill is locked too, that comes first."""
     for request in uow.track(locked(PaidRequest.objects.filter(id=id))):
         return request
     raise NotFound("No such paid request.")
 
 
-def record_payment(uow: UnitOfWork, request: PaidRequest, payment: PaymentOutcome) -> None:
-    """Another amount than we signed for is a case, and pays for nothing."""
+def record_request_payment(uow: UnitOfWork, request: PaidRequest, payment: PaymentOutcome) -> None:
+    """Issues and pays the request's bill. Another amount than we signed for is only a case."""
     if (payment.order_no, payment.amount) != (request.order_no, request.amount):
         said = {"reported_amount": payment.amount, "trade_no": payment.trade_no}
         uow.open_case(CaseKind.AMOUNT_MISMATCH, request.order_no, request, **said)
@@ -39,7 +39,7 @@ def record_payment(uow: UnitOfWork, request: PaidRequest, payment: PaymentOutcom
         amount=request.amount,
         currency=request.currency,
     )
-    record_followed_payment(uow, bill, payment)
+    record_channel_payment(uow, bill, payment)
     uow.flush()
     uow.transition(request.mark_paid, bill, payment.trade_no)
     uow.resolve_case(CaseKind.UNKNOWN_PAYMENT, request.order_no)
@@ -47,7 +47,7 @@ def record_payment(uow: UnitOfWork, request: PaidRequest, payment: PaymentOutcom
 
 
 def fulfil_paid_requests(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
-    """The product does the work, so the request, not its bill, waits for the report."""
+    """Marks the bills fulfilled, since the product does the work, and follows their refunds."""
     for bill in bills:
         if bill.awaits_delivery:
             bill.fulfilled_at = uow.now

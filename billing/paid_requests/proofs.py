@@ -2,16 +2,16 @@
 
 from datetime import datetime
 
-from billing.channels.alipay.per_request import ProvenPayment, parse_proof, validation_header
+from billing.channels.per_request import ProvenPayment
 from billing.channels.protocol import PaymentOutcome, Result
 from billing.channels.registry import per_request_channel
 from billing.collection import timing
 from billing.collection.calls import call_once
-from billing.collection.followed import ChannelSilent
+from billing.collection.channel_payments import ChannelUnavailable
 from billing.collection.unit_of_work import unit_of_work
 from billing.models import BillStatus, PaidRequest, PaidRequestStatus
 from billing.models.paid_request import UNPAID
-from billing.paid_requests.payments import TIME_TO_FULFIL, lock_request, record_payment
+from billing.paid_requests.payments import TIME_TO_FULFIL, lock_request, record_request_payment
 from config.core.errors import DomainError
 
 REFUSALS = {
@@ -33,14 +33,14 @@ class ProofRefused(DomainError):
 def redeem_proof(
     *, payment_proof: str, resource: str, amount: int, actor: str, now: datetime
 ) -> tuple[PaidRequest, str]:
-    """Returns the request and its `Payment-Validation` header. It calls the channel."""
-    if (proof := parse_proof(payment_proof)) is None:
-        raise ProofRefused("proof_invalid")
+    """Verifies a proof at the channel. Returns the request and its `Payment-Validation` header."""
     channel = per_request_channel()
+    if (proof := channel.parse_proof(payment_proof)) is None:
+        raise ProofRefused("proof_invalid")
     reply = call_once(channel.name, lambda _, at: channel.verify_proof(proof, at))
     if reply.value is None and not reply.refused:
         # The buyer may well have paid, so this must not look like a new demand.
-        raise ChannelSilent
+        raise ChannelUnavailable
     proven = reply.value
     ours = PaidRequest.objects.filter(order_no=proven.order_no).first() if proven else None
     if proven is None or ours is None or proven.trade_no != proof.trade_no:
@@ -51,14 +51,14 @@ def redeem_proof(
         if request.status in (*UNPAID, PaidRequestStatus.PAID):
             uow.store_message(reply, channel.name, request, "paid" if proven.active else "inactive")
         if proven.active and request.status in UNPAID:
-            record_payment(uow, request, _payment(proven, min(now, request.expires_at)))
+            record_request_payment(uow, request, _payment(proven, min(now, request.expires_at)))
         refusal = _refusal(request, proven, (resource, amount), now)
         if not refusal:
             uow.transition(request.redeem)
             request.next_action_at = now + TIME_TO_FULFIL
     if refusal:
         raise ProofRefused(refusal, paid_request=request.id)
-    return request, validation_header(
+    return request, channel.validation_header(
         order_no=request.order_no, trade_no=request.trade_no, resource_id=request.resource
     )
 

@@ -98,10 +98,10 @@ def _ask_alipay(visit: Visit) -> None:
     """Once, since its notification may be late. The sweeps ask from then on."""
     customer = visit.customer
     for id in customer.bills.filter(status__in=IN_FLIGHT).values_list("id", flat=True):
-        operations.ask_channel(bill_id=id, **visit.acting)
+        operations.query_now(bill_id=id, **visit.acting)
     pending = customer.agreements.filter(status=AgreementStatus.PENDING)
     for id in set(pending.exclude(subscription=None).values_list("subscription_id", flat=True)):
-        operations.ask_about_signing(subscription_id=id, **visit.acting)
+        operations.query_signing(subscription_id=id, **visit.acting)
     if others := list(pending.filter(subscription=None)):
         check_agreements(others, visit.now, ACTOR)
 

@@ -5,8 +5,7 @@ from datetime import datetime, timedelta
 
 from django.db.models import Q, QuerySet
 
-from billing.channels.registry import channel_rules
-from billing.collection.failures import failures_told
+from billing.collection.failures import count_customer_failures
 from billing.collection.links import is_usable_link
 from billing.collection.retries import earliest_retry
 from billing.models import (
@@ -25,7 +24,8 @@ from billing.models.bill import IN_FLIGHT, UNPAID
 from billing.portal import words
 from billing.portal.pulse import PAID_FOR_AN_AGENT
 from billing.portal.terms import can_renew_itself
-from billing.subscriptions.managed.mandates import serving_mandate
+from billing.subscriptions.mandates import serving_mandate
+from billing.subscriptions.renewals import renewals_for
 from billing.subscriptions.signing import renews_automatically
 from notifications.wording.catalog import failure_advice, failure_reason, tier_effect
 
@@ -58,7 +58,7 @@ class Unpaid:
     def is_collected_elsewhere(self) -> bool:
         subscription = self.bill.subscription
         held = self.bill.kind == BillKind.PERIOD and subscription and subscription.hold
-        return bool(held or channel_rules(self.bill.channel).charges_itself)
+        return bool(held or renewals_for(self.bill.channel).is_managed)
 
     @property
     def is_overdue(self) -> bool:
@@ -69,7 +69,7 @@ class Unpaid:
     @property
     def has_failed(self) -> bool:
         stopped = self.bill.failures and not self.bill.next_retry_at
-        return bool(failures_told(self.bill) or (stopped and not self.bill.window_missed))
+        return bool(count_customer_failures(self.bill) or (stopped and not self.bill.window_missed))
 
     @property
     def needs_attention(self) -> bool:
@@ -100,7 +100,7 @@ class Subscribed:
 
     @property
     def is_managed(self) -> bool:
-        return channel_rules(self.subscription.channel).charges_itself
+        return renewals_for(self.subscription.channel).is_managed
 
     @property
     def renews_itself(self) -> bool:

@@ -12,6 +12,7 @@ from billing.portal import words
 from billing.portal.usage_prices import tiered_price
 from billing.portal.visit import ACTOR, Visit
 from billing.subscriptions.periods import can_charge
+from billing.subscriptions.renewals import renewals_for
 from config.core.money import format_money
 from entitlements.access import default_policy
 from entitlements.models import TierPolicy
@@ -91,7 +92,7 @@ def _usage_prices(subscription: Subscription) -> list[tuple[str, str]]:
 
 def _renewal(visit: Visit, subscription: Subscription) -> str:
     rules = channel_rules(subscription.channel)
-    if rules.charges_itself:
+    if renewals_for(subscription.channel).is_managed:
         return _("Alipay charges each renewal automatically until you cancel.")
     if not can_renew_itself(subscription):
         return _("It is never charged automatically. We remind you to pay before a period ends.")
@@ -104,7 +105,7 @@ def _renewal(visit: Visit, subscription: Subscription) -> str:
 
 
 def _grace(visit: Visit, subscription: Subscription) -> str:
-    if channel_rules(subscription.channel).charges_itself:
+    if renewals_for(subscription.channel).is_managed:
         return _(
             "Service is limited while Alipay tries again, for a few days at most. If it stays "
             "unpaid, the subscription ends."

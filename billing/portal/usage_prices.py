@@ -7,8 +7,8 @@ from decimal import Decimal
 from django.utils.translation import gettext as _
 
 from billing.models import Subscription
-from billing.purchases.metering import current_overage
-from billing.purchases.prices import EXACT, Tier
+from billing.pricing.tiers import EXACT, Tier
+from billing.subscriptions.overage import current_overage
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from django.utils import timezone
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Agent, AgentPause, AgentStatus, Purchase
 from billing.models.purchase import UNPAID
-from billing.purchases.common import check_currency, words_for
+from billing.purchases.common import check_currency, phrase_for
 from config.api.keys import create_api_key
 from config.core.errors import NotFound
 from config.core.ids import new_id
@@ -37,7 +37,7 @@ def lock_agent(uow: UnitOfWork, agent_id: str) -> Agent:
 
 
 def update_agent(*, agent_id: str, actor: str, now: datetime, **limits: Any) -> None:
-    """New limits apply to what is reserved from now on."""
+    """Changes an agent's limits, for what is reserved from now on."""
     with unit_of_work(now, actor) as uow:
         agent = lock_agent(uow, agent_id)
         for name, value in limits.items():
@@ -59,7 +59,7 @@ def resume_agent(*, agent_id: str, actor: str, now: datetime, reason: str = "") 
 
 
 def pause(uow: UnitOfWork, agent: Agent, cause: str) -> None:
-    """Its unpaid purchases lapse."""
+    """Pauses a locked agent, and lets its unpaid purchases lapse."""
     if agent.status == AgentStatus.PAUSED:
         return
     uow.transition(agent.pause, cause)
@@ -72,7 +72,7 @@ def pause(uow: UnitOfWork, agent: Agent, cause: str) -> None:
             kind="agent_paused",
             key=new_id("agent_paused"),
             topic=agent.id,
-            values={"agent": agent.name, "reason": words_for(agent.customer_id, f"agent_{cause}")},
+            values={"agent": agent.name, "reason": phrase_for(agent.customer_id, f"agent_{cause}")},
         )
         uow.notify(notice)
 
@@ -88,7 +88,7 @@ def live_keys(agent_id: str) -> QuerySet[ApiKey]:
 
 
 def issue_agent_key(*, agent_id: str, actor: str, now: datetime) -> str:
-    """Returns the secret, which is shown once. The agent's earlier key stops working."""
+    """Replaces the agent's key, and returns the secret, which is shown once."""
     with unit_of_work(now, actor) as uow:
         uow.log(lock_agent(uow, agent_id), "issue_key")
         live_keys(agent_id).update(revoked_at=timezone.now())

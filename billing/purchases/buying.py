@@ -77,7 +77,7 @@ def _admit(uow: UnitOfWork, agent: Agent, purchase: Purchase) -> None:
 
 
 @contextmanager
-def _acting_on(
+def _locked_purchase(
     purchase_id: str, statuses: tuple[str, ...], actor: str, now: datetime, reason: str = ""
 ) -> Iterator[tuple[UnitOfWork, Purchase]]:
     with unit_of_work(now, actor, reason) as uow:
@@ -101,7 +101,7 @@ def _catch_up(uow: UnitOfWork, purchase: Purchase) -> None:
 
 def confirm_purchase(*, purchase_id: str, amount: int, actor: str, now: datetime) -> Purchase:
     """States the final price. One above what was approved waits for the customer."""
-    with _acting_on(purchase_id, (S.RESERVED,), actor, now) as (uow, purchase):
+    with _locked_purchase(purchase_id, (S.RESERVED,), actor, now) as (uow, purchase):
         if amount > purchase.amount:
             budget.check_amount(purchase.agent, purchase.day, amount, purchase.amount)
             purchase.daily_limit = max(purchase.daily_limit, purchase.agent.daily_limit)
@@ -112,8 +112,8 @@ def confirm_purchase(*, purchase_id: str, amount: int, actor: str, now: datetime
 
 
 def approve_purchase(*, purchase_id: str, amount: int, actor: str, now: datetime) -> Purchase:
-    """`amount` is what the customer was shown, so a stale page approves no higher price."""
-    with _acting_on(purchase_id, (S.NEEDS_APPROVAL,), actor, now) as (uow, purchase):
+    """Approves the amount that the customer was shown, so a stale page approves no higher price."""
+    with _locked_purchase(purchase_id, (S.NEEDS_APPROVAL,), actor, now) as (uow, purchase):
         if amount != purchase.amount:
             raise Conflict(f"amount: The purchase is now for {purchase.amount}.", param="amount")
         purchase.approved_amount = amount
@@ -123,7 +123,7 @@ def approve_purchase(*, purchase_id: str, amount: int, actor: str, now: datetime
 
 
 def decline_purchase(*, purchase_id: str, actor: str, now: datetime) -> Purchase:
-    with _acting_on(purchase_id, UNPAID, actor, now) as (uow, purchase):
+    with _locked_purchase(purchase_id, UNPAID, actor, now) as (uow, purchase):
         _require_no_payment(purchase)
         end_unpaid(uow, purchase, purchase.decline)
     return purchase
@@ -131,7 +131,7 @@ def decline_purchase(*, purchase_id: str, actor: str, now: datetime) -> Purchase
 
 def cancel_purchase(*, purchase_id: str, actor: str, now: datetime) -> Purchase:
     """Gives up a purchase whose call has not started, with a refund if it is paid."""
-    with _acting_on(purchase_id, (*UNPAID, S.PAID), actor, now) as (uow, purchase):
+    with _locked_purchase(purchase_id, (*UNPAID, S.PAID), actor, now) as (uow, purchase):
         _require_no_payment(purchase)
         if purchase.status == S.PAID:
             _refund(uow, purchase)
@@ -146,8 +146,8 @@ def _require_no_payment(purchase: Purchase) -> None:
 
 
 def start_purchase(*, purchase_id: str, actor: str, now: datetime) -> Purchase:
-    """Succeeds once for a paid purchase. Only then may the agent make its outside call."""
-    with _acting_on(purchase_id, (S.PAID,), actor, now) as (uow, purchase):
+    """Lets the agent make its outside call. It succeeds once, for a paid purchase."""
+    with _locked_purchase(purchase_id, (S.PAID,), actor, now) as (uow, purchase):
         budget.require_active(purchase.agent)
         if purchase.bill and purchase.bill.status != BillStatus.SUCCESS:
             raise WrongPurchaseStatus("The purchase is being refunded.", status=S.REFUNDING)
@@ -156,15 +156,15 @@ def start_purchase(*, purchase_id: str, actor: str, now: datetime) -> Purchase:
 
 
 def complete_purchase(*, purchase_id: str, actor: str, now: datetime) -> Purchase:
-    with _acting_on(purchase_id, (S.STARTED,), actor, now) as (uow, purchase):
+    with _locked_purchase(purchase_id, (S.STARTED,), actor, now) as (uow, purchase):
         uow.transition(purchase.complete)
         purchase.agent.failures_in_a_row = 0
     return purchase
 
 
 def fail_purchase(*, purchase_id: str, reason: str = "", actor: str, now: datetime) -> Purchase:
-    """The outside call failed, so the money goes back the way it came."""
-    with _acting_on(purchase_id, (S.STARTED,), actor, now, reason) as (uow, purchase):
+    """Records that the outside call failed, and refunds the money the way it came."""
+    with _locked_purchase(purchase_id, (S.STARTED,), actor, now, reason) as (uow, purchase):
         _refund(uow, purchase)
         count_failure(uow, purchase.agent)
     return purchase

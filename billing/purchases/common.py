@@ -6,7 +6,7 @@ from typing import Any
 from django.core.exceptions import ImproperlyConfigured
 
 from billing.channels.protocol import Client, Link
-from billing.channels.registry import channel_rules, get_channel
+from billing.channels.registry import DEFAULT_CHANNEL, channel_rules, get_channel
 from billing.collection.agreements import terms_of
 from billing.collection.bills import issue_bill
 from billing.collection.locks import locked
@@ -16,7 +16,6 @@ from config.core.errors import Conflict, DomainError
 from notifications.models import Recipient
 from notifications.wording.catalog import phrase
 
-LINK_CHANNEL = "alipay"
 # How long an order waits to be paid.
 PAY_WITHIN = timedelta(days=1)
 
@@ -26,22 +25,22 @@ class NotOffered(Conflict):
 
 
 def check_currency(currency: str) -> None:
-    if currency not in (taken := channel_rules(LINK_CHANNEL).currencies):
+    if currency not in (taken := channel_rules(DEFAULT_CHANNEL).currencies):
         raise DomainError(f"currency: Use {', '.join(sorted(taken))}.", param="currency")
 
 
-def words_for(customer_id: str, key: str, **parts: object) -> str:
+def phrase_for(customer_id: str, key: str, **parts: object) -> str:
     locale = Recipient.objects.values_list("locale", flat=True).get(id=customer_id)
     return phrase(key, locale, **parts)
 
 
 def issue_order(uow: UnitOfWork, **fields: Any) -> Bill:
-    """A bill that is no debt: unpaid, it lapses."""
-    return issue_bill(uow, channel=LINK_CHANNEL, expires_at=uow.now + PAY_WITHIN, **fields)
+    """Issues a bill that is no debt: unpaid, it lapses."""
+    return issue_bill(uow, channel=DEFAULT_CHANNEL, expires_at=uow.now + PAY_WITHIN, **fields)
 
 
-def take_turn_to_sign(customer_id: str) -> None:
-    """Comes before all other locks, so that two proposals cannot both replace one agreement."""
+def lock_customer(customer_id: str) -> None:
+    """Locks the customer before all else, so two proposals cannot both replace one agreement."""
     locked(Customer.objects.filter(id=customer_id)).get()
 
 

@@ -8,7 +8,7 @@ from django.db.models import F, Q, QuerySet, Sum
 
 from billing.collection.batches import BATCH, due_by
 from billing.collection.locks import attempts_of
-from billing.collection.payments import pay_outside
+from billing.collection.payments import pay_without_channel
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import (
     AttemptStatus,
@@ -22,7 +22,7 @@ from billing.models import (
 )
 from billing.models.bill import WAITING
 from billing.models.credit import EXPIRING
-from billing.subscriptions.periods import add_days
+from billing.pricing.calendar import add_days
 from entitlements.accounts import lock_accounts
 from entitlements.watches import trip_watch
 
@@ -31,7 +31,7 @@ CREDIT_METER = ""
 
 
 def live_lots(now: datetime) -> QuerySet[CreditLot]:
-    """In the order they are spent: soonest to expire first."""
+    """Credit that can be spent, soonest to expire first. A lot is what one bill bought."""
     lots = CreditLot.objects.filter(Q(expires_at=None) | Q(expires_at__gt=now), remaining__gt=0)
     return lots.order_by(F("expires_at").asc(nulls_last=True), "id")
 
@@ -48,7 +48,7 @@ def expiry_of(bill: Bill) -> datetime | None:
     return add_days(bill.paid_at, days) if days else None
 
 
-def _enter(uow: UnitOfWork, lot: CreditLot, kind: str, amount: int, bill_id: str) -> None:
+def _add_entry(uow: UnitOfWork, lot: CreditLot, kind: str, amount: int, bill_id: str) -> None:
     lot.remaining += amount
     entry = CreditEntry(
         customer_id=lot.customer_id,
@@ -60,7 +60,7 @@ def _enter(uow: UnitOfWork, lot: CreditLot, kind: str, amount: int, bill_id: str
         actor=uow.actor,
         created_at=uow.now,
     )
-    uow.announce(f"credit.{kind}", uow.add(entry), amount=amount, currency=lot.currency)
+    uow.emit_about(f"credit.{kind}", uow.add(entry), amount=amount, currency=lot.currency)
 
 
 def pay_from_credit(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
@@ -70,14 +70,14 @@ def pay_from_credit(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
     customer_ids = {bill.customer_id for bill in bills}
     lock_accounts(customer_ids, uow.now)
     uow.flush()
-    purses = defaultdict(list)
+    lots_by_owner = defaultdict(list)
     for lot in uow.track(live_lots(uow.now).filter(customer__in=customer_ids)):
-        purses[lot.customer_id, lot.currency].append(lot)
+        lots_by_owner[lot.customer_id, lot.currency].append(lot)
     for bill in bills:
-        _spend(uow, purses[bill.customer_id, bill.currency], bill)
+        _spend(uow, lots_by_owner[bill.customer_id, bill.currency], bill)
     watching = TopUp.objects.filter(customer__in=customer_ids, meter=CREDIT_METER, ended_at=None)
     for customer_id, currency in watching.values_list("customer_id", "currency"):
-        balance = sum(lot.remaining for lot in purses[customer_id, currency])
+        balance = sum(lot.remaining for lot in lots_by_owner[customer_id, currency])
         trip_watch(customer_id, CREDIT_METER, balance, uow.now)
 
 
@@ -87,13 +87,13 @@ def _spend(uow: UnitOfWork, lots: Sequence[CreditLot], bill: Bill) -> None:
     missing = bill.amount
     for lot in lots:
         if taken := min(missing, lot.remaining):
-            _enter(uow, lot, CreditMove.SPENT, -taken, bill.id)
+            _add_entry(uow, lot, CreditMove.SPENT, -taken, bill.id)
             missing -= taken
-    pay_outside(uow, bill, Trigger.CREDIT)
+    pay_without_channel(uow, bill, Trigger.CREDIT)
 
 
 def return_refunded_credit(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
-    """What is refunded of a bill that credit paid goes back to its lots, last spent first."""
+    """Returns refunds of bills that credit paid to their lots, last spent first."""
     for bill in (bill for bill in bills if bill.refunded_amount):
         lock_accounts([bill.customer_id], uow.now)
         uow.flush()
@@ -103,7 +103,7 @@ def return_refunded_credit(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
         lots = CreditLot.objects.filter(id__in=spent).select_related("bill")
         for lot in uow.track(lots.order_by(F("expires_at").desc(nulls_first=True), "-id")):
             if (returned := min(owed, spent[lot.id])) > 0:
-                _enter(uow, lot, CreditMove.RETURNED, returned, bill.id)
+                _add_entry(uow, lot, CreditMove.RETURNED, returned, bill.id)
                 owed -= returned
                 # The channel may have refunded this credit while it was spent.
                 _take_out(uow, lot, max(lot.bill.refunded_amount - lot.refunded, 0))
@@ -129,11 +129,11 @@ def sync_lot(uow: UnitOfWork, bill: Bill) -> CreditLot:
 
 
 def _take_out(uow: UnitOfWork, lot: CreditLot, amount: int) -> None:
-    """As much as is left. A negative amount puts back what a failed refund took."""
+    """Takes a refund out of a lot, as far as it goes. A negative amount puts a failed one back."""
     if taken := min(amount, lot.remaining):
         lot.refunded += taken
         kind = CreditMove.REFUNDED if taken > 0 else CreditMove.RESTORED
-        _enter(uow, lot, kind, -taken, lot.bill_id)
+        _add_entry(uow, lot, kind, -taken, lot.bill_id)
 
 
 def _lot_of(uow: UnitOfWork, bill: Bill) -> CreditLot:
@@ -147,7 +147,7 @@ def _lot_of(uow: UnitOfWork, bill: Bill) -> CreditLot:
         expires_at=expiry_of(bill),
         created_at=uow.now,
     )
-    _enter(uow, uow.add(lot), CreditMove.BOUGHT, bill.amount, bill.id)
+    _add_entry(uow, uow.add(lot), CreditMove.BOUGHT, bill.amount, bill.id)
     return lot
 
 
@@ -156,12 +156,12 @@ def expiring_lots() -> QuerySet[CreditLot]:
 
 
 def expire_credit(now: datetime) -> int:
-    """Only the ledger waits for this: expired credit is never spent."""
+    """Writes expired credit off in the ledger. It could not be spent meanwhile."""
     due = due_by(expiring_lots(), "expires_at", now)
     if not (owners := dict(due.values_list("id", "customer_id")[:BATCH])):
         return 0
     with unit_of_work(now) as uow:
         lock_accounts(owners.values(), now)
         for lot in uow.track(due.filter(id__in=owners)):
-            _enter(uow, lot, CreditMove.EXPIRED, -lot.remaining, lot.bill_id)
+            _add_entry(uow, lot, CreditMove.EXPIRED, -lot.remaining, lot.bill_id)
     return len(owners)

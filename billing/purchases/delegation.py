@@ -5,7 +5,7 @@ from datetime import datetime
 from django.db.models import Sum
 
 from billing.channels.protocol import Link
-from billing.channels.registry import channel_rules
+from billing.channels.registry import DELEGATED_CHANNEL, channel_rules
 from billing.collection import timing
 from billing.collection.agreements import end_agreement, propose_agreement
 from billing.collection.bills import charge_at_once
@@ -13,9 +13,7 @@ from billing.collection.locks import lock_agreements, locked
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Agent, Agreement, AgreementStatus, Bill, BillStatus
 from billing.purchases.agents import lock_agent, owner_of_agent
-from billing.purchases.common import link_to_sign, take_turn_to_sign
-
-CHANNEL = "alipay_delegated"
+from billing.purchases.common import link_to_sign, lock_customer
 
 
 def delegate(
@@ -30,12 +28,12 @@ def delegate(
 ) -> tuple[Agreement, Link]:
     """Asks the customer to sign for `amount` in all. It ends the agent's earlier delegation."""
     with unit_of_work(now, actor) as uow:
-        agent = _end_present(uow, agent_id)
-        until = timing.channel_date(now, channel_rules(CHANNEL)) + valid_days * timing.DAY
+        agent = _end_current(uow, agent_id)
+        until = timing.channel_date(now, channel_rules(DELEGATED_CHANNEL)) + valid_days * timing.DAY
         agent.delegation = agreement = propose_agreement(
             uow,
             customer_id=agent.customer_id,
-            channel=CHANNEL,
+            channel=DELEGATED_CHANNEL,
             ceiling=amount,
             extras={"description": agent.name, "valid_until": str(until)},
         )
@@ -44,11 +42,11 @@ def delegate(
 
 def end_delegation(*, agent_id: str, actor: str, now: datetime) -> None:
     with unit_of_work(now, actor) as uow:
-        _end_present(uow, agent_id)
+        _end_current(uow, agent_id)
 
 
-def _end_present(uow: UnitOfWork, agent_id: str) -> Agent:
-    take_turn_to_sign(owner_of_agent(agent_id))
+def _end_current(uow: UnitOfWork, agent_id: str) -> Agent:
+    lock_customer(owner_of_agent(agent_id))
     ids = Agreement.objects.filter(agent=agent_id).values_list("id", flat=True)
     for agreement in lock_agreements(uow, ids).values():
         end_agreement(uow, agreement)
@@ -56,14 +54,14 @@ def _end_present(uow: UnitOfWork, agent_id: str) -> Agent:
 
 
 def delegated_budget_left(agreement: Agreement) -> int:
-    """Payments under way count, and refunds give nothing back."""
+    """What is left of a delegation. Payments under way count, and refunds give nothing back."""
     bills = Bill.objects.filter(customer=agreement.customer_id, agreement=agreement)
     taken = bills.exclude(status=BillStatus.CLOSED).aggregate(total=Sum("amount", default=0))
     return max((agreement.ceiling or 0) - int(taken["total"]), 0)
 
 
 def charge_under_delegation(uow: UnitOfWork, agent: Agent, bill: Bill) -> bool:
-    """Says whether the agent has a delegation that covers the bill."""
+    """Schedules the charge if the agent's delegation covers it, and says whether it does."""
     agreement = agent.delegation
     if not (agreement and agreement.covers(bill.amount, uow.now)):
         return False
@@ -74,8 +72,8 @@ def charge_under_delegation(uow: UnitOfWork, agent: Agent, bill: Bill) -> bool:
     return True
 
 
-def doubt_delegation(uow: UnitOfWork, bill: Bill) -> None:
-    """After a refusal: no message says when a customer withdraws one."""
+def query_delegation(uow: UnitOfWork, bill: Bill) -> None:
+    """Asks about a delegation after a refusal, since no message says when one is withdrawn."""
     signed = Agreement.objects.filter(id=bill.agreement_id, status=AgreementStatus.ACTIVE)
     for agreement in uow.track(locked(signed, skip=True)):
         agreement.ask_about(uow.now)

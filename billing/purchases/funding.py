@@ -14,7 +14,7 @@ from billing.models.purchase import PAID, UNPAID
 from billing.purchases.agents import count_failure
 from billing.purchases.common import issue_order
 from billing.purchases.credit import pay_from_credit, return_refunded_credit
-from billing.purchases.delegation import charge_under_delegation, doubt_delegation
+from billing.purchases.delegation import charge_under_delegation, query_delegation
 from entitlements.accounts import lock_accounts
 from notifications.outbox import Notice
 
@@ -25,7 +25,7 @@ REFUSED = (BillStatus.ACTION_REQUIRED, BillStatus.FAILED)
 
 
 def lock_purchases(uow: UnitOfWork, ids: Iterable[str]) -> list[Purchase]:
-    """With their bills and agents. One that was billed while we waited is left out."""
+    """Locks purchases with their bills and agents. One billed while we waited is left out."""
     rows = Purchase.objects.filter(id__in=list(ids)).order_by("id")
     seen = list(rows.values_list("bill_id", "customer_id"))
     bills = lock_bills(uow, [bill_id for bill_id, _ in seen if bill_id])
@@ -41,7 +41,7 @@ def lock_purchases(uow: UnitOfWork, ids: Iterable[str]) -> list[Purchase]:
 
 
 def advance(uow: UnitOfWork, purchase: Purchase) -> None:
-    """The next step of a purchase that holds its budget and has no bill."""
+    """Takes an unbilled purchase to its next step: approval, its final price, or a bill."""
     uow.withdraw(purchase.id)
     if purchase.amount > purchase.approved_amount:
         _ask_approval(uow, purchase)
@@ -65,7 +65,7 @@ def _ask_approval(uow: UnitOfWork, purchase: Purchase) -> None:
 
 
 def _bill(uow: UnitOfWork, purchase: Purchase) -> None:
-    """Credit pays it, or else the agent's delegation, or else the customer by link."""
+    """Issues the bill. Credit pays it, or else the agent's delegation, or else a link."""
     bill = issue_order(
         uow,
         number=bill_number(uow, purchase.id),
@@ -79,7 +79,7 @@ def _bill(uow: UnitOfWork, purchase: Purchase) -> None:
     uow.transition(purchase.await_payment, bill)
     pay_from_credit(uow, [bill])
     if bill.paid_at:
-        _follow(uow, purchase, bill)
+        _sync_with_bill(uow, purchase, bill)
     elif not charge_under_delegation(uow, purchase.agent, bill):
         ask_for_payment(uow, bill, "pay_link")
 
@@ -92,10 +92,10 @@ def fulfil_purchases(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
     return_refunded_credit(uow, bills)
     for purchase in purchases:
         assert purchase.bill is not None
-        _follow(uow, purchase, purchase.bill)
+        _sync_with_bill(uow, purchase, purchase.bill)
 
 
-def _follow(uow: UnitOfWork, purchase: Purchase, bill: Bill) -> None:
+def _sync_with_bill(uow: UnitOfWork, purchase: Purchase, bill: Bill) -> None:
     if purchase.status == S.AWAITING_PAYMENT:
         if bill.paid_at:
             uow.transition(purchase.mark_paid)
@@ -103,7 +103,7 @@ def _follow(uow: UnitOfWork, purchase: Purchase, bill: Bill) -> None:
             uow.transition(purchase.lapse)
         elif bill.status in REFUSED:
             end_unpaid(uow, purchase, purchase.decline, "The payment was refused.")
-            doubt_delegation(uow, bill)
+            query_delegation(uow, bill)
             count_failure(uow, purchase.agent)
     if bill.status == BillStatus.REFUNDED and purchase.status in PAID:
         uow.transition(purchase.mark_refunded)
@@ -113,7 +113,7 @@ def _follow(uow: UnitOfWork, purchase: Purchase, bill: Bill) -> None:
 def end_unpaid(
     uow: UnitOfWork, purchase: Purchase, transition: Callable[[], None], reason: str = ""
 ) -> None:
-    """Frees its budget. No payment of it may be under way."""
+    """Ends a purchase and frees its budget. No payment of it may be under way."""
     uow.transition(transition, reason=reason)
     uow.withdraw(purchase.id)
     if purchase.bill and purchase.bill.status in WAITING:
@@ -127,7 +127,7 @@ def lapse_due_purchases(now: datetime) -> int:
 def _lapse(uow: UnitOfWork, due: Sequence[Purchase]) -> None:
     for purchase in lock_purchases(uow, [each.id for each in due]):
         if purchase.bill:
-            _follow(uow, purchase, purchase.bill)
+            _sync_with_bill(uow, purchase, purchase.bill)
         if purchase.expires_at is None or uow.now < purchase.expires_at:
             continue
         if purchase.status not in UNPAID:

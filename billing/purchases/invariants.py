@@ -7,7 +7,7 @@ from django.db.models import BigIntegerField, Exists, F, Func, Max, OuterRef, Q,
 from django.db.models.expressions import RawSQL, Subquery
 from django.db.models.functions import Coalesce, TruncMonth
 
-from billing.channels.registry import channel_rules
+from billing.channels.registry import TOP_UP_CHANNEL, channel_rules
 from billing.models import (
     Attempt,
     Bill,
@@ -25,7 +25,6 @@ from billing.models import (
 from billing.models import purchase as states
 from billing.models.attempt import AUTOMATIC
 from billing.models.bill import UNPAID
-from billing.purchases import top_up
 from entitlements.models import Access, Grant, UsageClaim
 
 Check = tuple[int, str, QuerySet[Any, Any]]
@@ -41,9 +40,9 @@ def purchase_checks() -> Iterator[Check]:
     over = days.filter(total__gt=F("limit")).values_list("agent", flat=True)
     yield 9, "An agent passed its daily limit", over
     charged = Attempt.objects.filter(
-        channel=top_up.CHANNEL, status="succeeded", is_surplus=False, trigger__in=AUTOMATIC
+        channel=TOP_UP_CHANNEL, status="succeeded", is_surplus=False, trigger__in=AUTOMATIC
     )
-    month = TruncMonth("paid_at", tzinfo=channel_rules(top_up.CHANNEL).zone)
+    month = TruncMonth("paid_at", tzinfo=channel_rules(TOP_UP_CHANNEL).zone)
     months = charged.values("bill__reference", month=month).annotate(total=Sum("amount"))
     limit = TopUp.objects.filter(id=OuterRef("bill__reference")).values("monthly_limit")
     passed = months.filter(total__gt=Subquery(limit)).values_list("bill__reference", flat=True)
@@ -80,16 +79,16 @@ def _prepaid() -> Iterator[Check]:
 
 def _usage() -> Iterator[Check]:
     bills = Bill.objects.filter(kind=BillKind.USAGE)
-    homeless = UsageClaim.objects.filter(~Exists(bills.filter(id=OuterRef("bill_id"))))
-    yield 5, "Claimed usage has no bill", homeless
+    unbilled = UsageClaim.objects.filter(~Exists(bills.filter(id=OuterRef("bill_id"))))
+    yield 5, "Claimed usage has no bill", unbilled
     claimed = _total(UsageClaim.objects.filter(bill_id=OuterRef("id")), "quantity")
-    lined = bills.alias(
+    totalled = bills.alias(
         units=RawSQL(LINES, ["quantity"], BigIntegerField()),
         cost=Func(
             RawSQL(LINES, ["exact_amount"]), function="round", output_field=BigIntegerField()
         ),
     )
-    wrong = lined.exclude(units=claimed, cost=F("amount"))
+    wrong = totalled.exclude(units=claimed, cost=F("amount"))
     yield 4, "A usage bill disagrees with its usage", wrong
     frozen = Access.objects.filter(subscription_id=OuterRef("subscription"), overage_frozen=True)
     unchecked = bills.filter(~Exists(frozen), status__in=UNPAID)
@@ -109,5 +108,5 @@ def _purchases() -> Iterator[Check]:
     )
     stuck = Purchase.objects.filter(Q(status__in=timed, expires_at=None) | behind)
     yield 10, "A purchase has no next step", stuck
-    told = History.objects.filter(record_id=OuterRef("id"), target=OuterRef("status"))
-    yield 11, "A purchase's status is not in its history", Purchase.objects.filter(~Exists(told))
+    logged = History.objects.filter(record_id=OuterRef("id"), target=OuterRef("status"))
+    yield 11, "A purchase's status is not in its history", Purchase.objects.filter(~Exists(logged))

@@ -10,7 +10,7 @@ from billing.collection.locks import lock_free_bills
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Bill, BillKind, BillStatus, Pack, TopUp
 from billing.models.bill import WAITING
-from billing.purchases.common import check_currency, issue_order, words_for
+from billing.purchases.common import check_currency, issue_order, phrase_for
 from billing.purchases.credit import (
     expiry_of,
     pay_from_credit,
@@ -54,7 +54,7 @@ def require_on_sale(pack: Pack) -> None:
 def buy_pack(
     *, customer_id: str, pack: Pack, use_credit: bool = False, actor: str, now: datetime
 ) -> Bill:
-    """The bill is to be paid by link, unless credit pays it at once."""
+    """Issues a pack's bill, to be paid by link unless credit pays it at once."""
     require_on_sale(pack)
     with unit_of_work(now, actor) as uow:
         bill = order_pack(uow, customer_id, pack, _new_number(uow), pack.id)
@@ -75,7 +75,7 @@ def buy_credit(
     actor: str,
     now: datetime,
 ) -> Bill:
-    """The bill is to be paid by link."""
+    """Issues a bill for credit, to be paid by link."""
     check_currency(currency)
     with unit_of_work(now, actor) as uow:
         number = _new_number(uow)
@@ -112,7 +112,7 @@ def order_credit(
 ) -> Bill:
     return _order(
         uow,
-        words_for(customer_id, "credit"),
+        phrase_for(customer_id, "credit"),
         amount,
         valid_days,
         kind=BillKind.CREDIT,
@@ -163,7 +163,7 @@ def fulfil_credit(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
     _finish(uow, bills)
     kinds = (BillKind.USAGE, BillKind.PURCHASE)
     owed = Bill.objects.filter(customer__in=in_funds, kind__in=kinds, status__in=WAITING)
-    # Their own follow-up pays them from the new credit.
+    # Their own fulfilment pays them from the new credit.
     for bill in lock_free_bills(uow, owed, BATCH):
         bill.fulfilment_due_at = uow.now
 

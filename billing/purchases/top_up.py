@@ -8,7 +8,7 @@ from dateutil.relativedelta import relativedelta
 from django.db.models import Exists, OuterRef, QuerySet, Sum
 
 from billing.channels.protocol import Link
-from billing.channels.registry import channel_rules
+from billing.channels.registry import TOP_UP_CHANNEL, channel_rules
 from billing.collection import timing
 from billing.collection.agreements import await_signature, end_agreement, propose_agreement
 from billing.collection.batches import run_batch
@@ -17,7 +17,7 @@ from billing.collection.locks import lock_agreements, lock_bills
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import AgreementStatus, Bill, BillStatus, FailureClass, Pack, TopUp
 from billing.models.bill import UNPAID
-from billing.purchases.common import link_to_sign, take_turn_to_sign
+from billing.purchases.common import link_to_sign, lock_customer
 from billing.purchases.credit import CREDIT_METER, credit_balance
 from billing.purchases.packs import order_credit, order_pack, require_on_sale
 from config.core.errors import DomainError, NotFound
@@ -28,9 +28,8 @@ from entitlements.reading import read_entitlement
 from entitlements.watches import tripped_watches, unwatch_balance, watch_balance
 from notifications.outbox import Notice
 
-CHANNEL = "alipay_topup"
 # After one of these, another charge would be refused too, or must not be tried.
-HOPELESS = (FailureClass.AUTHORIZATION, FailureClass.RISK, FailureClass.INVALID)
+FINAL_FAILURES = (FailureClass.AUTHORIZATION, FailureClass.RISK, FailureClass.INVALID)
 
 
 def set_up_top_up(
@@ -46,15 +45,18 @@ def set_up_top_up(
     actor: str,
     now: datetime,
 ) -> tuple[TopUp, Link]:
-    """Buys the pack, or else `amount` of credit. It ends the balance's earlier top-up."""
+    """Asks the customer to sign for buying the pack, or `amount` of credit, when low.
+
+    It ends the balance's earlier top-up.
+    """
     terms = {**_goods(pack, meter, amount), "threshold": threshold, "monthly_limit": monthly_limit}
     if monthly_limit < terms["amount"]:
         raise DomainError("monthly_limit: Allow at least one top-up.", param="monthly_limit")
     with unit_of_work(now, actor) as uow:
-        take_turn_to_sign(customer_id)
-        standing = TopUp.objects.filter(customer=customer_id, meter=terms["meter"], ended_at=None)
-        earlier = _lock(uow, standing)
-        if earlier and earlier[0].status == "pending" and standing.filter(**terms).exists():
+        lock_customer(customer_id)
+        current = TopUp.objects.filter(customer=customer_id, meter=terms["meter"], ended_at=None)
+        earlier = _lock(uow, current)
+        if earlier and earlier[0].status == "pending" and current.filter(**terms).exists():
             top_up = earlier[0]
             await_signature(top_up.agreement, now)
         else:
@@ -84,7 +86,7 @@ def _propose(uow: UnitOfWork, top_up: TopUp) -> TopUp:
     top_up.agreement = propose_agreement(
         uow,
         customer_id=top_up.customer_id,
-        channel=CHANNEL,
+        channel=TOP_UP_CHANNEL,
         ceiling=top_up.amount,
         extras={**extras, "month_limit": top_up.monthly_limit},
     )
@@ -103,7 +105,7 @@ def stop_top_up(*, top_up_id: str, actor: str, now: datetime, reason: str = "") 
 
 
 def _lock(uow: UnitOfWork, rows: QuerySet[TopUp]) -> list[TopUp]:
-    """With their agreements and unpaid bills. No bill is issued without the agreement's lock."""
+    """Locks top-ups with their agreements and unpaid bills. Issuing a bill needs this lock."""
     owners = dict(rows.values_list("id", "customer_id"))
     top_ups = TopUp.objects.filter(id__in=owners).order_by("id")
     agreements = lock_agreements(uow, top_ups.values_list("agreement_id", flat=True))
@@ -126,7 +128,7 @@ def _end(uow: UnitOfWork, top_up: TopUp) -> None:
     for bill in uow.track(_bills_of([top_up.id], status__in=UNPAID)):
         close_bill(uow, bill, "The top-up was stopped.")
     uow.log(top_up, "end")
-    uow.announce("top_up.ended", top_up)
+    uow.emit_about("top_up.ended", top_up)
 
 
 def low_balances() -> QuerySet[BalanceWatch]:
@@ -134,34 +136,37 @@ def low_balances() -> QuerySet[BalanceWatch]:
     return tripped_watches().filter(Exists(owner.filter(ended_at=None)))
 
 
-def answer_low_balances(now: datetime) -> int:
-    def answer(uow: UnitOfWork, due: Sequence[BalanceWatch]) -> None:
+def top_up_low_balances(now: datetime) -> int:
+    def top_up_each(uow: UnitOfWork, due: Sequence[BalanceWatch]) -> None:
         watches = tripped_watches().filter(id__in=[watch.id for watch in due])
         owned = TopUp.objects.filter(customer__in=watches.values("account"), ended_at=None)
         for top_up in _lock(uow, owned):
             if watches.filter(account=top_up.customer_id, meter=top_up.meter).exists():
-                _tend(uow, top_up, may_buy=True)
+                _sync(uow, top_up, may_buy=True)
 
-    return run_batch(low_balances(), "crossed_at", now, answer).taken
+    return run_batch(low_balances(), "crossed_at", now, top_up_each).taken
 
 
 def sync_due_top_ups(now: datetime) -> int:
     def sync(uow: UnitOfWork, due: Sequence[TopUp]) -> None:
         for top_up in _lock(uow, TopUp.objects.filter(id__in=[each.id for each in due])):
             if top_up.next_action_at and top_up.next_action_at <= now:
-                _tend(uow, top_up, may_buy=False)
+                _sync(uow, top_up, may_buy=False)
 
     return run_batch(TopUp.objects.all(), "next_action_at", now, sync).taken
 
 
-def _tend(uow: UnitOfWork, top_up: TopUp, *, may_buy: bool) -> None:
-    """The balance goes unwatched while a bill is under way, so many crossings buy once."""
+def _sync(uow: UnitOfWork, top_up: TopUp, *, may_buy: bool) -> None:
+    """Ends the top-up, buys, or goes back to watching the balance.
+
+    The balance goes unwatched while a bill is under way, so that many low readings buy once.
+    """
     top_up.next_action_at = None
     if top_up.ended_at:
         return
     last = _bills_of([top_up.id]).order_by("id").last()
     lapsed = last is not None and last.status == BillStatus.CLOSED
-    if top_up.agreement.ended_at or (last and lapsed and last.failure_class in HOPELESS):
+    if top_up.agreement.ended_at or (last and lapsed and last.failure_class in FINAL_FAILURES):
         _end(uow, top_up)
     elif last and not lapsed and last.fulfilled_at is None:
         unwatch_balance(top_up.customer_id, top_up.meter)
@@ -180,12 +185,12 @@ def _is_low(top_up: TopUp, now: datetime) -> bool:
 
 
 def _month_start(now: datetime) -> datetime:
-    rules = channel_rules(CHANNEL)
-    return timing.opening(timing.channel_date(now, rules).replace(day=1), rules)
+    rules = channel_rules(TOP_UP_CHANNEL)
+    return timing.opens_at(timing.channel_date(now, rules).replace(day=1), rules)
 
 
 def spent_this_month(top_up: TopUp, now: datetime) -> int:
-    """Earlier top-ups of the same balance count too."""
+    """What this month's top-ups cost, with earlier top-ups of the same balance."""
     same = TopUp.objects.filter(customer=top_up.customer_id, meter=top_up.meter)
     paid = _bills_of(list(same.values_list("id", flat=True)), paid_at__gte=_month_start(now))
     return int(paid.aggregate(total=Sum("amount", default=0))["total"])
@@ -193,7 +198,7 @@ def spent_this_month(top_up: TopUp, now: datetime) -> int:
 
 def _buy_within_limit(uow: UnitOfWork, top_up: TopUp) -> None:
     if spent_this_month(top_up, uow.now) + top_up.amount > top_up.monthly_limit:
-        _rest_until_next_month(uow, top_up)
+        _pause_until_next_month(uow, top_up)
         return
     number = bill_number(uow, top_up.id, _bills_of([top_up.id]).count() + 1)
     customer_id = top_up.customer_id
@@ -204,11 +209,11 @@ def _buy_within_limit(uow: UnitOfWork, top_up: TopUp) -> None:
     charge_at_once(uow, bill, top_up.agreement)
 
 
-def _rest_until_next_month(uow: UnitOfWork, top_up: TopUp) -> None:
+def _pause_until_next_month(uow: UnitOfWork, top_up: TopUp) -> None:
     month = _month_start(uow.now)
     top_up.next_action_at = month + relativedelta(months=1)
     uow.log(top_up, "reach_limit")
-    uow.announce("top_up.limit_reached", top_up, resumes_at=top_up.next_action_at)
+    uow.emit_about("top_up.limit_reached", top_up, resumes_at=top_up.next_action_at)
     notice = Notice(
         recipient_id=top_up.customer_id,
         kind="topup_limit_reached",

@@ -6,17 +6,18 @@ from datetime import datetime
 
 from django.db.models import Count
 
+from billing.channels.registry import DEFAULT_CHANNEL
 from billing.collection.batches import run_batch
 from billing.collection.bills import bill_number, close_bill, issue_bill, mark_fulfilled
 from billing.collection.locks import lock_bill, lock_subscriptions
-from billing.collection.notices import demand
-from billing.collection.payments import require_free_slot
+from billing.collection.notices import send_payment_notice
+from billing.collection.payments import require_payable
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Bill, BillKind, BillStatus, MeteredPeriod, Subscription
-from billing.purchases.common import LINK_CHANNEL, words_for
+from billing.pricing.tiers import Tier, rounded_total, slices
+from billing.purchases.common import phrase_for
 from billing.purchases.credit import pay_from_credit, return_refunded_credit
-from billing.purchases.freezing import freeze_debtors
-from billing.purchases.prices import Tier, rounded_total, slices
+from billing.subscriptions.overage_freeze import sync_overage_freeze
 from config.core.errors import Conflict
 from config.core.ids import new_id
 from entitlements.accounts import lock_accounts
@@ -87,13 +88,13 @@ def _issue(
         kind=BillKind.USAGE,
         customer_id=subscription.customer_id,
         subscription=subscription,
-        description=words_for(subscription.customer_id, "usage", plan=subscription.plan.name),
+        description=phrase_for(subscription.customer_id, "usage", plan=subscription.plan.name),
         amount=rounded_total(part for _, part in parts),
         currency=subscription.currency,
         period_start=claims[0].grant.starts_at,
         period_end=uow.now,
         lines=lines,
-        channel=LINK_CHANNEL,
+        channel=DEFAULT_CHANNEL,
     )
 
 
@@ -105,16 +106,16 @@ def fulfil_usage_bills(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
         mark_fulfilled(uow, bill)
         if bill.status == BillStatus.INIT:
             uow.transition(bill.require_action, reason="Credit does not cover it.")
-            demand(uow, bill, "overage_frozen")
-    freeze_debtors(uow, {bill.customer_id for bill in bills})
+            send_payment_notice(uow, bill, "overage_frozen")
+    sync_overage_freeze(uow, {bill.customer_id for bill in bills})
 
 
 def waive_usage_bill(*, bill_id: str, reason: str, actor: str, now: datetime) -> None:
-    """Its usage is never billed again, and overage resumes."""
+    """Closes an unpaid usage bill. Its usage is never billed again, and overage resumes."""
     with unit_of_work(now, actor, reason) as uow:
         bill = lock_bill(uow, bill_id)
         if bill.kind != BillKind.USAGE:
             raise Conflict("Only a usage bill can be waived.")
-        require_free_slot(bill)
+        require_payable(bill)
         close_bill(uow, bill)
         fulfil_usage_bills(uow, [bill])

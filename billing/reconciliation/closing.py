@@ -91,7 +91,7 @@ _UNPAID = """
 
 @transaction.atomic
 def close_month(month: date, now: datetime, actor: str) -> MonthlyClose:
-    """`month` is any of its days. Closing a month again stores a newer close beside the old."""
+    """Stores the close of the month that holds this day. Closing again keeps the older one too."""
     first = month.replace(day=1)
     after = first + relativedelta(months=1)
     zone = timezone.get_default_timezone()

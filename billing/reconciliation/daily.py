@@ -6,8 +6,8 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import transaction
 
 from billing.models import Attempt, CaseKind, ReconciliationRun, StatementDay
+from billing.reconciliation.days import day_of, day_span
 from billing.reconciliation.runs import NoStatement, Report, money_moved, reconcile
-from billing.reconciliation.statement import day_of, day_span
 from billing.sheets.reading import UnreadableFile
 from config.db.bulk import insert_all
 from notifications.alerts import alert_staff
@@ -44,7 +44,7 @@ def _try_day(due: StatementDay, now: datetime) -> None:
 
 
 def _deserves_another_run(report: Report) -> bool:
-    """A repair needs the channel's answer, and the call that asked for it may have been lost."""
+    """Whether a repair is left that needed the channel's answer, which may have been lost."""
     return any(not each.repaired and each.kind in ASKED_ABOUT for each in report.differences)
 
 
@@ -53,7 +53,7 @@ def _end(day: date) -> datetime:
 
 
 def _first_unplanned_day() -> date | None:
-    """Nothing is reconciled before the day of the first attempt."""
+    """The day after the last one planned, or else the day of the first attempt."""
     if last := StatementDay.objects.order_by("day").values_list("day", flat=True).last():
         return last + DAY
     first = Attempt.objects.order_by("pk").values_list("created_at", flat=True).first()
@@ -61,7 +61,7 @@ def _first_unplanned_day() -> date | None:
 
 
 def _plan_days(now: datetime) -> None:
-    """Up to the first day whose statement is not out yet."""
+    """Schedules each day, up to the first whose statement is not out yet."""
     first = _first_unplanned_day()
     if first and not StatementDay.objects.filter(day__gte=day_of(now - READY_AFTER)).exists():
         days_ready = (day_of(now - READY_AFTER) - first).days
@@ -72,7 +72,7 @@ def _plan_days(now: datetime) -> None:
 
 @transaction.atomic
 def _claim(now: datetime) -> StatementDay | None:
-    """The next try is set beforehand, so a worker that dies loses nothing."""
+    """Takes a due day and sets its next try beforehand, so a worker that dies loses nothing."""
     waiting = StatementDay.objects.select_for_update(skip_locked=True)
     due = waiting.filter(next_action_at__lte=now).order_by("next_action_at", "day").first()
     if due:

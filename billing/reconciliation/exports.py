@@ -22,7 +22,7 @@ _AMOUNTS = {"gross", "refunds", "fees", "net", "stated_amount", "recorded_amount
 
 
 def export_run(run: ReconciliationRun, format: str) -> Export:
-    """`format` is csv or xlsx."""
+    """A run's totals and differences, as csv or xlsx."""
     summary: list[Sequence[Cell]] = [
         ("day", str(run.day)),
         ("source", str(run.source)),

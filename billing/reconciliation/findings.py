@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 
 from billing.models import Attempt, CaseKind, Difference
-from billing.reconciliation.staging import Doubt
+from billing.reconciliation.staging import UnmatchedRow
 
 
 @dataclass(slots=True)
@@ -17,11 +17,11 @@ def money_finding(
     kind: CaseKind,
     detail: str,
     attempt: Attempt | None,
-    row: Doubt | None = None,
+    row: UnmatchedRow | None = None,
     *,
     repairable: bool = False,
 ) -> Finding:
-    """About a statement's row, an attempt, or both."""
+    """A finding about a statement's row, an attempt, or both."""
     difference = Difference(kind=kind.value, detail=detail)
     if row:
         difference.order_no, difference.trade_no = row.order_no, row.trade_no

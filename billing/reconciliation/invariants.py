@@ -27,7 +27,7 @@ from billing.models.attempt import AUTOMATIC, OPEN
 from billing.models.bill import IN_FLIGHT, PAID, UNPAID
 from billing.models.refund import UNFINISHED
 from billing.purchases.invariants import purchase_checks
-from billing.subscriptions.context import KINDS
+from billing.subscriptions.context import SUBSCRIPTION_BILL_KINDS
 from entitlements import invariants as gate
 from entitlements.models import Grant
 
@@ -98,15 +98,15 @@ def _payments() -> Iterator[Check]:
     yield 7, "A bill with a payment is not paid", _ids(unrecorded)
     kept = received.filter(is_surplus=True, refunds_committed__lt=F("amount"))
     yield 6, "A surplus was not refunded", _ids(kept.exclude(_has_case("bill")))
-    standing = ~Q(refunds__status="failed")
-    totals = received.annotate(total=Coalesce(Sum("refunds__amount", filter=standing), 0))
+    not_failed = ~Q(refunds__status="failed")
+    totals = received.annotate(total=Coalesce(Sum("refunds__amount", filter=not_failed), 0))
     wrong = totals.filter(~Q(total=F("refunds_committed")) | Q(total__gt=F("amount")))
     yield 6, "Refunds disagree with their payment", _ids(wrong)
 
 
 def _grants() -> Iterator[Check]:
     granted = Exists(Grant.objects.filter(source=OuterRef("id")))
-    delivered = Bill.objects.filter(kind__in=KINDS, fulfilled_at__isnull=False)
+    delivered = Bill.objects.filter(kind__in=SUBSCRIPTION_BILL_KINDS, fulfilled_at__isnull=False)
     yield 5, "A fulfilled bill has no grant", _ids(delivered.filter(~granted))
     unpaid = Bill.objects.filter(granted, paid_at=None).exclude(kind=BillKind.USAGE)
     yield 5, "An unpaid bill has a grant", _ids(unpaid)

@@ -67,7 +67,7 @@ def start_of_next(day: date) -> datetime:
 
 @dataclass(frozen=True)
 class Span:
-    """Both days are included."""
+    """A range of days, both ends included."""
 
     since: date
     until: date
@@ -154,7 +154,7 @@ def figures(now: datetime) -> dict[str, Figure]:
 
 @contextmanager
 def _without_jit() -> Iterator[None]:
-    """PostgreSQL would spend seconds compiling these wide queries, to save milliseconds."""
+    """Turns off compilation, on which PostgreSQL would spend seconds to save milliseconds."""
     with transaction.atomic(savepoint=False), connection.cursor() as cursor:
         cursor.execute("SET LOCAL jit = off")
         yield

@@ -1,4 +1,4 @@
-"""Compares the statement's doubtful rows with attempts and refunds, and the other way round."""
+"""Compares the statement's unmatched rows with attempts and refunds, and the other way round."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -20,9 +20,9 @@ from billing.models import (
 )
 from billing.models.attempt import OUTSIDE
 from billing.models.refund import UNFINISHED
+from billing.reconciliation.days import day_of, day_span
 from billing.reconciliation.findings import Finding, money_finding
-from billing.reconciliation.staging import MIDNIGHT_MARGIN, Doubt, StagedStatement
-from billing.reconciliation.statement import day_of, day_span
+from billing.reconciliation.staging import MIDNIGHT_MARGIN, StagedStatement, UnmatchedRow
 from config.db.bulk import insert_all
 
 # We may learn of a refund's success this long after it happened.
@@ -34,7 +34,7 @@ ATTEMPT_FIELDS = (
 
 
 class MoneyMatch:
-    """Iterating yields the findings, and replaces the day's sightings."""
+    """Iterating yields the findings, and replaces the day's stored statement entries."""
 
     def __init__(self, statement: StagedStatement, day: date) -> None:
         self.statement = statement
@@ -47,13 +47,13 @@ class MoneyMatch:
 
     def __iter__(self) -> Iterator[Finding]:
         Sighting.objects.filter(day=self.day).delete()
-        for rows in self.statement.doubts():
+        for rows in self.statement.unmatched_rows():
             yield from self._compare(rows)
         for ids in self.statement.unlisted_payments():
             yield from self._unlisted_payments(ids)
         yield from self._unlisted_refunds()
 
-    def _compare(self, rows: list[Doubt]) -> Iterator[Finding]:
+    def _compare(self, rows: list[UnmatchedRow]) -> Iterator[Finding]:
         ids = {row.attempt_id for row in rows if row.attempt_id}
         attempts = Attempt.objects.only(*ATTEMPT_FIELDS).in_bulk(ids)
         refunds = RefundBook({row.attempt_id for row in rows if row.is_refund and row.attempt_id})
@@ -72,7 +72,7 @@ class MoneyMatch:
                 yield finding
         insert_all(sightings)
 
-    def _sighting(self, row: Doubt, attempt: Attempt) -> Sighting:
+    def _sighting(self, row: UnmatchedRow, attempt: Attempt) -> Sighting:
         return Sighting(
             day=self.day,
             attempt_id=attempt.id,
@@ -96,7 +96,7 @@ class MoneyMatch:
                 yield money_finding(CaseKind.RECORDED_NOT_PAID, detail, attempt)
 
     def _unlisted_refunds(self) -> Iterator[Finding]:
-        """Only those we sent: the channel's own come with no time that we could look under."""
+        """Finds refunds that we sent and the statement lacks. The channel's own have no day."""
         start, end = day_span(self.day)
         seen = Sighting.objects.filter(attempt=OuterRef("attempt"), refund_no=OuterRef("refund_no"))
         unseen = Refund.objects.filter(
@@ -111,7 +111,7 @@ class MoneyMatch:
                 yield _refund_finding(detail, refund.attempt, None, refund)
 
 
-def _compare_payment(row: Doubt, attempt: Attempt) -> Finding | None:
+def _compare_payment(row: UnmatchedRow, attempt: Attempt) -> Finding | None:
     is_recorded = attempt.status == AttemptStatus.SUCCEEDED
     if is_recorded and attempt.trade_no != row.trade_no:
         detail = f"We recorded another trade for this order: {attempt.trade_no}."
@@ -131,8 +131,8 @@ def _compare_payment(row: Doubt, attempt: Attempt) -> Finding | None:
     return _compare_surplus(row, attempt) if attempt.is_surplus else None
 
 
-def _compare_surplus(row: Doubt, attempt: Attempt) -> Finding | None:
-    """One that is being returned is reported once, as repaired."""
+def _compare_surplus(row: UnmatchedRow, attempt: Attempt) -> Finding | None:
+    """Reports a surplus. One that is being returned is reported once, as repaired."""
     is_returned = attempt.refunds_committed == attempt.amount
     if is_returned and Difference.objects.filter(subject=attempt.order_no, repaired=True).exists():
         return None
@@ -164,7 +164,7 @@ class RefundBook:
             if (id, number) not in self.numbered:
                 self.unlisted[id] -= amount
 
-    def compare(self, row: Doubt, attempt: Attempt) -> Finding | None:
+    def compare(self, row: UnmatchedRow, attempt: Attempt) -> Finding | None:
         refund = self.numbered.get((attempt.id, row.refund_no))
         if row.times > 1:
             detail = f"The statement lists this refund {row.times} times."
@@ -188,7 +188,7 @@ class RefundBook:
 def _refund_finding(
     detail: str,
     attempt: Attempt,
-    row: Doubt | None,
+    row: UnmatchedRow | None,
     refund: Refund | None,
     *,
     repairable: bool = False,

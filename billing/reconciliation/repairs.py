@@ -51,7 +51,7 @@ class RefundQuestion:
 
 
 def repair(findings: Sequence[Finding], now: datetime, actor: str) -> None:
-    """Marks as repaired each difference that a fresh look no longer finds."""
+    """Asks the channel about each repairable finding, and marks those that are then gone."""
     for batch in batched([finding for finding in findings if finding.repairable], BATCH):
         _repair_money([finding for finding in batch if finding.attempt_id], now, actor)
         _repair_grants(
@@ -64,7 +64,7 @@ def _repair_money(findings: list[Finding], now: datetime, actor: str) -> None:
         return
     ids = {finding.attempt_id for finding in findings}
     for attempt in Attempt.objects.filter(pk__in=ids, proof=Proof.CLOSED, trade_no=""):
-        _look_behind_close(attempt, now, actor)
+        _check_closed_for_refunds(attempt, now, actor)
     query_attempts(sorted(ids), now, actor)
     refunded = {f.attempt_id for f in findings if f.difference.kind == CaseKind.REFUND_MISMATCH}
     for attempt in Attempt.objects.filter(pk__in=refunded, status=AttemptStatus.SUCCEEDED):
@@ -84,8 +84,8 @@ def _repair_money(findings: list[Finding], now: datetime, actor: str) -> None:
             difference.repaired = refunds.unlisted[attempt.id] >= 0
 
 
-def _look_behind_close(attempt: Attempt, now: datetime, actor: str) -> None:
-    """A trade refunded in full can read as merely closed. A refund shows that it was paid."""
+def _check_closed_for_refunds(attempt: Attempt, now: datetime, actor: str) -> None:
+    """Looks for a refund of a closed trade: one refunded in full can read as merely closed."""
     answers = [answer for _, answer in _ask_about_refunds(attempt)]
     with unit_of_work(now, actor, REASON) as uow:
         attempt = lock_attempts(uow, [attempt])[attempt.id]
@@ -120,9 +120,9 @@ def _confirm_refunds(attempt: Attempt, now: datetime, actor: str) -> None:
                 confirmed[number] = question.order.amount
         uow.flush()
         known = Refund.objects.filter(attempt=attempt, cause=RefundCause.CHANNEL)
-        news = confirmed.total() - known.aggregate(sum=Sum("amount", default=0))["sum"]
-        if 0 < news <= attempt.unrefunded:
-            refund = start_refund(uow, attempt, news, RefundCause.CHANNEL)
+        unrecorded = confirmed.total() - known.aggregate(sum=Sum("amount", default=0))["sum"]
+        if 0 < unrecorded <= attempt.unrefunded:
+            refund = start_refund(uow, attempt, unrecorded, RefundCause.CHANNEL)
             refund.channel_refund_no = next(iter(confirmed)) if len(confirmed) == 1 else ""
 
 

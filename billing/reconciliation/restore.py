@@ -9,7 +9,6 @@ from datetime import datetime, timedelta
 from django.db.models import Exists, OuterRef, Q
 
 from billing.channels.protocol import PaymentOutcome, Result
-from billing.channels.registry import CHANNEL_NAMES, channel_rules
 from billing.collection import timing
 from billing.collection.attempts import order_number
 from billing.collection.batches import lease_due
@@ -59,8 +58,7 @@ def begin_recheck(now: datetime) -> tuple[int, datetime]:
     life = max(max(each.charge_life_minutes, each.link_life_minutes) for each in policies)
     # By then no order sent before the restore can still be paid.
     start = timing.provably_expired_from(now + timedelta(minutes=life))
-    ours = [name for name in CHANNEL_NAMES if not channel_rules(name).charges_itself]
-    unpaid = Bill.objects.filter(status__in=UNPAID, channel__in=ours)
+    unpaid = Bill.objects.filter(status__in=UNPAID)
     owing = Exists(unpaid.filter(kind=BillKind.PERIOD, subscription=OuterRef("id")))
     subscriptions = Subscription.objects.filter(Q(renew_at__lte=now) | owing)
     others = unpaid.exclude(kind__in=(BillKind.PERIOD, BillKind.REQUEST))
@@ -75,7 +73,7 @@ def begin_recheck(now: datetime) -> tuple[int, datetime]:
 
 
 def recheck_due(now: datetime) -> int:
-    """One that the channel leaves unanswered keeps its lease, and so comes round again."""
+    """Rechecks a batch. One that the channel leaves unanswered comes round again."""
     ids = lease_due(Recheck.objects.all(), "due_at", now, AT_ONCE)
     for recheck in Recheck.objects.filter(id__in=ids):
         _recheck(recheck, now)
@@ -91,21 +89,21 @@ def _resume_if_done(now: datetime) -> None:
 
 def _recheck(recheck: Recheck, now: datetime) -> None:
     with unit_of_work(now, ACTOR) as uow:
-        bill, standing = _lock(uow, recheck)
-        if standing and standing.agreement:
-            standing.agreement.ask_about(now)
+        bill, context = _lock(uow, recheck)
+        if context and context.agreement:
+            context.agreement.ask_about(now)
     found: dict[Probe, PaymentOutcome] | None = {}
     if bill:
         found = _search(bill.channel, bill.number, bill.attempt_count)
-    elif standing and standing.subscription.renew_at and standing.subscription.renew_at <= now:
-        number = next_number(uow, standing, standing.paid_through)
-        found = _search(standing.subscription.channel, number, 0)
+    elif context and context.subscription.renew_at and context.subscription.renew_at <= now:
+        number = next_number(uow, context, context.paid_through)
+        found = _search(context.subscription.channel, number, 0)
     if found is None:
         return
     rows = Recheck.objects.filter(id=recheck.id)
     if found and (bill or _has_payment(found)):
         bill_id = _record(recheck, found, now)
-        if standing and Bill.objects.filter(id=bill_id).exclude(fulfilled_at=None).exists():
+        if context and Bill.objects.filter(id=bill_id).exclude(fulfilled_at=None).exists():
             # The period after it may have been paid too.
             rows.update(due_at=now)
             return
@@ -116,8 +114,8 @@ def _lock(uow: UnitOfWork, recheck: Recheck) -> tuple[Bill | None, SubscriptionC
     if recheck.bill_id:
         return lock_bill(uow, recheck.bill_id), None
     subscription = lock_subscription(uow, recheck.subscription_id or "")
-    (standing,) = load_contexts(uow, [subscription])
-    return standing.unpaid(), standing
+    (context,) = load_contexts(uow, [subscription])
+    return context.unpaid(), context
 
 
 def _has_payment(found: dict[Probe, PaymentOutcome]) -> bool:
@@ -141,13 +139,18 @@ def _search(channel: str, number: str, known: int) -> dict[Probe, PaymentOutcome
 
 def _record(recheck: Recheck, found: dict[Probe, PaymentOutcome], now: datetime) -> str:
     with unit_of_work(now, ACTOR, "Found at the channel after a restore.") as uow:
-        bill, standing = _lock(uow, recheck)
+        bill, context = _lock(uow, recheck)
         if bill is None:
-            assert standing is not None
-            bill = issue_period_bill(uow, standing, standing.paid_through)
+            assert context is not None
+            bill = issue_period_bill(uow, context, context.paid_through)
         known = {attempt.order_no: attempt for attempt in attempts_of(uow, bill)}
         reports = [
-            Report(known.get(probe.order_no) or _lost(uow, bill, probe), each, Source.QUERY, now)
+            Report(
+                known.get(probe.order_no) or _recovered_attempt(uow, bill, probe),
+                each,
+                Source.QUERY,
+                now,
+            )
             for probe, each in found.items()
             if probe.order_no.startswith(bill.number)
         ]
@@ -158,8 +161,8 @@ def _record(recheck: Recheck, found: dict[Probe, PaymentOutcome], now: datetime)
     return bill.id
 
 
-def _lost(uow: UnitOfWork, bill: Bill, probe: Probe) -> Attempt:
-    """It has expired, so it takes no slot. Money reported for it makes it succeed."""
+def _recovered_attempt(uow: UnitOfWork, bill: Bill, probe: Probe) -> Attempt:
+    """Records an order that the backup lacks as an expired attempt, which a payment can revive."""
     bill.attempt_count = max(bill.attempt_count, probe.attempt_no)
     bill.payment_request_id = order_number(bill.number, bill.attempt_count)
     uow.resolve_case(CaseKind.UNKNOWN_ORDER, probe.order_no)

@@ -7,12 +7,11 @@ from datetime import date, datetime, timedelta
 from itertools import chain, islice
 from typing import IO
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import Exists, OuterRef
 
-from billing.channels.protocol import StatementState
-from billing.channels.registry import get_channel
+from billing.channels.protocol import StatementReader, StatementRow, StatementState
+from billing.channels.registry import DEFAULT_CHANNEL, get_channel, read_statement
 from billing.models import (
     Attempt,
     CaseKind,
@@ -23,18 +22,17 @@ from billing.models import (
     RunSource,
 )
 from billing.models.attempt import OUTSIDE
+from billing.reconciliation.days import day_of, day_span
 from billing.reconciliation.findings import Finding
 from billing.reconciliation.money import MoneyMatch
 from billing.reconciliation.repairs import record_cases, repair
 from billing.reconciliation.service import service_findings
 from billing.reconciliation.staging import MIDNIGHT_MARGIN, StagedStatement
-from billing.reconciliation.statement import Movement, StatementReader, day_of, day_span
 from billing.sheets.reading import UnreadableFile
 from config.core.errors import DomainError
 from config.db.bulk import insert_all
 from config.db.locks import advisory_lock
 
-CHANNEL = "alipay"
 MAX_DIFFERENCES = 50_000
 # Alipay gives one answer for a late statement and for a day with no trades.
 EMPTY_AFTER = timedelta(days=2)
@@ -55,9 +53,10 @@ class Report:
 def reconcile(
     day: date, now: datetime, actor: str, *, file: IO[bytes] | None = None, dry_run: bool = False
 ) -> Report:
-    """With no file it downloads the statement. It calls the channel, so open no transaction.
+    """Reconciles a day against its statement, which it downloads if no file is given.
 
-    Raises UnreadableFile or NoStatement, and then nothing has changed.
+    It calls the channel, so open no transaction. After UnreadableFile or NoStatement, nothing has
+    changed.
     """
     # Neighbouring days judge the payments near midnight by each other's results.
     with _statement(day, now, file) as (source, reader), advisory_lock("reconciliation"):
@@ -65,7 +64,7 @@ def reconcile(
         with transaction.atomic():
             findings = _compare(run, reader or (), now)
             if reader:
-                _check_account(reader.account, run, findings)
+                _check_account(reader, run, findings)
             transaction.set_rollback(dry_run)
         if not dry_run:
             repair(findings, now, actor)
@@ -78,7 +77,7 @@ def reconcile(
 
 
 def money_moved(day: date) -> bool:
-    """By our records, leaving out what may belong to the next day or the one before."""
+    """Whether we recorded a payment or refund on that day, not counting those near midnight."""
     start, end = day_span(day)
     span = start + MIDNIGHT_MARGIN, end - MIDNIGHT_MARGIN
     payments = Attempt.objects.filter(paid_at__range=span, amount__gt=0).exclude(
@@ -93,14 +92,14 @@ def _statement(
     day: date, now: datetime, file: IO[bytes] | None
 ) -> Iterator[tuple[RunSource, StatementReader | None]]:
     if file is not None:
-        yield RunSource.FILE, StatementReader(file, day)
+        yield RunSource.FILE, read_statement(DEFAULT_CHANNEL, file, day)
         return
     if day >= day_of(now):
         raise NoStatement(f"There is no statement for {day}: the day has not ended in Beijing.")
-    answer = get_channel(CHANNEL).fetch_statement(day, now)
+    answer = get_channel(DEFAULT_CHANNEL).fetch_statement(day, now)
     if answer.file:
         with answer.file:
-            yield RunSource.DOWNLOAD, StatementReader(answer.file, day)
+            yield RunSource.DOWNLOAD, read_statement(DEFAULT_CHANNEL, answer.file, day)
     elif answer.state is StatementState.UNKNOWN:
         cause = f"{answer.code} {answer.message}".strip()
         raise NoStatement(f"The statement for {day} could not be fetched: {cause}")
@@ -112,7 +111,7 @@ def _statement(
         raise NoStatement(f"Alipay has no statement for {day} yet. It is usually ready by 09:00.")
 
 
-def _compare(run: ReconciliationRun, rows: Iterable[Movement], now: datetime) -> list[Finding]:
+def _compare(run: ReconciliationRun, rows: Iterable[StatementRow], now: datetime) -> list[Finding]:
     statement = StagedStatement(rows, run.day)
     money = MoneyMatch(statement, run.day)
     findings = list(islice(chain(money, service_findings(run.day, now)), MAX_DIFFERENCES + 1))
@@ -135,9 +134,11 @@ def _compare(run: ReconciliationRun, rows: Iterable[Movement], now: datetime) ->
     ]
 
 
-def _check_account(account: str, run: ReconciliationRun, findings: list[Finding]) -> None:
-    """Another account's statement would make a case of every payment."""
-    seller = settings.ALIPAY_SELLER_ID
+def _check_account(
+    reader: StatementReader, run: ReconciliationRun, findings: list[Finding]
+) -> None:
+    """Refuses another account's statement, which would make a case of every payment."""
+    account, seller = reader.account, reader.own_account
     lacks_ours = any(f.difference.kind == CaseKind.RECORDED_NOT_PAID for f in findings)
     if account and lacks_ours and not run.payment_count and not account.startswith(seller):
         raise UnreadableFile(f"This statement is for the account {account}, and ours is {seller}.")

@@ -16,12 +16,12 @@ from billing.models import (
     Difference,
 )
 from billing.models.attempt import OPEN
+from billing.reconciliation.days import day_span
 from billing.reconciliation.findings import Finding, money_finding
-from billing.reconciliation.statement import day_span
 from entitlements.models import Grant, UsageEntry
 
 GRANTING = (BillKind.PERIOD, BillKind.UPGRADE, BillKind.PACK)
-# An attempt is proved dead five minutes after its expiry, if the channel answers.
+# An attempt is proved failed five minutes after its expiry, if the channel answers.
 OVERDUE_AFTER = timedelta(hours=1)
 # Usage can be reported well after it happened.
 USAGE_DELAY = timedelta(days=35)
@@ -33,8 +33,8 @@ def service_findings(day: date, now: datetime) -> Iterator[Finding]:
     for bill in ungranted(bills.filter(paid_at__gte=start, paid_at__lt=end)).iterator():
         detail = "The bill is paid, but what it buys was not delivered."
         yield _bill_finding(CaseKind.PAID_NOT_GRANTED, detail, bill, repairable=True)
-    standing = bills.filter(~_dismissed(CaseKind.GRANTED_NOT_PAID, "pk"), created_at__lt=end)
-    for bill in unpaid_for(standing).iterator():
+    candidates = bills.filter(~_dismissed(CaseKind.GRANTED_NOT_PAID, "pk"), created_at__lt=end)
+    for bill in unpaid_for(candidates).iterator():
         detail = f"The bill is {bill.status}, but its grant stands."
         repairable = bill.status == BillStatus.REFUNDED
         yield _bill_finding(CaseKind.GRANTED_NOT_PAID, detail, bill, repairable=repairable)
@@ -61,7 +61,7 @@ def unpaid_for(bills: QuerySet[Bill]) -> QuerySet[Bill]:
 
 
 def _dismissed(kind: CaseKind, subject: str) -> Exists:
-    """A state lasts from day to day, so it is reported only until someone closes its case."""
+    """Matches records whose case staff have closed, so that they are not reported every day."""
     closed = Case.objects.filter(kind=kind, status=CaseStatus.CLOSED)
     return Exists(closed.filter(subject=OuterRef(subject)))
 

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 from django.db import connection
 
+from billing.channels.protocol import StatementRow
 from billing.models.attempt import OUTSIDE
-from billing.reconciliation.statement import Movement, day_span
+from billing.reconciliation.days import day_span
 from config.core.installation import installation
 
 # A payment recorded this close to midnight may be on the statement of either day.
@@ -48,7 +49,7 @@ _SET_ASIDE = """
 
     ANALYZE statement_rest;
 
-    CREATE TEMPORARY TABLE statement_doubt AS
+    CREATE TEMPORARY TABLE statement_unmatched AS
     SELECT s.trade_no, s.order_no, s.is_refund, s.refund_no, s.amount, s.times, s.fees,
            coalesce(by_trade.id, by_order.id) AS attempt_id
     FROM statement_rest s
@@ -67,17 +68,18 @@ _TOTALS = f"""
     FROM (
         SELECT is_refund, amount, 1 AS times, fee FROM statement_row
         UNION ALL
-        SELECT is_refund, amount, -times, -fees::bigint FROM statement_doubt WHERE NOT {_IS_OURS}
+        SELECT is_refund, amount, -times, -fees::bigint
+        FROM statement_unmatched WHERE NOT {_IS_OURS}
     ) ours
 """
-_DOUBTS = f"""
+_UNMATCHED = f"""
     SELECT trade_no, order_no, is_refund, refund_no, amount, times, attempt_id
-    FROM statement_doubt WHERE {_IS_OURS} ORDER BY attempt_id, is_refund, trade_no, refund_no
+    FROM statement_unmatched WHERE {_IS_OURS} ORDER BY attempt_id, is_refund, trade_no, refund_no
 """
 _UNLISTED = "SELECT attempt_id FROM statement_rest WHERE trade_no IS NULL ORDER BY 1"
 
 
-class Doubt(NamedTuple):
+class UnmatchedRow(NamedTuple):
     """A row of ours that does not plainly agree, and how often the statement lists it."""
 
     trade_no: str
@@ -100,9 +102,9 @@ class Totals:
 
 
 class StagedStatement:
-    """Use it inside one transaction, and `drop` it at the end."""
+    """A statement in temporary tables. Use it inside one transaction, and `drop` it at the end."""
 
-    def __init__(self, movements: Iterable[Movement], day: date) -> None:
+    def __init__(self, movements: Iterable[StatementRow], day: date) -> None:
         start, end = day_span(day)
         self._values: dict[str, Any] = {
             "start": start,
@@ -122,9 +124,9 @@ class StagedStatement:
             cursor.execute(_TOTALS, self._values)
             self.totals = Totals(*map(int, cursor.fetchone()))
 
-    def doubts(self) -> Iterator[list[Doubt]]:
-        for rows in self._batches(_DOUBTS):
-            yield [Doubt(*row) for row in rows]
+    def unmatched_rows(self) -> Iterator[list[UnmatchedRow]]:
+        for rows in self._batches(_UNMATCHED):
+            yield [UnmatchedRow(*row) for row in rows]
 
     def unlisted_payments(self) -> Iterator[list[str]]:
         """Ids of attempts paid on the day, or close to it, whose trades the statement lacks."""
@@ -133,7 +135,7 @@ class StagedStatement:
 
     def drop(self) -> None:
         with connection.cursor() as cursor:
-            cursor.execute("DROP TABLE statement_row, statement_rest, statement_doubt")
+            cursor.execute("DROP TABLE statement_row, statement_rest, statement_unmatched")
 
     def _batches(self, query: str) -> Iterator[list[Any]]:
         with connection.chunked_cursor() as cursor:

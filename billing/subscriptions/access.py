@@ -2,11 +2,11 @@
 
 from datetime import datetime, timedelta
 
-from billing.collection.failures import failures_told
+from billing.collection.failures import count_customer_failures
 from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Hold, SubscriptionStatus
 from billing.subscriptions.context import SubscriptionContext
-from billing.subscriptions.notices import tell
+from billing.subscriptions.notices import notify_customer
 from billing.subscriptions.period_bills import next_price
 from entitlements.access import AccessTerms, Deadlines
 
@@ -14,22 +14,22 @@ S = SubscriptionStatus
 TIERS = ("grace", "restricted", "suspended", "terminated")
 
 
-def is_our_turn(context: SubscriptionContext, now: datetime) -> bool:
+def is_waiting_on_us(context: SubscriptionContext, now: datetime) -> bool:
     """Whether the next period is unpaid through no fault of the customer's."""
     subscription, bill = context.subscription, context.unpaid()
-    if not subscription.renews or context.rules.charges_itself:
+    if not subscription.renews:
         return False
     if subscription.hold or any(attempt.is_automatic for attempt in context.open_attempts):
         return True
     if bill is None:
         return context.chargeable_due_date(next_price(context), now) is not None
-    return bool(bill.next_retry_at or bill.window_missed) and not failures_told(bill)
+    return bool(bill.next_retry_at or bill.window_missed) and not count_customer_failures(bill)
 
 
 def access_terms(context: SubscriptionContext, now: datetime) -> AccessTerms:
     subscription = context.subscription
     graces = [subscription.grace_until]
-    if is_our_turn(context, now):
+    if is_waiting_on_us(context, now):
         graces.append(context.paid_through + timedelta(days=context.policy.hold_days))
     is_free = not subscription.amount and not subscription.renewal_amount
     return AccessTerms(
@@ -44,15 +44,16 @@ def access_terms(context: SubscriptionContext, now: datetime) -> AccessTerms:
     )
 
 
-def steps_of(deadlines: Deadlines) -> list[tuple[str, datetime]]:
+def tier_steps(deadlines: Deadlines) -> list[tuple[str, datetime]]:
     return [(tier, at) for tier, at in zip(TIERS, vars(deadlines).values(), strict=True) if at]
 
 
 def tier_at(deadlines: Deadlines, now: datetime) -> str:
-    return ["active", *(tier for tier, at in steps_of(deadlines) if at <= now)][-1]
+    return ["active", *(tier for tier, at in tier_steps(deadlines) if at <= now)][-1]
 
 
-def follow_tier(uow: UnitOfWork, context: SubscriptionContext, deadlines: Deadlines) -> None:
+def sync_tier(uow: UnitOfWork, context: SubscriptionContext, deadlines: Deadlines) -> None:
+    """Records the tier that the deadlines give now, with its status, event and notice."""
     subscription, now = context.subscription, uow.now
     before, tier = subscription.tier, tier_at(deadlines, now)
     subscription.tier = tier
@@ -64,8 +65,10 @@ def follow_tier(uow: UnitOfWork, context: SubscriptionContext, deadlines: Deadli
     uow.log(subscription, "change_tier", source=before, target=tier)
     uow.emit("subscription.tier_changed", subscription)
     if subscription.canceled_at is None:
-        later = (at for _, at in steps_of(deadlines) if at > now and tier != "active")
-        tell(uow, subscription, "tier_changed", tier=tier, next_change_at=next(later, None))
+        later = (at for _, at in tier_steps(deadlines) if at > now and tier != "active")
+        notify_customer(
+            uow, subscription, "tier_changed", tier=tier, next_change_at=next(later, None)
+        )
 
 
 def _move_status(uow: UnitOfWork, context: SubscriptionContext, tier: str) -> None:

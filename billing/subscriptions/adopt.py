@@ -17,11 +17,13 @@ from billing.models import (
     Plan,
     Subscription,
 )
+from billing.pricing import calendar
 from billing.subscriptions import periods
 from billing.subscriptions.context import load_contexts
 from billing.subscriptions.quota import grants_for
+from billing.subscriptions.renewals import renewals_for
 from billing.subscriptions.start import already_subscribed, live_subscription, new_subscription
-from billing.subscriptions.upkeep import upkeep
+from billing.subscriptions.sync import sync_subscriptions
 from config.core.errors import Conflict, DomainError
 from config.db.locks import lock_until_commit
 from entitlements.grants import grant_all
@@ -54,7 +56,7 @@ class Adoption:
 @transaction.atomic
 def adopt(adoption: Adoption, *, actor: str, now: datetime) -> Subscription:
     plan = adoption.plan
-    if channel_rules(plan.channel).charges_itself:
+    if renewals_for(plan.channel).is_managed:
         raise DomainError(f"plan: {plan.channel} subscriptions cannot be adopted.", param="plan")
     if existing := live_subscription(Customer(id=adoption.customer_id), plan):
         raise already_subscribed(existing)
@@ -67,7 +69,7 @@ def adopt(adoption: Adoption, *, actor: str, now: datetime) -> Subscription:
 
 
 def adopt_all(adoptions: Sequence[Adoption], now: datetime, actor: str) -> list[Subscription]:
-    """The customers exist, and the caller has checked that nothing conflicts."""
+    """Creates the subscriptions. The customers exist, and the caller has ruled out conflicts."""
     with unit_of_work(now, actor) as uow:
         subscriptions = [_add(uow, adoption) for adoption in adoptions]
         grants = [
@@ -84,14 +86,14 @@ def adopt_all(adoptions: Sequence[Adoption], now: datetime, actor: str) -> list[
             )
         ]
         grant_all(grants, now)
-        upkeep(uow, load_contexts(uow, subscriptions))
+        sync_subscriptions(uow, load_contexts(uow, subscriptions))
     return subscriptions
 
 
 def _add(uow: UnitOfWork, adoption: Adoption) -> Subscription:
     plan, start, end = adoption.plan, adoption.period_start, adoption.period_end
     subscription = new_subscription(adoption.customer_id, plan, (start, end), uow.now)
-    subscription.anchor = periods.anchor_for(adoption.anchor or start, end)
+    subscription.anchor = calendar.anchor_for(adoption.anchor or start, end)
     subscription.paid_through = end
     subscription.origin, subscription.hold = adoption.origin, adoption.hold
     subscription.notified_at = adoption.notified_at

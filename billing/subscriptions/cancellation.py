@@ -9,9 +9,10 @@ from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Bill, BillKind, Subscription, SubscriptionStatus
 from billing.models.bill import UNPAID
 from billing.subscriptions.ending import cancel
-from billing.subscriptions.managed.mandates import pass_on_cancellation
-from billing.subscriptions.notices import tell, topic_of
-from billing.subscriptions.upkeep import operating_on
+from billing.subscriptions.mandates import pass_on_cancellation
+from billing.subscriptions.notices import notify_customer, topic_of
+from billing.subscriptions.renewals import renewals_for
+from billing.subscriptions.sync import locked_subscription
 from config.core.errors import Conflict
 
 
@@ -22,11 +23,14 @@ class NotCancelling(Conflict):
 def cancel_subscription(
     *, subscription_id: str, at_period_end: bool, actor: str, now: datetime, reason: str = ""
 ) -> None:
-    """Cancelling again changes nothing, except that "now" overtakes "at period end"."""
-    with operating_on(subscription_id, now, actor, reason) as (uow, context):
+    """Cancels now or at the period's end.
+
+    Cancelling again changes nothing, except that "now" overtakes "at period end".
+    """
+    with locked_subscription(subscription_id, now, actor, reason) as (uow, context):
         subscription = context.subscription
         scheduled = subscription.cancel_at_period_end and at_period_end
-        if scheduled and context.rules.charges_itself:
+        if scheduled:
             # It overtakes an undoing that the customer has confirmed and we have yet to hear of.
             pass_on_cancellation(uow, subscription)
         if subscription.status == SubscriptionStatus.CANCELED or scheduled:
@@ -34,16 +38,18 @@ def cancel_subscription(
         cancel(uow, context, at_period_end=at_period_end)
         uow.withdraw(topic_of(subscription, "tier_changed"))
         if subscription.paid_through:
-            tell(uow, subscription, "subscription_canceled", ends_at=subscription.ends_at)
+            notify_customer(
+                uow, subscription, "subscription_canceled", ends_at=subscription.ends_at
+            )
 
 
 def undo_cancellation(*, subscription_id: str, actor: str, now: datetime, reason: str = "") -> None:
-    """The agreement is gone by now, so it renews by link until the customer signs again."""
-    with operating_on(subscription_id, now, actor, reason) as (uow, context):
+    """Resumes renewals. The agreement is gone, so they are by link until a new one is signed."""
+    with locked_subscription(subscription_id, now, actor, reason) as (uow, context):
         subscription = context.subscription
         if subscription.status == SubscriptionStatus.CANCELED:
             raise NotCancelling("The subscription has ended. Start a new one.")
-        if context.rules.charges_itself:
+        if renewals_for(subscription.channel).is_managed:
             raise Conflict("The customer must confirm this at the channel, from the portal.")
         resume_renewing(uow, subscription)
 

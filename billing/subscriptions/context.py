@@ -23,7 +23,7 @@ from billing.models.attempt import OPEN
 from billing.models.bill import IN_FLIGHT, UNPAID
 from billing.subscriptions import periods
 
-KINDS = (BillKind.PERIOD, BillKind.UPGRADE)
+SUBSCRIPTION_BILL_KINDS = (BillKind.PERIOD, BillKind.UPGRADE)
 LIVE = (AgreementStatus.PENDING, AgreementStatus.ACTIVE)
 # Month lengths and time zones can put the channel's date this many days after ours.
 MAX_DATE_DRIFT = 4
@@ -101,7 +101,9 @@ def load_contexts(
         for each in subscriptions
     }
     current = Q(fulfilled_at=None) | Q(period_start__gte=F("subscription__current_period_end"))
-    bills = Bill.objects.filter(current, subscription__in=list(contexts), kind__in=KINDS)
+    bills = Bill.objects.filter(
+        current, subscription__in=list(contexts), kind__in=SUBSCRIPTION_BILL_KINDS
+    )
     unsettled = {}
     for bill in uow.track(bills.order_by("id")):
         context = contexts[bill.subscription_id or ""]

@@ -8,9 +8,9 @@ from billing.collection.refunds import refund_in_full
 from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Bill, Hold, RefundCause
 from billing.models.bill import UNPAID
+from billing.subscriptions.agreement_dates import release_date_hold
 from billing.subscriptions.context import SubscriptionContext
-from billing.subscriptions.dates import release_date_hold
-from billing.subscriptions.managed.mandates import pass_on_cancellation
+from billing.subscriptions.mandates import pass_on_cancellation
 from entitlements.grants import withdraw_grants
 
 
@@ -24,13 +24,10 @@ def stop_renewing(uow: UnitOfWork, context: SubscriptionContext, reason: str) ->
         release_date_hold(uow, context)
     for agreement in context.agreements:
         end_agreement(uow, agreement)
-    if context.rules.charges_itself:
-        pass_on_cancellation(uow, subscription)
+    pass_on_cancellation(uow, subscription)
 
 
-def give_back_prepaid_period(
-    uow: UnitOfWork, context: SubscriptionContext, cause: str
-) -> list[Bill]:
+def refund_prepaid_period(uow: UnitOfWork, context: SubscriptionContext, cause: str) -> list[Bill]:
     """Refunds a period that is paid for and has not begun, and frees it to be billed again."""
     bills = context.prepaid
     for bill in bills:
@@ -64,7 +61,7 @@ def schedule_end(uow: UnitOfWork, context: SubscriptionContext, at: datetime, re
 
 def cancel(uow: UnitOfWork, context: SubscriptionContext, *, at_period_end: bool) -> None:
     subscription = context.subscription
-    give_back_prepaid_period(uow, context, RefundCause.CANCELLATION)
+    refund_prepaid_period(uow, context, RefundCause.CANCELLATION)
     subscription.canceled_at = uow.now
     has_time_left = subscription.paid_through and uow.now < subscription.current_period_end
     if at_period_end and has_time_left:

@@ -6,10 +6,10 @@ from datetime import datetime
 from billing.collection.locks import lock_subscriptions
 from billing.collection.unit_of_work import unit_of_work
 from billing.models import Hold
+from billing.subscriptions.agreement_dates import record_collected_elsewhere, release_date_hold
 from billing.subscriptions.context import load_contexts
-from billing.subscriptions.dates import record_collected_elsewhere, release_date_hold
 from billing.subscriptions.ending import stop_renewing
-from billing.subscriptions.upkeep import operating_on, upkeep
+from billing.subscriptions.sync import locked_subscription, sync_subscriptions
 from config.core.errors import Conflict, DomainError
 
 
@@ -23,15 +23,15 @@ def release_holds(ids: Sequence[str], now: datetime, actor: str) -> int:
             uow.log(context.subscription, "release")
             if context.subscription.ends_at:
                 stop_renewing(uow, context, "It was imported as cancelled.")
-        upkeep(uow, contexts)
+        sync_subscriptions(uow, contexts)
     return len(held)
 
 
-def settle_date_ahead(
+def resolve_date_ahead(
     *, subscription_id: str, was_collected: bool, reason: str, actor: str, now: datetime
 ) -> None:
-    """Either the next period was paid elsewhere, or it is owed and is paid by link."""
-    with operating_on(subscription_id, now, actor, reason) as (uow, context):
+    """Lifts a `date_ahead` hold: the next period was paid elsewhere, or it is paid by link."""
+    with locked_subscription(subscription_id, now, actor, reason) as (uow, context):
         if context.subscription.hold != Hold.DATE_AHEAD:
             raise Conflict("This subscription is not held for its agreement's date.")
         release_date_hold(uow, context)
@@ -46,7 +46,7 @@ def extend_grace(
 ) -> None:
     if until <= now:
         raise DomainError("until: Give a time in the future.", param="until")
-    with operating_on(subscription_id, now, actor, reason) as (uow, context):
+    with locked_subscription(subscription_id, now, actor, reason) as (uow, context):
         if not context.subscription.renews:
             raise Conflict("Only a subscription that is renewing has grace.")
         context.subscription.grace_until = until

@@ -8,8 +8,8 @@ from config.core.ids import new_id
 from notifications.outbox import Notice
 
 
-def tell(uow: UnitOfWork, subscription: Subscription, kind: str, **values: Any) -> None:
-    """It replaces any unsent notice of the same kind."""
+def notify_customer(uow: UnitOfWork, subscription: Subscription, kind: str, **values: Any) -> None:
+    """Queues a notice, in place of any unsent one of the same kind."""
     topic = topic_of(subscription, kind)
     uow.withdraw(topic)
     notice = Notice(

@@ -2,12 +2,17 @@
 
 from datetime import datetime
 
-from billing.channels.registry import channel_rules
 from billing.collection import timing
-from billing.collection.links import Offer, ask_before_paying, is_usable_link, offer_link, open_link
+from billing.collection.links import (
+    Offer,
+    is_usable_link,
+    offer_link,
+    open_link,
+    query_before_paying,
+)
 from billing.collection.locks import lock_bill, open_attempt_of
 from billing.collection.pauses import is_restoring
-from billing.collection.payments import BillNotPayable, pay_outside, require_free_slot
+from billing.collection.payments import BillNotPayable, pay_without_channel, require_payable
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import (
     Agreement,
@@ -22,8 +27,9 @@ from billing.models.bill import PAID
 from billing.subscriptions import periods
 from billing.subscriptions.context import SubscriptionContext, load_contexts
 from billing.subscriptions.period_bills import restart_from_today
+from billing.subscriptions.renewals import renewals_for
 from billing.subscriptions.signing import can_sign, propose
-from billing.subscriptions.upkeep import upkeep
+from billing.subscriptions.sync import sync_subscriptions
 from config.core import clock
 from config.core.errors import NotFound
 
@@ -43,10 +49,13 @@ def offer_payment(
     return_url: str = "",
     sign: bool = False,
 ) -> Offer:
-    """With `sign`, the customer also signs a new agreement, where the plan can have one."""
+    """Says that the bill is paid or being confirmed, or gives a link to pay it.
+
+    With `sign`, the customer also signs a new agreement, where the plan can have one.
+    """
     if not Bill.objects.filter(id=bill_id).exists():
         raise NotFound("No such bill.")
-    ask_before_paying(latest_replacement(bill_id), now, actor)
+    query_before_paying(latest_replacement(bill_id), now, actor)
     with unit_of_work(clock.now(), actor) as uow:
         bill, context = _lock_current(uow, bill_id)
         if bill.status in PAID:
@@ -64,15 +73,15 @@ def offer_payment(
 def record_offline_payment(
     *, bill_id: str, reference: str, reason: str, actor: str, now: datetime
 ) -> Bill:
-    """Returns the bill that it paid, which may be a replacement."""
+    """Records money paid outside any channel. Returns the bill, which may be a replacement."""
     with unit_of_work(now, actor, reason) as uow:
         bill = lock_bill(uow, bill_id)
-        require_free_slot(bill)
+        require_payable(bill)
         if bill.subscription and bill.kind == BillKind.PERIOD:
             (context,) = load_contexts(uow, [bill.subscription])
             if _has_days_without_service(context, bill, now):
                 bill = restart_from_today(uow, context, bill)
-        pay_outside(uow, bill, Trigger.OFFLINE, reference)
+        pay_without_channel(uow, bill, Trigger.OFFLINE, reference)
     return bill
 
 
@@ -81,7 +90,7 @@ def _lock_current(uow: UnitOfWork, bill_id: str) -> tuple[Bill, SubscriptionCont
     if bill.subscription and bill.kind == BillKind.PERIOD and bill.status not in PAID:
         (context,) = load_contexts(uow, [bill.subscription])
         if not is_restoring():
-            upkeep(uow, [context])
+            sync_subscriptions(uow, [context])
         uow.flush()
         bill = lock_bill(uow, latest_replacement(bill_id))
     return bill, context
@@ -89,7 +98,7 @@ def _lock_current(uow: UnitOfWork, bill_id: str) -> tuple[Bill, SubscriptionCont
 
 def _may_be_collected_elsewhere(bill: Bill, context: SubscriptionContext | None) -> bool:
     held = context is not None and context.subscription.hold
-    return bool(held or channel_rules(bill.channel).charges_itself) or is_restoring()
+    return bool(held or renewals_for(bill.channel).is_managed) or is_restoring()
 
 
 def _open(

@@ -4,9 +4,10 @@ from datetime import date, datetime, timedelta
 
 from billing.collection import timing
 from billing.collection.bills import bill_number, close_bill, issue_bill
-from billing.collection.notices import demand, withdraw_demands
+from billing.collection.notices import send_payment_notice, withdraw_payment_notices
 from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Bill, BillKind, BillStatus
+from billing.pricing import calendar
 from billing.subscriptions import periods
 from billing.subscriptions.context import SubscriptionContext
 
@@ -33,7 +34,7 @@ def issue_period_bill(
         amount=next_price(context) if amount is None else amount,
         currency=subscription.currency,
         period_start=start,
-        period_end=end or periods.period_end(subscription.anchor, start, plan.cycle),
+        period_end=end or calendar.period_end(subscription.anchor, start, plan.cycle),
         allowances=plan.allowances,
         plan=plan,
         plan_amount=subscription.renewal_amount,
@@ -43,7 +44,7 @@ def issue_period_bill(
 
 
 def next_number(uow: UnitOfWork, context: SubscriptionContext, start: datetime) -> str:
-    stem = bill_number(uow, context.subscription.id, f"{periods.local(start):%Y%m%d}")
+    stem = bill_number(uow, context.subscription.id, f"{calendar.local(start):%Y%m%d}")
     revision = sum(bill.number.startswith(stem) for bill in context.bills)
     return f"{stem}_{revision}"
 
@@ -58,7 +59,7 @@ def next_price(context: SubscriptionContext) -> int:
 
 
 def restart_from_today(uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> Bill:
-    """Nobody pays for days without service."""
+    """Replaces the bill by one that starts today, so that nobody pays for days without service."""
     close_bill(uow, bill, "Replaced by a bill that starts today.")
     start = uow.now.replace(microsecond=0)
     replacement = issue_period_bill(uow, context, start, amount=bill.amount, replaces=bill)
@@ -77,7 +78,7 @@ def first_charge_time(context: SubscriptionContext, due: date, now: datetime) ->
     not_before = (min(told, now) if told and told >= start else now) + notice
     if context.paid_through - start <= notice + timing.DAY:
         # Too short for the whole notice: it is given at the start, and the charge is on the day.
-        not_before = timing.opening(due, context.rules)
+        not_before = timing.opens_at(due, context.rules)
     not_before = max(not_before, now + timing.HOUR)
     return periods.first_charge(due, not_before, subscription.id, policy, context.rules)
 
@@ -85,18 +86,19 @@ def first_charge_time(context: SubscriptionContext, due: date, now: datetime) ->
 def schedule_charge(
     uow: UnitOfWork, context: SubscriptionContext, bill: Bill, due: date, at: datetime
 ) -> None:
+    """Sets when the bill is charged under the agreement, and gives notice once."""
     bill.agreement = context.agreement
     bill.due_date = due
-    bill.charge_until = timing.closing(due, context.rules)
+    bill.charge_until = timing.closes_at(due, context.rules)
     bill.next_retry_at = at
     if bill.noticed_at is None:
         bill.noticed_at = uow.now
-        demand(uow, bill, "renewal_upcoming", charge_at=at)
+        send_payment_notice(uow, bill, "renewal_upcoming", charge_at=at)
 
 
 def collect_by_link(uow: UnitOfWork, bill: Bill, notice: str) -> None:
     bill.stop_charging()
-    withdraw_demands(uow, bill)
+    withdraw_payment_notices(uow, bill)
     bill.notice_owed = notice
     if bill.status in (BillStatus.INIT, BillStatus.RETRY_WAIT):
         uow.transition(bill.require_action)

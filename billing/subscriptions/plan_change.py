@@ -9,16 +9,17 @@ from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Bill, BillKind, Plan, RefundCause, SubscriptionStatus
 from billing.subscriptions import periods
 from billing.subscriptions.context import SubscriptionContext
-from billing.subscriptions.differences import (
+from billing.subscriptions.ending import refund_prepaid_period
+from billing.subscriptions.notices import notify_customer
+from billing.subscriptions.proration import (
     bill_difference,
     bill_prepaid_difference,
     is_upgrade,
     refund_prepaid_difference,
     rest_of_period,
 )
-from billing.subscriptions.ending import give_back_prepaid_period
-from billing.subscriptions.notices import tell
-from billing.subscriptions.upkeep import operating_on
+from billing.subscriptions.renewals import renewals_for
+from billing.subscriptions.sync import locked_subscription
 from config.core.errors import Conflict, DomainError
 
 S = SubscriptionStatus
@@ -29,11 +30,11 @@ class CannotChange(Conflict):
 
 
 def change_plan(*, subscription_id: str, plan: Plan, actor: str, now: datetime) -> Bill | None:
-    """An upgrade returns its bill, and applies once that is paid. Others wait for the renewal."""
-    with operating_on(subscription_id, now, actor) as (uow, context):
+    """Changes the plan at the renewal, or returns an upgrade's bill, which applies once paid."""
+    with locked_subscription(subscription_id, now, actor) as (uow, context):
         subscription = context.subscription
         check_change(context, plan)
-        if context.rules.charges_itself:
+        if renewals_for(subscription.channel).is_managed:
             raise CannotChange("The customer must confirm this at the channel, from the portal.")
         earlier = context.unpaid(BillKind.UPGRADE)
         if earlier and earlier.plan_id == plan.id:
@@ -48,7 +49,7 @@ def change_plan(*, subscription_id: str, plan: Plan, actor: str, now: datetime) 
         if pays_now and is_upgrade(subscription.plan, subscription.amount, plan, amount):
             return _bill_upgrade(uow, context, plan)
         if not amount and plan.id != subscription.renewal_plan_id:
-            give_back_prepaid_period(uow, context, RefundCause.PLAN_CHANGE)
+            refund_prepaid_period(uow, context, RefundCause.PLAN_CHANGE)
         schedule_plan(uow, context, plan, amount)
         refund_prepaid_difference(uow, context)
         bill_prepaid_difference(uow, context)
@@ -63,7 +64,7 @@ def schedule_plan(uow: UnitOfWork, context: SubscriptionContext, plan: Plan, amo
         uow.log(subscription, "change_plan", plan.code)
         uow.emit("subscription.plan_change_scheduled", subscription, renewal_plan=plan.id)
         starts_at = context.paid_through
-        tell(uow, subscription, "plan_changed", plan=plan.name, effective_at=starts_at)
+        notify_customer(uow, subscription, "plan_changed", plan=plan.name, effective_at=starts_at)
 
 
 def check_change(context: SubscriptionContext, plan: Plan) -> None:
@@ -96,10 +97,10 @@ def _bill_upgrade(uow: UnitOfWork, context: SubscriptionContext, plan: Plan) -> 
 
 
 def change_price(*, subscription_id: str, amount: int, actor: str, now: datetime) -> None:
-    """From the first period that has no bill yet."""
-    with operating_on(subscription_id, now, actor) as (uow, context):
+    """Changes the price from the first period that has no bill yet, with notice."""
+    with locked_subscription(subscription_id, now, actor) as (uow, context):
         subscription, agreement = context.subscription, context.agreement
-        if not subscription.renews or context.rules.charges_itself:
+        if not subscription.renews or renewals_for(subscription.channel).is_managed:
             raise CannotChange("Only a subscription that we renew can change its price.")
         old_amount, subscription.renewal_amount = subscription.renewal_amount, amount
         if amount == old_amount:
@@ -113,4 +114,4 @@ def change_price(*, subscription_id: str, amount: int, actor: str, now: datetime
         at = periods.first_charge(due, now, subscription.id, context.policy, context.rules)
         outgrown = agreement is not None and not agreement.covers(amount, now)
         values = {"old_amount": old_amount, "charge_at": at or start, "needs_signing": outgrown}
-        tell(uow, subscription, "price_change", **values)
+        notify_customer(uow, subscription, "price_change", **values)

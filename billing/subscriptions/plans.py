@@ -7,8 +7,8 @@ from django.db import transaction
 
 from billing.channels.registry import CHANNEL_NAMES, channel_rules
 from billing.models import Plan, Subscription, SubscriptionStatus
-from billing.subscriptions.managed.mandates import check_terms
 from billing.subscriptions.plan_change import change_price
+from billing.subscriptions.renewals import renewals_for
 from config.core.errors import Conflict, DomainError
 from config.db.bulk import insert_all
 
@@ -20,7 +20,8 @@ class PlanExists(Conflict):
 
 
 def plan_channels() -> list[str]:
-    return [name for name in CHANNEL_NAMES if channel_rules(name).cycles]
+    rules = {name: channel_rules(name) for name in CHANNEL_NAMES}
+    return [name for name, each in rules.items() if each.cycles or each.managed]
 
 
 def create_plan(*, now: datetime, **fields: Any) -> Plan:
@@ -36,18 +37,11 @@ def create_plan(*, now: datetime, **fields: Any) -> Plan:
 
 def check_plan(plan: Plan) -> None:
     rules = channel_rules(plan.channel)
-    shortest, longest = rules.cycles.get(plan.interval, (1, 0))
     problems = {
         "currency": plan.currency not in rules.currencies
         and f"{plan.channel} takes only {', '.join(sorted(rules.currencies))}.",
         "interval_count": plan.interval_count > LONGEST_PERIOD[plan.interval]
         and "A period is at most ten years.",
-        "interval": rules.charges_itself
-        and not shortest <= plan.interval_count <= longest
-        and f"{plan.channel} has no period of this length.",
-        "amount": rules.charges_itself
-        and not 0 < plan.amount <= (rules.charge_ceiling or plan.amount)
-        and f"{plan.channel} takes from 1 to {rules.charge_ceiling}.",
         "intro_amount": plan.intro_amount is not None
         and not 0 < plan.intro_amount <= plan.amount
         and "Give a price from 1 up to the amount. For a free start, use trial_days.",
@@ -55,13 +49,12 @@ def check_plan(plan: Plan) -> None:
     for param, problem in problems.items():
         if problem:
             raise DomainError(f"{param}: {problem}", param=param)
-    if rules.charges_itself:
-        check_terms(plan)
+    renewals_for(plan.channel).check_plan(plan)
 
 
 @transaction.atomic
 def update_plan(plan: Plan, **fields: Any) -> None:
-    """Bills already issued, and the prices of existing subscriptions, stay as they are."""
+    """Edits a plan. Bills already issued, and existing subscriptions' prices, stay as they are."""
     for name, value in fields.items():
         setattr(plan, name, value)
     check_plan(plan)
@@ -69,7 +62,7 @@ def update_plan(plan: Plan, **fields: Any) -> None:
 
 
 def apply_price_to_subscribers(plan: Plan, *, actor: str, now: datetime) -> int:
-    """Moves those on an older price to the plan's present one. Safe to repeat."""
+    """Moves subscribers on an older price to the plan's present one. Safe to repeat."""
     on_older_price = (
         Subscription.objects.filter(renewal_plan=plan, ends_at=None)
         .exclude(status=SubscriptionStatus.PENDING)

@@ -4,6 +4,7 @@ from datetime import timedelta
 from fractions import Fraction
 
 from billing.collection.unit_of_work import UnitOfWork
+from billing.pricing import calendar
 from billing.subscriptions import periods
 from billing.subscriptions.context import SubscriptionContext
 from billing.subscriptions.quota import grants_for
@@ -14,12 +15,13 @@ SECOND = timedelta(seconds=1)
 
 
 def postpone(uow: UnitOfWork, context: SubscriptionContext) -> None:
+    """Lengthens the current period, with quota in proportion, to leave room for notice."""
     subscription, plan = context.subscription, context.subscription.plan
     old_end, cycle = context.paid_through, subscription.renewal_plan.cycle
     new_end = periods.postponed_end(old_end, uow.now, cycle, context.policy, context.rules)
     # Days on which there was no service earn no quota.
     start = max(old_end, uow.now - timedelta(days=context.policy.hold_days))
-    usual_length = periods.period_end(old_end, old_end, plan.cycle) - old_end
+    usual_length = calendar.period_end(old_end, old_end, plan.cycle) - old_end
     share = 1 if plan.refill else Fraction((new_end - start) // SECOND, usual_length // SECOND)
     extra = {
         meter: min(int(quantity * share), MAX_INT64) for meter, quantity in plan.allowances.items()

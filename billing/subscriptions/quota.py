@@ -50,7 +50,7 @@ def grants_of_bill(bill: Bill) -> list[GrantTerms]:
 
 
 def plan_of(bill: Bill) -> Plan:
-    """Usually one that the subscription has already loaded."""
+    """The bill's plan, without a query if the subscription has already loaded it."""
     if bill.subscription and bill.plan_id == bill.subscription.renewal_plan_id:
         return bill.subscription.renewal_plan
     assert bill.plan is not None

@@ -3,15 +3,17 @@
 from datetime import date, datetime
 
 from billing.channels.protocol import Client, Link
-from billing.channels.registry import channel_rules, get_channel
+from billing.channels.registry import get_channel
 from billing.collection import timing
 from billing.collection.agreements import await_signature, propose_agreement, terms_of
 from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Agreement, AgreementStatus, BillStatus, Subscription, SubscriptionStatus
+from billing.pricing import calendar
 from billing.subscriptions import periods
 from billing.subscriptions.context import SubscriptionContext
 from billing.subscriptions.period_bills import first_charge_time
-from billing.subscriptions.upkeep import operating_on
+from billing.subscriptions.renewals import renewals_for
+from billing.subscriptions.sync import locked_subscription
 from config.core.errors import Conflict
 
 
@@ -26,18 +28,12 @@ def can_sign(context: SubscriptionContext) -> bool:
 
 
 def renews_automatically(subscription: Subscription, now: datetime) -> bool:
-    """Whether an active agreement fits the next bill. If not, the customer should sign anew."""
-    if channel_rules(subscription.channel).charges_itself:
-        return subscription.renews
-    cycle, amount = subscription.renewal_plan.cycle, subscription.renewal_amount
-    return subscription.ends_at is None and any(
-        agreement.covers(amount, now) and (agreement.interval, agreement.interval_count) == cycle
-        for agreement in subscription.agreements.all()
-    )
+    """Whether the next bill will be charged by itself. If not, the customer should sign anew."""
+    return renewals_for(subscription.channel).is_automatic(subscription, now)
 
 
 def propose(uow: UnitOfWork, context: SubscriptionContext, first_due: date) -> Agreement:
-    """Repeated clicks get the same proposal, so that only one can be signed."""
+    """Creates a pending agreement. Repeated clicks get the same one, so only one can be signed."""
     subscription = context.subscription
     terms = {
         "ceiling": subscription.renewal_amount,
@@ -63,7 +59,7 @@ def propose(uow: UnitOfWork, context: SubscriptionContext, first_due: date) -> A
 def offer_signing(
     *, subscription_id: str, client: str, return_url: str, actor: str, now: datetime
 ) -> tuple[Agreement, Link]:
-    with operating_on(subscription_id, now, actor) as (uow, context):
+    with locked_subscription(subscription_id, now, actor) as (uow, context):
         if not can_sign(context):
             raise CannotSign("This subscription is cancelled, or its plan is paid by link only.")
         agreement = propose(uow, context, _first_due_date(context, now))
@@ -74,20 +70,20 @@ def offer_signing(
 
 
 def _first_due_date(context: SubscriptionContext, now: datetime) -> date:
-    """That of the next period if it can still be charged, else that of the one after."""
+    """A new agreement's first date: the next period's if chargeable, else the one after."""
     subscription, rules, bill = context.subscription, context.rules, context.unpaid()
     plan = subscription.renewal_plan
     if subscription.status == SubscriptionStatus.PENDING:
-        trial_end = periods.add_days(now, plan.trial_days)
+        trial_end = calendar.add_days(now, plan.trial_days)
         end = trial_end if subscription.trial_ends_at else subscription.current_period_end
         return max(periods.due_date(end, plan.cycle, rules), timing.channel_date(now, rules))
     due = context.expected_due_date
     noticed = bill and bill.noticed_at and bill.status != BillStatus.FAILED
-    if (noticed and now + timing.HOUR < timing.closing(due, rules)) or first_charge_time(
+    if (noticed and now + timing.HOUR < timing.closes_at(due, rules)) or first_charge_time(
         context, due, now
     ):
         return due
-    end = periods.period_end(subscription.anchor, context.paid_through, plan.cycle)
+    end = calendar.period_end(subscription.anchor, context.paid_through, plan.cycle)
     if end <= now + timing.DAY:
-        end = periods.period_end(now, now, plan.cycle)
+        end = calendar.period_end(now, now, plan.cycle)
     return periods.due_date(end, plan.cycle, rules)

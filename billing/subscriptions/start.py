@@ -5,18 +5,16 @@ from datetime import datetime
 from django.db import transaction
 from django.db.models import Q
 
-from billing.channels.registry import channel_rules
 from billing.collection import timing
 from billing.collection.locks import locked
 from billing.collection.unit_of_work import unit_of_work
 from billing.models import Bill, BillKind, Customer, Plan, Subscription, SubscriptionStatus
 from billing.models.bill import UNPAID
-from billing.subscriptions import periods
+from billing.pricing import calendar
 from billing.subscriptions.context import load_contexts
 from billing.subscriptions.ending import end_subscription
-from billing.subscriptions.managed.mandates import require_contact
-from billing.subscriptions.period_bills import issue_period_bill
-from billing.subscriptions.upkeep import operating_on, upkeep
+from billing.subscriptions.renewals import renewals_for
+from billing.subscriptions.sync import locked_subscription, sync_subscriptions
 from config.core.errors import Conflict, DomainError
 from config.core.portal_links import portal_url
 
@@ -28,7 +26,10 @@ class AlreadySubscribed(Conflict):
 
 
 def live_subscription(customer: Customer, plan: Plan) -> Subscription | None:
-    """Locks the customer, so that two starts at once see each other."""
+    """The customer's subscription in the plan's group, if it has not ended.
+
+    It locks the customer, so that two starts at once see each other.
+    """
     locked(Customer.objects.filter(id=customer.id)).get()
     return customer.subscriptions.exclude(status=S.CANCELED).filter(group=plan.group).first()
 
@@ -72,36 +73,40 @@ def start_subscription(
     client: str = "web",
     return_url: str = "",
 ) -> tuple[Subscription, bool]:
-    """Returns the subscription and whether it is new. A second start gets the pending one."""
+    """Opens a checkout. Returns the subscription and whether it is new.
+
+    A second start gets the pending one.
+    """
     if not plan.on_sale:
         raise DomainError("plan: This plan is no longer on sale.", param="plan")
-    if channel_rules(plan.channel).charges_itself:
-        require_contact(customer.id)
+    renewals = renewals_for(plan.channel)
+    renewals.check_customer(customer.id)
     if existing := live_subscription(customer, plan):
-        existing = _make_room(existing, plan, actor, now)
+        existing = _reuse_or_abandon(existing, plan, actor, now)
         if existing.status == S.PENDING:
             return existing, False
     start = now.replace(microsecond=0)
-    span = start, periods.period_end(start, start, plan.cycle)
+    span = start, calendar.period_end(start, start, plan.cycle)
     subscription = new_subscription(customer.id, plan, span, now)
     subscription.client, subscription.return_url = client, return_url
     earlier = customer.subscriptions
     if plan.amount and plan.trial_days and not earlier.exclude(trial_ends_at=None).exists():
-        subscription.trial_ends_at = periods.add_days(start, plan.trial_days)
+        subscription.trial_ends_at = calendar.add_days(start, plan.trial_days)
     was_priced = Q(amount__gt=0) | Q(intro_amount__isnull=False)
     if not earlier.filter(was_priced, group=plan.group).exclude(paid_through=None).exists():
         subscription.intro_amount = plan.intro_amount
     with unit_of_work(now, actor) as uow:
         (context,) = load_contexts(uow, [uow.add(subscription)])
-        if not subscription.trial_ends_at and not context.rules.charges_itself:
-            issue_period_bill(uow, context, start)
-        upkeep(uow, [context])
+        renewals.open_checkout(uow, context)
+        sync_subscriptions(uow, [context])
     return subscription, True
 
 
-def _make_room(existing: Subscription, plan: Plan, actor: str, now: datetime) -> Subscription:
-    """A checkout for another plan is given up, unless it is being paid this moment."""
-    with operating_on(existing.id, now, actor) as (uow, context):
+def _reuse_or_abandon(
+    existing: Subscription, plan: Plan, actor: str, now: datetime
+) -> Subscription:
+    """Ends a checkout for another plan, unless it is being paid this moment."""
+    with locked_subscription(existing.id, now, actor) as (uow, context):
         existing = context.subscription
         untouched = not context.open_attempts
         if existing.status == S.PENDING and existing.plan_id != plan.id and untouched:
@@ -112,7 +117,7 @@ def _make_room(existing: Subscription, plan: Plan, actor: str, now: datetime) ->
 
 
 def checkout_url(subscription: Subscription, now: datetime) -> str | None:
-    """Our own page, which states the terms before anything is paid or signed."""
+    """The address of our page that states the terms before anything is paid or signed."""
     if subscription.status != S.PENDING:
         return None
     return f"{portal_url(subscription.customer_id, now + timing.DAY)}checkout/{subscription.id}/"

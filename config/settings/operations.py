@@ -33,7 +33,7 @@ DOCTOR_CHECKS = [
     "config.server.doctor.check_database",
     "config.server.doctor.check_clock",
     "config.server.doctor.check_public_url",
-    "billing.channels.doctor.check_alipay",
+    "billing.channels.alipay.doctor.check_alipay",
     "config.server.doctor.check_mail",
     "config.server.doctor.check_workers",
 ]

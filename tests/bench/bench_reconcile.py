@@ -9,7 +9,7 @@ from pathlib import Path
 from django.db import connection, transaction
 
 from billing.models import Attempt, Bill, Customer, Plan, Refund, Subscription
-from billing.reconciliation.statement import day_span
+from billing.reconciliation.days import day_span
 from config.core import clock
 from config.core.installation import installation
 from entitlements.models import Account, Grant

@@ -39,7 +39,7 @@ class AskChannel(BillAct):
         return row.attempts.exclude(trigger__in=OUTSIDE).exists()
 
     def run(self) -> Outcome:
-        operations.ask_channel(bill_id=self.row.id, actor=self.staff.actor, now=self.now)
+        operations.query_now(bill_id=self.row.id, actor=self.staff.actor, now=self.now)
         said = ChannelMessage.objects.filter(customer_id=self.row.customer_id, bill_id=self.row.id)
         latest = said.order_by("-id").first()
         if not latest or latest.at < self.now or latest.result == Result.UNKNOWN:

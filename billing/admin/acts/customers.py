@@ -8,7 +8,6 @@ from django.utils.translation import gettext_lazy as _
 from billing.admin.acts.base import Act, Outcome, choice_of, download
 from billing.admin.evidence import evidence
 from billing.admin.roles import ADMINISTRATORS, FINANCE, SUPPORT, Staff
-from billing.channels.registry import channel_rules
 from billing.collection.unit_of_work import unit_of_work
 from billing.models import (
     AgreementStatus,
@@ -18,11 +17,12 @@ from billing.models import (
     Subscription,
     SubscriptionStatus,
 )
-from billing.operations import ask_about_signing
+from billing.operations import query_signing
 from billing.reconciliation.metrics import DOUBLE_CHARGE
 from billing.subscriptions.cancellation import undo_cancellation
 from billing.subscriptions.customers import erase_customer
-from billing.subscriptions.holds import extend_grace, settle_date_ahead
+from billing.subscriptions.holds import extend_grace, resolve_date_ahead
+from billing.subscriptions.renewals import renewals_for
 from config.core.ids import new_id
 from entitlements.grants import grant_goodwill
 from entitlements.models import Resource
@@ -46,10 +46,10 @@ class AskAboutSubscription(Act):
     @classmethod
     def is_offered(cls, row: Subscription, staff: Staff) -> bool:
         is_signing = row.agreements.filter(status=AgreementStatus.PENDING).exists()
-        return is_signing or channel_rules(row.channel).charges_itself
+        return is_signing or renewals_for(row.channel).is_managed
 
     def run(self) -> None:
-        ask_about_signing(subscription_id=self.row.id, actor=self.staff.actor, now=self.now)
+        query_signing(subscription_id=self.row.id, actor=self.staff.actor, now=self.now)
 
 
 class ExtendGrace(Act):
@@ -77,7 +77,7 @@ class UndoCancellation(Act):
 
     @classmethod
     def is_offered(cls, row: Subscription, staff: Staff) -> bool:
-        is_ours = not channel_rules(row.channel).charges_itself
+        is_ours = not renewals_for(row.channel).is_managed
         return is_ours and row.cancel_at_period_end and row.status != SubscriptionStatus.CANCELED
 
     def run(self) -> None:
@@ -96,7 +96,7 @@ class SettleDateAhead(Act):
 
     def run(self) -> None:
         collected = self.cleaned_data["finding"] == "collected"
-        settle_date_ahead(subscription_id=self.row.id, was_collected=collected, **self.signed)
+        resolve_date_ahead(subscription_id=self.row.id, was_collected=collected, **self.signed)
 
 
 class GiveGoodwill(Act):

@@ -15,10 +15,11 @@ from billing.api.metering import NewUsagePrice
 from billing.api.packs import NewPack
 from billing.models import Agent, AgentStatus, PaidRequest, Plan, TopUp, UsagePrice
 from billing.models.paid_request import OWED
-from billing.paid_requests.tending import report_fulfilment
-from billing.purchases import agents, metering
+from billing.paid_requests.confirmation import report_fulfilment
+from billing.purchases import agents
 from billing.purchases.packs import create_pack
 from billing.purchases.top_up import stop_top_up
+from billing.subscriptions import overage
 
 
 class AddPack(Add):
@@ -50,7 +51,7 @@ class SetUsagePrice(Act):
     def run(self) -> None:
         plan = self.cleaned_data["plan"]
         fields = checked_like_the_api(NewUsagePrice, {**self.values, "plan": plan.id})
-        self.row = metering.set_usage_price(now=self.now, **{**fields, "plan": plan})
+        self.row = overage.set_usage_price(now=self.now, **{**fields, "plan": plan})
 
 
 class RetireUsagePrice(Act):
@@ -64,7 +65,7 @@ class RetireUsagePrice(Act):
         return row.retired_at is None
 
     def run(self) -> None:
-        metering.retire_usage_price(plan=self.row.plan, meter=self.row.meter, now=self.now)
+        overage.retire_usage_price(plan=self.row.plan, meter=self.row.meter, now=self.now)
 
 
 class StopTopUp(Act):

@@ -15,6 +15,7 @@ from billing.channels.alipay import refunds
 from billing.channels.alipay.gateway import Gateway
 from billing.channels.alipay.notifications import parse_notification
 from billing.channels.alipay.outcomes import missing_or_unknown, trade_outcome
+from billing.channels.alipay.statement_reader import AlipayStatementReader
 from billing.channels.alipay.statements import fetch_statement
 from billing.channels.alipay.values import wire_subject, wire_time
 from billing.channels.protocol import (
@@ -60,6 +61,7 @@ def order_fields(order: Order, product_code: str) -> dict[str, Any]:
 
 class AlipayChannel:
     name: str
+    read_statement = AlipayStatementReader
 
     def __init__(self, gateway: Gateway) -> None:
         self.gateway = gateway

@@ -17,7 +17,7 @@ _RSA_SIGNATURES = "1.2.840.113549.1.1."
 
 
 def rsa_certificates(pem: str) -> list[x509.Certificate]:
-    """Loaded singly: Alipay's root bundle also holds SM2 and ECC ones that do not all parse."""
+    """Loads a bundle's RSA certificates singly, as Alipay's also holds some that do not parse."""
     found = []
     for block in _PEM.findall(pem):
         with suppress(ValueError, UnsupportedAlgorithm, x509.InvalidVersion):

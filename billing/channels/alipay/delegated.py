@@ -11,7 +11,6 @@ from datetime import datetime
 from billing.channels.alipay.base import IN_WALLET, AlipayChannel, order_fields
 from billing.channels.alipay.credentials import required_setting
 from billing.channels.alipay.outcomes import ASYNC_ACCEPTED, charge_outcome
-from billing.channels.alipay.replies import Returned
 from billing.channels.alipay.values import BEIJING, without_blanks
 from billing.channels.alipay.withholding import agreement_failure
 from billing.channels.protocol import (
@@ -24,6 +23,7 @@ from billing.channels.protocol import (
     PaymentOutcome,
     Preparation,
     Result,
+    Returned,
     Rules,
 )
 from config.core.money import to_major
@@ -90,7 +90,7 @@ class DelegatedChannel(AlipayChannel):
         fields = reply.fields
         state = _STATES.get(fields.text("status"))
         if not (reply.accepted and state):
-            return Delegation(state=agreement_failure(reply).state, **reply.doubt())
+            return Delegation(state=agreement_failure(reply).state, **reply.unknown_answer())
         return Delegation(
             state=state,
             agreement_no=fields.text("agreement_no") or agreement_no,
@@ -129,7 +129,7 @@ class DelegatedChannel(AlipayChannel):
         reply = self.gateway.call("alipay.trade.order.prepay", content, now, notify=True)
         prepay_id = reply.fields.text("prepay_id")
         if not (reply.accepted and prepay_id):
-            return Preparation(**reply.doubt())
+            return Preparation(**reply.unknown_answer())
         return Preparation(extras={**extras, "prepay_id": prepay_id}, **reply.answer())
 
     def charge(self, order: Order, now: datetime) -> PaymentOutcome:

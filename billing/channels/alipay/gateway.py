@@ -93,7 +93,7 @@ class Gateway:
         return self.call("alipay.trade.query", {"out_trade_no": "tideover_probe"}, now)
 
     def look_for_new_certificate(self) -> None:
-        """A notification does not name its certificate, but a reply does."""
+        """Makes a call to learn Alipay's certificate, which a notification does not name."""
         if self.credentials.certificates and self._may_check("probe"):
             self.probe(datetime.now(UTC))
 
@@ -134,7 +134,7 @@ class Gateway:
         return self.credentials.signed_by_alipay(envelope.signature, *readings)
 
     def _fetch_certificate(self, number: str, now: datetime) -> None:
-        """This reply cannot be verified, so trust comes from the certificate's chain alone."""
+        """Downloads a certificate. The reply cannot be verified, so only its chain gives trust."""
         with self._rotation_lock, suppress(TransportFault, ValueError):
             if number not in self.credentials.alipay_keys and self._may_check("download"):
                 request = wire_json({"alipay_cert_sn": number})
@@ -142,7 +142,7 @@ class Gateway:
                 self.credentials.adopt(b64decode(found.fields.text("alipay_cert_content")).decode())
 
     def _may_check(self, step: str) -> bool:
-        """Keeps forged messages from turning into a stream of calls."""
+        """Limits such calls, so that forged messages cannot turn into a stream of them."""
         if time.monotonic() < self._next_check.get(step, 0):
             return False
         self._next_check[step] = time.monotonic() + ROTATION_CHECK_SECONDS

@@ -44,7 +44,7 @@ def parse_notification(gateway: Gateway, body: bytes) -> Notification:
 
 
 def _read_form(body: bytes) -> dict[str, str]:
-    """Values stay bytes, one Latin-1 character each, because the signature covers the bytes."""
+    """Parses the form, keeping each byte as a Latin-1 character, as the signature covers bytes."""
     if len(body) > MAX_BODY_BYTES:
         return {}
     try:
@@ -56,7 +56,7 @@ def _read_form(body: bytes) -> dict[str, str]:
 
 
 def _name(form: dict[str, str], field: str) -> str:
-    """Anyone can post these, so only a plain identifier is passed on."""
+    """The field if it is a plain identifier, since anyone can post these."""
     value = form.get(field, "")
     return value if _NAME.fullmatch(value) else ""
 

@@ -41,7 +41,7 @@ def charge_outcome(reply: Reply) -> PaymentOutcome:
 
 
 def unknown_payment(reply: Reply) -> PaymentOutcome:
-    return PaymentOutcome(result=Result.UNKNOWN, **reply.doubt())
+    return PaymentOutcome(result=Result.UNKNOWN, **reply.unknown_answer())
 
 
 def missing_or_unknown(reply: Reply) -> PaymentOutcome:

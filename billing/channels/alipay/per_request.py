@@ -2,7 +2,6 @@
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
@@ -10,33 +9,11 @@ import orjson
 
 from billing.channels.alipay.base import AlipayChannel
 from billing.channels.alipay.credentials import required_setting
-from billing.channels.alipay.replies import Returned
 from billing.channels.alipay.signing import sign
 from billing.channels.alipay.values import BEIJING, Fields, wire_subject
-from billing.channels.protocol import Order
+from billing.channels.per_request import MAX_PROOF_LENGTH, Proof, ProvenPayment
+from billing.channels.protocol import Order, Returned
 from config.core.money import to_major
-
-MAX_PROOF_LENGTH = 16 * 1024
-
-
-@dataclass(frozen=True, kw_only=True)
-class Proof:
-    """What the buyer claims. Only `verify_proof` makes it a fact."""
-
-    payment_proof: str
-    trade_no: str
-    client_session: str = ""
-
-
-@dataclass(frozen=True, kw_only=True)
-class ProvenPayment:
-    """As Alipay reported it. The caller compares it with the order and the resource."""
-
-    active: bool
-    order_no: str
-    trade_no: str
-    amount: int | None
-    resource_id: str
 
 
 def parse_proof(header: str) -> Proof | None:
@@ -73,9 +50,10 @@ def _header(content: Mapping[str, Any]) -> str:
 
 class PerRequestChannel(AlipayChannel):
     name = "alipay_402"
+    parse_proof = staticmethod(parse_proof)
+    validation_header = staticmethod(validation_header)
 
     def challenge_header(self, order: Order, *, resource_id: str, service_id: str = "") -> str:
-        """The value of `Payment-Needed`. Built locally, with no call."""
         credentials = self.gateway.credentials
         terms = {
             "out_trade_no": order.order_no,

@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Generic, TypedDict, TypeVar
+from typing import TypedDict, TypeVar
 
 from charset_normalizer import from_bytes
 
 from billing.channels.alipay.connections import GARBLED
 from billing.channels.alipay.values import Fields
-from billing.channels.protocol import Answer, Exchange
+from billing.channels.protocol import Exchange, Returned
 
 ACCEPTED = "10000"
 BUSINESS_ERROR = "40004"
@@ -58,15 +58,6 @@ class AnswerFields(TypedDict):
     exchange: Exchange
 
 
-@dataclass(frozen=True, kw_only=True)
-class Returned(Answer, Generic[T]):
-    """With no value and not refused, the call may or may not have taken effect. Ask again."""
-
-    value: T | None = None
-    # Verified: nothing was done, and sending the same again will not help.
-    refused: bool = False
-
-
 @dataclass(frozen=True)
 class Reply:
     """`status` and `fields` are empty unless Alipay's signature held."""
@@ -96,7 +87,7 @@ class Reply:
     def answer(self, code: str = "") -> AnswerFields:
         return {"code": code or self.code, "message": self.message, "exchange": self.exchange}
 
-    def doubt(self) -> AnswerFields:
+    def unknown_answer(self) -> AnswerFields:
         """For an unknown outcome: an accepted call gets here only by lacking a field."""
         return self.answer(GARBLED if self.accepted else "")
 
@@ -104,4 +95,4 @@ class Reply:
         """`value` is what the fields gave, or None if they lacked it."""
         if self.accepted and value is not None:
             return Returned(value=value, **self.answer())
-        return Returned(refused=self.refused, **self.doubt())
+        return Returned(refused=self.refused, **self.unknown_answer())

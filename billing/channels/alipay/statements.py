@@ -1,4 +1,4 @@
-"""Fetches the daily statement. Reconciliation reads it."""
+"""Fetches the daily statement. `statement_reader` reads it."""
 
 from contextlib import ExitStack
 from datetime import date, datetime
@@ -24,7 +24,7 @@ def fetch_statement(gateway: Gateway, day: date, now: datetime) -> Statement:
         return Statement(state=StatementState.NOT_READY, **reply.answer())
     url = reply.fields.text("bill_download_url")
     if not (reply.accepted and url):
-        return Statement(state=StatementState.UNKNOWN, **reply.doubt())
+        return Statement(state=StatementState.UNKNOWN, **reply.unknown_answer())
 
     with ExitStack() as on_failure:
         file = on_failure.enter_context(NamedTemporaryFile(prefix=f"alipay-{day}-", suffix=".zip"))

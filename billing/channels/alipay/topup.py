@@ -33,7 +33,7 @@ class TopUpChannel(WithholdingChannel):
         reply = self.gateway.call("alipay.user.agreement.permission.create", content, now)
         permission = reply.fields.text("deduct_permission")
         if not (reply.accepted and permission):
-            return Preparation(**reply.doubt())
+            return Preparation(**reply.unknown_answer())
         return Preparation(
             extras={**order.extras, "deduct_permission": permission},
             not_before=reply.fields.time("effective_time_start"),

@@ -20,7 +20,7 @@ def wire_time(moment: datetime) -> str:
 
 
 def wire_subject(subject: str) -> str:
-    """Without what would break a signing string, a statement's row or GBK, and within 256 bytes."""
+    """Cuts a title to 256 bytes, without what would break a signature, a statement or GBK."""
     return _UNSAFE_IN_SUBJECT.sub(" ", subject).strip()[:80] or "-"
 
 
@@ -53,7 +53,7 @@ class Fields:
         return int(digits) if digits.isdecimal() and len(digits) <= 18 else None
 
     def yuan(self, name: str) -> int | None:
-        """In fen."""
+        """Reads an amount in yuan, as fen."""
         with suppress(ValueError):
             if (fen := to_minor(self.text(name))) >= 0:
                 return fen
@@ -79,7 +79,7 @@ class Fields:
 
 
 def _unwrap(value: object) -> object:
-    """Alipay nests objects either as they are or as JSON strings."""
+    """Reads a nested object, which Alipay gives either as it is or as a JSON string."""
     try:
         return orjson.loads(value) if isinstance(value, str) else value
     except orjson.JSONDecodeError:

@@ -46,7 +46,7 @@ def agreement_failure(reply: Reply) -> AgreementOutcome:
         state = AgreementState.ABSENT
     elif reply.refused_with(*_REFUSALS):
         state = AgreementState.REFUSED
-    return AgreementOutcome(state=state, **reply.doubt())
+    return AgreementOutcome(state=state, **reply.unknown_answer())
 
 
 class WithholdingChannel(AlipayChannel, ABC):

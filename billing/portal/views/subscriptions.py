@@ -8,9 +8,9 @@ from billing.portal.overview import Subscribed
 from billing.portal.terms import take_consent, terms_of
 from billing.portal.usage_prices import overages
 from billing.portal.visit import Visit, customer_page
-from billing.purchases.metering import set_spending_cap
 from billing.subscriptions.cancellation import cancel_subscription, undo_cancellation
 from billing.subscriptions.managed import offers
+from billing.subscriptions.overage import set_spending_cap
 from billing.subscriptions.plan_change import CannotChange, change_plan
 
 

@@ -33,7 +33,7 @@ from billing.sandbox.drill.verdict import Finding, Verdict
 from billing.sandbox.drill.weather import Weather, switches_for
 from billing.sandbox.gateway.world import World, read_world
 from billing.sandbox.jobs import SWEEPS as GATEWAY_SWEEPS
-from billing.subscriptions.holds import settle_date_ahead
+from billing.subscriptions.holds import resolve_date_ahead
 from config.core import clock
 from config.core.errors import DomainError
 from config.jobs.queues import Queue
@@ -138,7 +138,7 @@ class Simulation(logging.Handler):
             for held in Subscription.objects.filter(hold=Hold.DATE_AHEAD):
                 self.tally["cases: date ahead"] += 1
                 owed: dict[str, Any] = {"subscription_id": held.id, "was_collected": False}
-                self._do(partial(settle_date_ahead, **owed, **by_staff()))
+                self._do(partial(resolve_date_ahead, **owed, **by_staff()))
 
     def _run_until(self, end: datetime) -> None:
         while self.now < end:

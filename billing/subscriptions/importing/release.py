@@ -15,11 +15,12 @@ from billing.collection.batches import BATCH
 from billing.collection.locks import attach_plans
 from billing.collection.unit_of_work import SCHEDULER, UnitOfWork
 from billing.models import Hold, Origin, Subscription, SubscriptionStatus
+from billing.pricing import calendar
 from billing.subscriptions import periods
 from billing.subscriptions.context import SubscriptionContext, load_contexts
 from billing.subscriptions.holds import release_holds
-from billing.subscriptions.next_bill import issue_time
 from billing.subscriptions.period_bills import first_charge_time
+from billing.subscriptions.renewal_bill import issue_time
 from config.core.batching import batched
 from config.core.errors import DomainError
 
@@ -101,7 +102,7 @@ def _coming_charge(context: SubscriptionContext, now: datetime) -> ComingCharge:
         currency=subscription.currency,
         paid_through=context.paid_through,
         method=method,
-        charge_on=periods.local(at).date() if at else None,
+        charge_on=calendar.local(at).date() if at else None,
     )
 
 

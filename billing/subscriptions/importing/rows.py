@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 
 from django.utils import timezone
 
-from billing.channels.registry import channel_rules
 from billing.models import Plan
 from billing.sheets import cells
 from billing.subscriptions.importing import values
 from billing.subscriptions.importing.columns import PACK, USED, Problem, Sheet, words
+from billing.subscriptions.renewals import renewals_for
 from config.core.money import DECIMAL_PLACES, format_money
 from entitlements.models import Resource
 
@@ -190,7 +190,7 @@ class RowReader:
 
     def _check(self, row: Row) -> None:
         start, end = row.period
-        if channel_rules(row.plan.channel).charges_itself:
+        if renewals_for(row.plan.channel).is_managed:
             self._refuse("plan", f"Subscriptions on {row.plan.channel} cannot be imported.")
         if end <= start:
             self._refuse("current_period_end", "It is not after current_period_start.")

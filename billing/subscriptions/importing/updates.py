@@ -5,12 +5,12 @@ from datetime import datetime
 
 from billing.collection.bills import close_bill
 from billing.collection.locks import lock_subscriptions
-from billing.collection.payments import pay_outside
+from billing.collection.payments import pay_without_channel
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Hold, Trigger
 from billing.subscriptions.adopt import adopt_agreement
+from billing.subscriptions.agreement_dates import release_date_hold
 from billing.subscriptions.context import SubscriptionContext, load_contexts
-from billing.subscriptions.dates import release_date_hold
 from billing.subscriptions.ending import cancel, stop_renewing
 from billing.subscriptions.importing.columns import Problem
 from billing.subscriptions.importing.entries import END, Entry, stops
@@ -18,7 +18,7 @@ from billing.subscriptions.importing.rows import Row
 from billing.subscriptions.importing.values import PAST_DUE
 from billing.subscriptions.period_bills import issue_period_bill
 from billing.subscriptions.quota import grants_for
-from billing.subscriptions.upkeep import upkeep
+from billing.subscriptions.sync import sync_subscriptions
 from entitlements.grants import grant_all
 
 REASON = "Changed in the old system."
@@ -38,7 +38,7 @@ def update_all_imported(entries: Sequence[Entry], now: datetime, actor: str) -> 
                 problems.append(Problem(entry.row.line, END, BEING_PAID))
             else:
                 _update(uow, context, entry)
-        upkeep(uow, load_contexts(uow, subscriptions))
+        sync_subscriptions(uow, load_contexts(uow, subscriptions))
     return problems
 
 
@@ -104,7 +104,7 @@ def _follow_period(uow: UnitOfWork, context: SubscriptionContext, row: Row) -> d
         start = max(start, context.paid_through)
         bill = issue_period_bill(uow, context, start, end=end, replaces=unpaid)
         if bill.amount:
-            pay_outside(uow, bill, Trigger.ELSEWHERE)
+            pay_without_channel(uow, bill, Trigger.ELSEWHERE)
     else:
         subscription.current_period_end = subscription.paid_through = end
     if agreement := context.agreement:

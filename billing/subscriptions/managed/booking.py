@@ -1,13 +1,13 @@
-"""Entering what the channel collected or refunded. A trade number counts once."""
+"""Recording what the channel collected or refunded. A trade number counts once."""
 
 from datetime import datetime
 
 from django.db.models import QuerySet, Sum
 
-from billing.channels.alipay.managed.records import TradeRefund
+from billing.channels.managed import TradeRefund
 from billing.channels.protocol import PaymentOutcome
 from billing.collection.bills import bill_number, issue_bill
-from billing.collection.followed import record_followed_payment
+from billing.collection.channel_payments import record_channel_payment
 from billing.collection.locks import lock_attempts
 from billing.collection.refunds import note_reported_refunds, start_refund
 from billing.collection.unit_of_work import UnitOfWork
@@ -21,8 +21,8 @@ from billing.models import (
     Subscription,
     SubscriptionStatus,
 )
-from billing.subscriptions.differences import Span, added_allowances, rest_of_period
 from billing.subscriptions.managed.catalog import Price
+from billing.subscriptions.proration import Span, added_allowances, rest_of_period
 
 PAID_TWICE = "The period was already paid for."
 
@@ -69,7 +69,10 @@ def _why_unwanted(mandate: Mandate, start: datetime) -> str:
 
 
 def _free_part(subscription: Subscription, period: Span) -> Span | None:
-    """A period that we worked out can be days off the channel's. None if most of it is paid."""
+    """The part of a period that no bill covers, or None if most of it is paid.
+
+    A period that we worked out can be days off the channel's.
+    """
     start, end = period
     for other in paid_periods(subscription).filter(period_start__lt=end, period_end__gt=start):
         if other.period[0] <= period[0]:
@@ -110,7 +113,7 @@ def _pay(
     uow: UnitOfWork, mandate: Mandate, bill: Bill, payment: PaymentOutcome, unwanted: str
 ) -> None:
     extras = {"subscription_id": mandate.channel_no}
-    record_followed_payment(uow, bill, payment, extras=extras, unwanted_because=unwanted)
+    record_channel_payment(uow, bill, payment, extras=extras, unwanted_because=unwanted)
     uow.flush()
 
 

@@ -5,10 +5,10 @@ A lost reply leaves an unused product or price there, which does no harm.
 
 from datetime import datetime
 
-from billing.channels.alipay.managed.records import Item
+from billing.channels.managed import Item
 from billing.models import ManagedPayer, ManagedPrice, Plan, Subscription
-from billing.subscriptions.managed.calls import obtain
-from billing.subscriptions.managed.mandates import require_contact
+from billing.subscriptions.managed.calls import call_or_raise
+from billing.subscriptions.mandates import require_contact
 from config.core.installation import installation
 
 Price = tuple[Plan, int]
@@ -18,10 +18,10 @@ def price_no_for(plan: Plan, amount: int, about: Subscription, now: datetime) ->
     prices = ManagedPrice.objects.filter(plan=plan)
     if known := prices.filter(amount=amount).first():
         return known.price_no
-    product_no = prices.values_list("product_no", flat=True).first() or obtain(
+    product_no = prices.values_list("product_no", flat=True).first() or call_or_raise(
         lambda channel, at: channel.create_product(plan.name, at), about, now
     )
-    price_no = obtain(
+    price_no = call_or_raise(
         lambda channel, at: channel.create_price(
             product_no,
             at,
@@ -43,7 +43,7 @@ def payer_no_for(subscription: Subscription, now: datetime) -> str:
     contact, request_no = require_contact(customer.id), installation().prefix + customer.sequence
     # One address is all that it needs.
     address = {"email": contact.email} if contact.email else {"phone": contact.phone}
-    payer_no = obtain(
+    payer_no = call_or_raise(
         lambda channel, at: channel.create_customer(
             request_no, at, name=contact.name or customer.id, **address
         ),

@@ -3,18 +3,18 @@
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from billing.channels.alipay.managed.records import ManagedSubscription, PaymentRow
+from billing.channels.managed import ManagedSubscription, PaymentRow
 from billing.channels.protocol import PaymentOutcome, RefundResult, Result
+from billing.channels.registry import MANAGED_CHANNEL
 from billing.collection import timing
 from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Mandate, Subscription
-from billing.subscriptions import periods
-from billing.subscriptions.differences import Span
+from billing.pricing import calendar
 from billing.subscriptions.managed import booking
-from billing.subscriptions.managed.calls import CHANNEL, ask
+from billing.subscriptions.managed.calls import call_channel
 from billing.subscriptions.managed.catalog import Price, price_of
+from billing.subscriptions.proration import Span
 
-UPGRADE = "subscription_upgrade"
 # A row may be listed this long after its time.
 LATE_ROWS = timing.DAY
 # Month ends can put an end that we worked out this far before the channel's.
@@ -32,9 +32,11 @@ class Listing:
 
 
 def list_payments(mandate: Mandate, channel_no: str, now: datetime) -> Listing | None:
-    """None unless the channel answered every question."""
+    """Lists recent payments and confirms the new ones. None unless every call was answered."""
     start = max(mandate.listed_until - LATE_ROWS, mandate.created_at - timing.HOUR)
-    reply = ask(lambda channel, at: channel.query_payments(channel_no, start, at + timing.HOUR, at))
+    reply = call_channel(
+        lambda channel, at: channel.query_payments(channel_no, start, at + timing.HOUR, at)
+    )
     if reply.value is None:
         return None
     listing = Listing(sorted(reply.value, key=lambda row: row.occurred_at or now))
@@ -54,7 +56,7 @@ def list_payments(mandate: Mandate, channel_no: str, now: datetime) -> Listing |
 
 
 def _confirm(row: PaymentRow, rows: list[PaymentRow]) -> PaymentOutcome:
-    trade = ask(lambda channel, at: channel.query_trade(row.trade_no, at))
+    trade = call_channel(lambda channel, at: channel.query_trade(row.trade_no, at))
     was_refunded = any(refund.trade_no == row.trade_no for each in rows for refund in each.refunds)
     if trade.result is Result.CLOSED and was_refunded and trade.amount:
         trade = replace(trade, result=Result.PAID, refunded_total=trade.amount)
@@ -65,13 +67,13 @@ def book_listing(
     uow: UnitOfWork, mandate: Mandate, state: ManagedSubscription, listing: Listing
 ) -> None:
     subscription = mandate.subscription
-    paid_periods = [row for row in listing.rows if row.trade_no and row.pay_type != UPGRADE]
+    paid_periods = [row for row in listing.rows if row.trade_no and not row.is_upgrade]
     for row in listing.rows:
         payment = listing.payments.get(row.trade_no)
         if payment is None or booking.is_booked(row.trade_no):
             continue
-        uow.store_message(payment, CHANNEL, mandate, payment.result)
-        if row.pay_type == UPGRADE:
+        uow.store_message(payment, MANAGED_CHANNEL, mandate, payment.result)
+        if row.is_upgrade:
             price = price_of(state.item) or (subscription.plan, subscription.amount)
             booking.book_upgrade(uow, mandate, payment, price)
         else:
@@ -90,7 +92,7 @@ def book_listing(
 def _price_paid(
     subscription: Subscription, state: ManagedSubscription, payment: PaymentOutcome
 ) -> Price:
-    """The plan may have changed since, so the amount decides."""
+    """The plan and price paid for. The plan may have changed, so the amount decides."""
     renewal = subscription.renewal_plan, subscription.renewal_amount
     candidates = filter(None, [price_of(state.item), renewal])
     return next((price for price in candidates if price[1] == payment.amount), renewal)
@@ -99,10 +101,10 @@ def _price_paid(
 def _period_paid(
     subscription: Subscription, paid_at: datetime, price: Price, state: ManagedSubscription | None
 ) -> Span:
-    """Rows name no period. The latest pays for the one in `state`; others follow one another."""
+    """The period paid for: the one in `state`, or else the one after the last paid."""
     earlier = booking.paid_periods(subscription).filter(paid_at__lte=paid_at)
     previous = earlier.order_by("period_end").last()
     start = previous.period[1] if previous else subscription.trial_ends_at or paid_at
     if state and state.period_start and state.period_end and state.period_end > start + DRIFT:
         return state.period_start, state.period_end
-    return start, periods.period_end(subscription.anchor, start, price[0].cycle)
+    return start, calendar.period_end(subscription.anchor, start, price[0].cycle)

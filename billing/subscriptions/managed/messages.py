@@ -5,72 +5,72 @@ Everything else in one is a reason to ask for the present state.
 
 from datetime import datetime
 
-from billing.channels.alipay.managed.messages import SubscriptionChange, read_message
-from billing.channels.alipay.managed.records import RefundBatch
+from billing.channels.managed import RefundBatch, SubscriptionChange
 from billing.channels.protocol import Notification, PaymentOutcome
-from billing.collection.inbound import keep_notification
+from billing.channels.registry import MANAGED_CHANNEL, managed_channel
+from billing.collection.inbound import store_notification
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Attempt, Bill, CaseKind, Mandate
-from billing.subscriptions.managed import booking, following
-from billing.subscriptions.managed.calls import CHANNEL
+from billing.subscriptions.managed import booking
 from billing.subscriptions.managed.catalog import price_of
-from billing.subscriptions.managed.syncing import holding
+from billing.subscriptions.managed.state import note_confirmation
+from billing.subscriptions.managed.sync import locked_mandate
 
 
-def take_message(message: Notification, now: datetime) -> list[str] | None:
-    """Returns the bills to follow up, or None if the message is about something else."""
-    news = read_message(message)
-    if news is None:
+def handle_message(message: Notification, now: datetime) -> list[str] | None:
+    """Books a message's payment. Returns the bills to fulfil, or None for any other message."""
+    change = managed_channel().read_message(message)
+    if change is None:
         return None
-    mandates = _named_in(news)
+    mandates = _named_in(change)
     for named in mandates:
-        with holding(named, now, CHANNEL) as (uow, mandate):
-            result = news.change_type if isinstance(news, SubscriptionChange) else news.status
-            keep_notification(uow, CHANNEL, message, mandate, result[:20])
+        with locked_mandate(named, now, MANAGED_CHANNEL) as (uow, mandate):
+            result = change.change_type if isinstance(change, SubscriptionChange) else change.status
+            store_notification(uow, MANAGED_CHANNEL, message, mandate, result[:20])
             mandate.ask_about(now)
-            if isinstance(news, SubscriptionChange) and news.payment:
-                _take_payment(uow, mandate, news, news.payment)
+            if isinstance(change, SubscriptionChange) and change.payment:
+                _book_payment(uow, mandate, change, change.payment)
     if not mandates:
-        _take_stray(message, news, now)
+        _handle_unknown(message, change, now)
     marked = Bill.objects.filter(subscription__in=[each.subscription_id for each in mandates])
     return list(marked.exclude(fulfilment_due_at=None).values_list("id", flat=True))
 
 
-def _named_in(news: SubscriptionChange | RefundBatch) -> list[Mandate]:
+def _named_in(change: SubscriptionChange | RefundBatch) -> list[Mandate]:
     numbered = Mandate.objects.exclude(channel_no="")
-    if isinstance(news, RefundBatch):
-        trades = [refund.trade_no for refund in news.refunds]
+    if isinstance(change, RefundBatch):
+        trades = [refund.trade_no for refund in change.refunds]
         attempts = Attempt.objects.filter(trade_no__in=trades).exclude(trade_no="")
         numbers = [attempt.extras.get("subscription_id", "") for attempt in attempts]
         return list(numbered.filter(channel_no__in=numbers))
-    state = news.subscription
+    state = change.subscription
     unnumbered = Mandate.objects.filter(id=str(state.metadata.get("mandate")), channel_no="")
     return list(numbered.filter(channel_no=state.subscription_id)) or list(unnumbered)
 
 
-def _take_payment(
-    uow: UnitOfWork, mandate: Mandate, news: SubscriptionChange, payment: PaymentOutcome
+def _book_payment(
+    uow: UnitOfWork, mandate: Mandate, change: SubscriptionChange, payment: PaymentOutcome
 ) -> None:
     if booking.is_booked(payment.trade_no):
         return
-    state, subscription = news.subscription, mandate.subscription
+    state, subscription = change.subscription, mandate.subscription
     mandate.channel_no = state.subscription_id
-    following.take_up(uow, mandate, state)
+    note_confirmation(uow, mandate, state)
     price = price_of(state.item) or (subscription.renewal_plan, subscription.renewal_amount)
-    if news.change_type == "item_update":
+    if change.is_upgrade:
         booking.book_upgrade(uow, mandate, payment, price)
     elif state.period_start and state.period_end:
         period = state.period_start, state.period_end
         booking.book_period(uow, mandate, payment, price, period)
 
 
-def _take_stray(
-    message: Notification, news: SubscriptionChange | RefundBatch, now: datetime
+def _handle_unknown(
+    message: Notification, change: SubscriptionChange | RefundBatch, now: datetime
 ) -> None:
-    """A subscription that we did not create is a case, and never a refund."""
-    with unit_of_work(now, CHANNEL) as uow:
-        keep_notification(uow, CHANNEL, message, None, "unknown")
-        if isinstance(news, SubscriptionChange) and (payment := news.payment):
+    """Opens a case for a payment on a subscription that we did not create. It is never refunded."""
+    with unit_of_work(now, MANAGED_CHANNEL) as uow:
+        store_notification(uow, MANAGED_CHANNEL, message, None, "unknown")
+        if isinstance(change, SubscriptionChange) and (payment := change.payment):
             facts = {"trade_no": payment.trade_no, "message_id": uow.message_id}
             subject = (payment.order_no or payment.trade_no)[:255]
             uow.open_case(CaseKind.UNKNOWN_ORDER, subject, amount=payment.amount, **facts)

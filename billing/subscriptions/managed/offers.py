@@ -9,32 +9,29 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import datetime
 
-from billing.channels.alipay.managed.channel import ManagedChannel
-from billing.channels.alipay.managed.records import Receipt
-from billing.channels.alipay.replies import Returned
-from billing.channels.protocol import Client, Link
+from billing.channels.managed import ManagedSubscriptions, Receipt
+from billing.channels.protocol import Client, Link, Returned
 from billing.collection import timing
-from billing.collection.followed import ChannelSilent
+from billing.collection.channel_payments import ChannelUnavailable
 from billing.collection.unit_of_work import unit_of_work
 from billing.models import Mandate, Plan, Subscription, SubscriptionStatus
 from billing.subscriptions.cancellation import NotCancelling
 from billing.subscriptions.context import SubscriptionContext
-from billing.subscriptions.differences import added_price, is_upgrade, rest_of_period
-from billing.subscriptions.managed.calls import obtain
+from billing.subscriptions.managed.calls import call_or_raise
 from billing.subscriptions.managed.catalog import payer_no_for, price_no_for
-from billing.subscriptions.managed.following import LIVE, UNDO
-from billing.subscriptions.managed.mandates import serving_mandate
-from billing.subscriptions.managed.syncing import holding, refresh
+from billing.subscriptions.managed.state import LIVE, UNDO
+from billing.subscriptions.managed.sync import locked_mandate, refresh
+from billing.subscriptions.mandates import managed_rules, serving_mandate
 from billing.subscriptions.plan_change import CannotChange, check_change
+from billing.subscriptions.proration import added_price, is_upgrade, rest_of_period
 from billing.subscriptions.signing import CannotSign
-from billing.subscriptions.upkeep import operating_on
+from billing.subscriptions.sync import locked_subscription
 from config.db.locks import advisory_lock
 from entitlements.access import default_policy
 from entitlements.models import TierPolicy
 
 S = SubscriptionStatus
 CHECKOUT = "checkout"
-MOST_GRACE_DAYS = 5
 # For a link whose expiry the channel does not state.
 LINK_LIFE = 2 * timing.SLOT
 
@@ -42,7 +39,7 @@ LINK_LIFE = 2 * timing.SLOT
 def checkout_link(
     *, subscription_id: str, client: str = "web", actor: str, now: datetime
 ) -> Link | None:
-    """None if it turns out to have been paid for."""
+    """The link that starts the subscription, or None if it turns out to have been paid for."""
     with _up_to_date(subscription_id, actor, now) as context:
         subscription = context.subscription
         if subscription.status == S.CANCELED:
@@ -58,7 +55,10 @@ def checkout_link(
 def plan_change_link(
     *, subscription_id: str, plan: Plan, client: str = "web", actor: str, now: datetime
 ) -> Link | None:
-    """An upgrade applies once paid, any other change at the renewal. None if nothing changes."""
+    """The link that confirms a change of plan, or None if nothing changes.
+
+    An upgrade applies once paid, and any other change at the renewal.
+    """
     with _up_to_date(subscription_id, actor, now) as context:
         subscription, mandate = context.subscription, serving_mandate(subscription_id)
         check_change(context, plan)
@@ -72,7 +72,7 @@ def plan_change_link(
         item = {"item_id": mandate.item_no, "price_id": price_no}
         dearer = is_upgrade(subscription.plan, subscription.amount, plan, plan.amount)
 
-        def call(channel: ManagedChannel, at: datetime) -> Returned[Receipt]:
+        def call(channel: ManagedSubscriptions, at: datetime) -> Returned[Receipt]:
             if not dearer or subscription.status != S.ACTIVE:
                 return channel.downgrade(mandate.channel_no, at, **item)
             period = subscription.current_period_start, subscription.current_period_end
@@ -89,7 +89,7 @@ def plan_change_link(
 def undo_cancellation_link(
     *, subscription_id: str, client: str = "web", actor: str, now: datetime
 ) -> Link | None:
-    """None if it is renewing already."""
+    """The link that takes a cancellation back, or None if it is renewing already."""
     with _up_to_date(subscription_id, actor, now) as context:
         subscription, mandate = context.subscription, serving_mandate(subscription_id)
         if subscription.ends_at is None:
@@ -101,7 +101,7 @@ def undo_cancellation_link(
         if subscription.status == S.CANCELED or mandate is None or mandate.status not in LIVE:
             raise NotCancelling("It has ended at the channel. Start a new one once it runs out.")
         if not mandate.cancel_at_period_end:
-            raise ChannelSilent
+            raise ChannelUnavailable
         number = mandate.channel_no
         return _offer(
             mandate, UNDO, lambda channel, at: channel.revert_cancel(number, at), client, actor, now
@@ -110,11 +110,11 @@ def undo_cancellation_link(
 
 @contextmanager
 def _up_to_date(subscription_id: str, actor: str, now: datetime) -> Iterator[SubscriptionContext]:
-    """Two clicks take turns, and the second gets the first one's link."""
+    """Syncs with the channel under a lock, so that a second click gets the first one's link."""
     with advisory_lock(f"managed:{subscription_id}"):
         if not refresh(subscription_id, now, actor):
-            raise ChannelSilent
-        with operating_on(subscription_id, now, actor) as (_, context):
+            raise ChannelUnavailable
+        with locked_subscription(subscription_id, now, actor) as (_, context):
             pass
         yield context
 
@@ -130,7 +130,7 @@ def _create(subscription: Subscription, client: str, actor: str, now: datetime) 
     with unit_of_work(now, actor) as uow:
         uow.add(mandate)
 
-    def call(channel: ManagedChannel, at: datetime) -> Returned[Receipt]:
+    def call(channel: ManagedSubscriptions, at: datetime) -> Returned[Receipt]:
         return channel.create_subscription(
             at,
             customer_id=payer_no,
@@ -146,9 +146,9 @@ def _create(subscription: Subscription, client: str, actor: str, now: datetime) 
 
 
 def _grace_days(plan: Plan) -> int:
-    """The channel collects for as long as we still give some service."""
+    """How long the channel should go on collecting: as long as we still give some service."""
     policy = TierPolicy.objects.filter(plan_code=plan.code, cohort="").first() or default_policy()
-    return min(policy.suspended_after_hours // 24, MOST_GRACE_DAYS)
+    return min(policy.suspended_after_hours // 24, managed_rules(plan.channel).max_grace_days)
 
 
 def _open_link(mandate: Mandate, purpose: str, client: str, now: datetime) -> Link | None:
@@ -159,17 +159,17 @@ def _open_link(mandate: Mandate, purpose: str, client: str, now: datetime) -> Li
 def _offer(
     asked: Mandate,
     purpose: str,
-    call: Callable[[ManagedChannel, datetime], Returned[Receipt]],
+    call: Callable[[ManagedSubscriptions, datetime], Returned[Receipt]],
     client: str,
     actor: str,
     now: datetime,
 ) -> Link:
     if link := _open_link(asked, purpose, client, now):
         return link
-    receipt = obtain(call, asked, now)
+    receipt = call_or_raise(call, asked, now)
     if not receipt.link(Client(client)).url:
-        raise ChannelSilent
-    with holding(asked, now, actor) as (uow, mandate):
+        raise ChannelUnavailable
+    with locked_mandate(asked, now, actor) as (uow, mandate):
         mandate.channel_no = mandate.channel_no or receipt.subscription_id
         mandate.link_purpose = purpose
         mandate.links = {str(each): asdict(receipt.link(each)) for each in Client}

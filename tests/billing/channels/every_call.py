@@ -8,8 +8,8 @@ from billing.channels.alipay.delegated import DelegatedChannel as Delegated
 from billing.channels.alipay.managed.channel import ManagedChannel as Managed
 from billing.channels.alipay.managed.refunds import query_batch
 from billing.channels.alipay.per_request import PerRequestChannel as PerRequest
-from billing.channels.alipay.per_request import Proof
 from billing.channels.alipay.topup import TopUpChannel as TopUp
+from billing.channels.per_request import Proof
 from billing.channels.protocol import Client
 from tests.billing.channels.stub import ORDER, REFUND, TERMS
 from tests.conftest import START as NOW

@@ -6,10 +6,10 @@ from datetime import timedelta
 
 from billing.channels import registry
 from billing.channels.alipay.managed.messages import read_message
-from billing.channels.alipay.managed.records import Status
 from billing.channels.alipay.managed.refunds import query_batch
 from billing.channels.alipay.per_request import parse_proof
 from billing.channels.codes import shipped_codes
+from billing.channels.managed import Status
 from billing.channels.protocol import AgreementState, Client, RefundResult, Result
 from billing.sandbox import controls
 from billing.sandbox.gateway.managed.refunds import finish_due

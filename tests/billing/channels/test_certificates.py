@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding
 from django.core.exceptions import ImproperlyConfigured
 
-from billing.channels import doctor
+from billing.channels.alipay import doctor
 from billing.channels.alipay.credentials import load_credentials
 from billing.channels.alipay.cyclic import CyclicChannel
 from billing.channels.protocol import Result
@@ -150,6 +150,6 @@ def test_a_file_under_the_wrong_setting_is_named(stub, merchant, setting, given)
 
 def test_doctor_warns_before_a_certificate_expires(stub, now, monkeypatch):
     stub.say(refused("ACQ.TRADE_NOT_EXIST"))
-    monkeypatch.setattr(doctor, "alipay_gateway", lambda: stub.gateway)
+    monkeypatch.setattr(doctor.Gateway, "from_settings", lambda: stub.gateway)
     faults = [finding.subject for finding in doctor.check_alipay() if not finding.ok]
     assert faults == ["ALIPAY_APP_CERT_FILE"]

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from billing.channels.alipay import statements
-from billing.channels.doctor import check_alipay
+from billing.channels.alipay.doctor import check_alipay
 from billing.channels.protocol import Result, StatementState
 from billing.channels.registry import get_channel
 from tests.billing.channels.stub import ORDER, TRADE, accepted, envelope, refused

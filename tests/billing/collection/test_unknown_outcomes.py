@@ -113,7 +113,7 @@ def test_every_route_settles_an_unknown_attempt_and_grants_once(shop, route):
     elif route == "notification":
         controls.deliver(controls.notifications("c1")[0])
     else:
-        operations.ask_channel(bill_id=shop.bill().id, actor="staff", now=clock.now())
+        operations.query_now(bill_id=shop.bill().id, actor="staff", now=clock.now())
     assert (shop.bill().status, shop.bill().next_retry_at) == ("success", None)
     shop.wait(hours=2)
     assert Grant.objects.filter(source=shop.bill().id).count() == 1

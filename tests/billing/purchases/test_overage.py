@@ -8,8 +8,8 @@ from django.db.models import Sum
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from billing.pricing.tiers import rounded_total, slices, units_within
 from billing.purchases.invariants import purchase_checks
-from billing.purchases.prices import rounded_total, slices, units_within
 from billing.sandbox import controls
 from config.core import clock
 from config.jobs import inline

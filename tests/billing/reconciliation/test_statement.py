@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from billing.reconciliation import statement
-from billing.reconciliation.statement import StatementReader
+from billing.channels.alipay import statement_reader
+from billing.channels.alipay.statement_reader import AlipayStatementReader
 from billing.sheets.reading import UnreadableFile
 from tests.billing.reconciliation.statements import (
     DAY,
@@ -45,7 +45,7 @@ FORMS = {**CSV_FORMS, "zip": zipped, "xlsx": saved_as_xlsx}
 
 
 def read(content, day=DAY):
-    return list(StatementReader(io.BytesIO(content), day))
+    return list(AlipayStatementReader(io.BytesIO(content), day))
 
 
 def altered(old, new):
@@ -107,7 +107,9 @@ def test_refuses_an_archive_that_unpacks_out_of_all_proportion():
 
 
 def test_refuses_an_archive_past_the_limit(monkeypatch):
-    monkeypatch.setattr(statement, "LAYOUT", replace(statement.LAYOUT, max_bytes=2**20))
+    monkeypatch.setattr(
+        statement_reader, "LAYOUT", replace(statement_reader.LAYOUT, max_bytes=2**20)
+    )
     with pytest.raises(UnreadableFile, match=r"unpacks to 2 MB\. The limit is 1 MB"):
         read(zipped(CLEAN + bytes(2**21)))
 

@@ -4,8 +4,8 @@ import pytest
 
 from billing.models import CollectionPolicy, Plan
 from billing.sandbox import controls
-from billing.subscriptions import upkeep
-from billing.subscriptions.holds import extend_grace, settle_date_ahead
+from billing.subscriptions import sync
+from billing.subscriptions.holds import extend_grace, resolve_date_ahead
 from config.core import clock
 from config.jobs import inline
 from entitlements.models import Grant
@@ -102,7 +102,7 @@ def test_a_failing_grant_is_retried_and_never_touches_the_payment(shop, monkeypa
     shop.adopt()
     shop.adopt("c2")
     shop.until("02-08 07:00")
-    grant_all = upkeep.grant_all
+    grant_all = sync.grant_all
 
     def refuse_c1(grants, now):
         if any(grant.customer_id == "c1" for grant in grants):
@@ -110,7 +110,7 @@ def test_a_failing_grant_is_retried_and_never_touches_the_payment(shop, monkeypa
         grant_all(grants, now)
 
     with monkeypatch.context() as patch:
-        patch.setattr(upkeep, "grant_all", refuse_c1)
+        patch.setattr(sync, "grant_all", refuse_c1)
         shop.jump("02-08 12:00")
         shop.wait(minutes=10)
     assert (shop.bill().status, shop.bill().fulfilled_at) == ("success", None)
@@ -125,7 +125,7 @@ def test_a_failing_grant_is_retried_and_never_touches_the_payment(shop, monkeypa
 def test_a_case_about_failing_work_closes_once_the_work_goes_through(shop, monkeypatch):
     shop.adopt()
     with monkeypatch.context() as patch:
-        patch.setattr(upkeep, "set_access", lambda *_: 1 // 0)
+        patch.setattr(sync, "set_access", lambda *_: 1 // 0)
         shop.until("02-03 07:00")
     assert (shop.cases(), shop.bills()) == (["work_failing"], [])
     shop.wait(minutes=15)
@@ -207,7 +207,7 @@ class TestWhenTheChannelsDateDiffers:
         shop.until("02-12 00:00")
         assert (shop.bills(), shop.cases(), shop.tier()) == ([], ["date_ahead"], "grace")
 
-        settle_date_ahead(
+        resolve_date_ahead(
             subscription_id=id, was_collected=was_collected, reason="", actor="s", now=clock.now()
         )
         inline.run_due()

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from billing.channels.registry import channel_rules
 from billing.models import CollectionPolicy
+from billing.pricing import calendar
 from billing.subscriptions import periods
 
 SHANGHAI = ZoneInfo("Asia/Shanghai")
@@ -27,8 +28,8 @@ def in_zone(settings):
 def ends(anchor, cycle, count):
     end = anchor
     for _ in range(count):
-        end = periods.period_end(anchor, end, cycle)
-        yield periods.local(end)
+        end = calendar.period_end(anchor, end, cycle)
+        yield calendar.local(end)
 
 
 @pytest.mark.parametrize(("year", "februaries"), [(2027, (28, 29)), (2028, (29, 28))])
@@ -44,7 +45,7 @@ def test_a_yearly_plan_from_a_leap_day_returns_to_it():
 
 def test_a_trial_ends_at_the_same_local_time_across_daylight_saving(in_zone):
     zone = in_zone("America/Los_Angeles")
-    end = periods.add_days(datetime(2017, 3, 1, 23, 30, tzinfo=zone), 30)
+    end = calendar.add_days(datetime(2017, 3, 1, 23, 30, tzinfo=zone), 30)
     assert end == datetime(2017, 3, 31, 23, 30, tzinfo=zone)
 
 

@@ -3,33 +3,37 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
+from fractions import Fraction
 from typing import Any
 
 from billing.channels.alipay.base import AlipayChannel
 from billing.channels.alipay.managed import listing, refunds
+from billing.channels.alipay.managed.messages import read_message
 from billing.channels.alipay.managed.records import (
-    ManagedSubscription,
-    PaymentRow,
-    Receipt,
+    read_receipt,
+    read_subscription,
 )
-from billing.channels.alipay.replies import Returned
 from billing.channels.alipay.values import wire_json, wire_subject
-from billing.channels.protocol import RefundOrder, RefundOutcome, Rules
+from billing.channels.managed import ManagedSubscription, PaymentRow, Receipt
+from billing.channels.protocol import ManagedRules, RefundOrder, RefundOutcome, Returned, Rules
 
-DEFAULT_PRICE_CEILING = 50_000
+PLAN_LIMITS = ManagedRules(
+    cycles={"day": (7, 93), "month": (1, 3)},
+    max_price=500_00,
+    min_payment=1_00,
+    min_intro_share=Fraction(1, 3),
+    trial_days=range(3, 366),
+    max_grace_days=5,
+)
 
 
 class ManagedChannel(AlipayChannel):
     name = "alipay_managed"
+    read_message = staticmethod(read_message)
 
     @classmethod
     def configured_rules(cls) -> Rules:
-        return replace(
-            super().configured_rules(),
-            charges_itself=True,
-            cycles={"day": (7, 93), "month": (1, 3)},
-            charge_ceiling=DEFAULT_PRICE_CEILING,
-        )
+        return replace(super().configured_rules(), managed=PLAN_LIMITS)
 
     def create_product(self, name: str, now: datetime) -> Returned[str]:
         return self._create("product", {"name": wire_subject(name)}, now)
@@ -44,7 +48,6 @@ class ManagedChannel(AlipayChannel):
     def create_customer(
         self, request_no: str, now: datetime, *, name: str, email: str = "", phone: str = ""
     ) -> Returned[str]:
-        """Alipay wants an email or a phone. Repeating `request_no` is safe."""
         content = {"merchant_request_no": request_no, "name": name, "email": email, "phone": phone}
         return self._create("customer", content, now)
 
@@ -60,7 +63,6 @@ class ManagedChannel(AlipayChannel):
         trial_days: int = 0,
         first_amount: int | None = None,
     ) -> Returned[Receipt]:
-        """Not idempotent. After an unknown outcome, look for `metadata` among the customer's."""
         content = {
             "customer_id": customer_id,
             "items": [{"price_id": price_id}],
@@ -72,7 +74,7 @@ class ManagedChannel(AlipayChannel):
             "deduct_type": "SUBSCRIBE_DEDUCT",
         }
         reply = self.gateway.call("alipay.trade.subscription.create", content, now)
-        receipt = Receipt.read(reply.fields)
+        receipt = read_receipt(reply.fields)
         return reply.returning(receipt if receipt.subscription_id else None)
 
     def query_subscriptions(
@@ -81,12 +83,11 @@ class ManagedChannel(AlipayChannel):
         content = {"subscription_id": subscription_id, "customer_id": customer_id}
         reply = self.gateway.call("alipay.trade.subscription.query", content, now)
         found = reply.fields.children("subscriptions")
-        return reply.returning([ManagedSubscription.read(fields) for fields in found])
+        return reply.returning([read_subscription(fields) for fields in found])
 
     def query_payments(
         self, subscription_id: str, start: datetime, end: datetime, now: datetime
     ) -> Returned[list[PaymentRow]]:
-        """Every row from `start` up to `end`, over any span, or none."""
         return listing.query_payments(self.gateway, subscription_id, start, end, now)
 
     def upgrade(
@@ -114,7 +115,6 @@ class ManagedChannel(AlipayChannel):
         return self._modify(subscription_id, "DOWNGRADE", change, now)
 
     def cancel_at_period_end(self, subscription_id: str, now: datetime) -> Returned[Receipt]:
-        """Also the way to end a PAST_DUE subscription, which stops at once and refunds nothing."""
         return self._modify(subscription_id, "CANCEL", {"cancel_at_period_end": True}, now)
 
     def cancel_now(
@@ -145,4 +145,4 @@ class ManagedChannel(AlipayChannel):
     ) -> Returned[Receipt]:
         content = {"subscription_id": subscription_id, "modify_type": kind, **change}
         reply = self.gateway.call("alipay.trade.subscription.modify", content, now)
-        return reply.returning(Receipt.read(reply.fields))
+        return reply.returning(read_receipt(reply.fields))

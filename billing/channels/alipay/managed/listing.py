@@ -4,9 +4,12 @@ from datetime import datetime, timedelta
 from itertools import count
 
 from billing.channels.alipay.gateway import Gateway
-from billing.channels.alipay.managed.records import PaymentRow
-from billing.channels.alipay.replies import Returned
+from billing.channels.alipay.managed.records import (
+    read_payment_row,
+)
 from billing.channels.alipay.values import wire_time
+from billing.channels.managed import PaymentRow
+from billing.channels.protocol import Returned
 
 MAX_SPAN = timedelta(days=31)
 PAGE_SIZE = 50
@@ -25,7 +28,7 @@ def query_payments(
                 "alipay.trade.subscription.payment.query", {**content, "page_size": PAGE_SIZE}, now
             )
             page = reply.fields.children("payment_details")
-            rows.extend(map(PaymentRow.read, page))
+            rows.extend(map(read_payment_row, page))
             result = reply.returning(rows)
             if result.value is None:
                 return result

@@ -1,10 +1,8 @@
 """The application-gateway messages about managed subscriptions."""
 
-from dataclasses import dataclass
-from datetime import datetime
-
-from billing.channels.alipay.managed.records import ManagedSubscription, RefundBatch
+from billing.channels.alipay.managed.records import read_refund_batch, read_subscription
 from billing.channels.alipay.values import Fields
+from billing.channels.managed import RefundBatch, SubscriptionChange
 from billing.channels.protocol import Notification, PaymentOutcome, Result
 
 # Alipay's guide shows the change message under both names.
@@ -12,30 +10,19 @@ CHANGE_TOPICS = ("alipay.trade.subscription.changed", "subscription_status_chang
 REFUND_TOPIC = "alipay.trade.commercial.batchrefund.changed"
 
 
-@dataclass(frozen=True, kw_only=True)
-class SubscriptionChange:
-    change_type: str
-    changed_at: datetime | None
-    # After item_downgrade and item_cancel_revert, its dates are the next period's.
-    subscription: ManagedSubscription
-    # Only when money moved. Other messages quote the price of an order that is still unpaid.
-    payment: PaymentOutcome | None
-    refund_order_id: str
-    refund_amount: int | None
-
-
 def read_message(notification: Notification) -> SubscriptionChange | RefundBatch | None:
     """None when the notification is about something else, or cannot be trusted."""
     fields = Fields(notification.fields)
     if notification.topic == REFUND_TOPIC:
-        return RefundBatch.read(fields)
+        return read_refund_batch(fields)
     if notification.topic not in CHANGE_TOPICS:
         return None
     refund = fields.child("refund")
     return SubscriptionChange(
         change_type=fields.text("change_type"),
+        is_upgrade=fields.text("change_type") == "item_update",
         changed_at=fields.time("change_date"),
-        subscription=ManagedSubscription.read(fields.child("subscription")),
+        subscription=read_subscription(fields.child("subscription")),
         payment=_payment(fields, notification),
         refund_order_id=refund.text("refund_payment_order_id"),
         refund_amount=refund.integer("refund_amount"),

@@ -4,11 +4,15 @@ from dataclasses import replace
 from datetime import datetime
 
 from billing.channels.alipay.gateway import Gateway
-from billing.channels.alipay.managed.records import RefundBatch, refund_result
+from billing.channels.alipay.managed.records import (
+    read_refund_batch,
+    refund_result,
+)
 from billing.channels.alipay.refunds import unconfirmed_refund
-from billing.channels.alipay.replies import Reply, Returned
+from billing.channels.alipay.replies import Reply
 from billing.channels.alipay.values import Fields
-from billing.channels.protocol import RefundOrder, RefundOutcome, RefundResult
+from billing.channels.managed import RefundBatch
+from billing.channels.protocol import RefundOrder, RefundOutcome, RefundResult, Returned
 
 
 def refund(gateway: Gateway, order: RefundOrder, now: datetime) -> RefundOutcome:
@@ -16,7 +20,7 @@ def refund(gateway: Gateway, order: RefundOrder, now: datetime) -> RefundOutcome
 
 
 def query_refund(gateway: Gateway, order: RefundOrder, now: datetime) -> RefundOutcome:
-    """Alipay has no query by our number. Its advice is to repeat the request, which acts once."""
+    """Repeats the request, which acts once. Alipay has no query by our number, and advises this."""
     reply = _request(gateway, order, now)
     outcome = _outcome(reply)
     if outcome.result is RefundResult.NOT_DONE:
@@ -34,7 +38,7 @@ def query_refund(gateway: Gateway, order: RefundOrder, now: datetime) -> RefundO
 def query_batch(gateway: Gateway, request_no: str, now: datetime) -> Returned[RefundBatch]:
     content = {"request_no": request_no}
     reply = gateway.call("alipay.trade.commercial.batchrefund.query", content, now)
-    return reply.returning(RefundBatch.read(Fields({**content, **reply.fields.raw})))
+    return reply.returning(read_refund_batch(Fields({**content, **reply.fields.raw})))
 
 
 def _request(gateway: Gateway, order: RefundOrder, now: datetime) -> Reply:

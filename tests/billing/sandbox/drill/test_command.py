@@ -38,7 +38,7 @@ def test_a_failure_shows_the_bill_and_how_to_replay(transactional_db, monkeypatc
     monkeypatch.setattr(drill, "scratch_database", nullcontext)
     monkeypatch.setattr(drill, "scratch_copy", nullcontext)
     monkeypatch.setattr(drill, "Simulation", partial(Simulation, months=1))
-    monkeypatch.setattr("billing.subscriptions.upkeep.deliver_paid_bills", lambda *_: [])
+    monkeypatch.setattr("billing.subscriptions.sync.deliver_paid_bills", lambda *_: [])
     output = StringIO()
     with pytest.raises(CommandError) as failure:
         call_command("drill", "--seed=1", "--bills=2", stdout=output)

@@ -8,7 +8,7 @@ import pytest
 
 from billing.channels.protocol import Result
 from billing.collection import links, proofs, settle
-from billing.collection.failures import free_slot
+from billing.collection.failures import apply_failed_attempt
 from billing.models import Proof, Step
 from billing.sandbox.drill.patching import swapped
 from billing.sandbox.drill.simulation import Simulation
@@ -17,14 +17,14 @@ from config.core import ids
 
 
 def resending_without_a_query():
-    keep_asking = settle._keep_asking
+    keep_asking = settle._plan_next_step
 
     def resend_at_once(uow, attempt, report):
         keep_asking(uow, attempt, report)
         if report.source is proofs.Source.CHARGE and report.outcome.result is Result.UNKNOWN:
             attempt.plan_step(Step.RESEND, uow.now)
 
-    return patch.object(settle, "_keep_asking", resend_at_once)
+    return patch.object(settle, "_plan_next_step", resend_at_once)
 
 
 def taking_unknown_for_failed():
@@ -39,7 +39,7 @@ def taking_unknown_for_failed():
 
 def give_up(uow, attempt):
     uow.transition(attempt.fail, Proof.REFUSED, uow.now)
-    free_slot(uow, attempt)
+    apply_failed_attempt(uow, attempt)
 
 
 @contextmanager

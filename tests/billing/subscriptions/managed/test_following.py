@@ -4,13 +4,13 @@ from datetime import date
 import pytest
 
 from billing.models import Case, ChannelMessage, ReconciliationRun, Refund
-from billing.operations import take_notification
+from billing.operations import handle_notification
 from billing.sandbox import controls
 from billing.sandbox.gateway import trades
 from billing.sandbox.gateway.managed import cycle
 from billing.sandbox.gateway.world import read_world
 from billing.sandbox.models import Message, Trade
-from billing.subscriptions.managed.syncing import refresh
+from billing.subscriptions.managed.sync import refresh
 from config.core import clock
 from config.jobs import inline
 from tests.billing.shop import at
@@ -42,7 +42,7 @@ def test_payments_are_booked_alike_from_messages_in_any_order_or_from_none(shop,
         messages = list(controls.notifications("c1")) * 2
         random.Random(heard).shuffle(messages)
         for message in messages:
-            assert take_notification("alipay", controls.notification_body(message), clock.now())
+            assert handle_notification("alipay", controls.notification_body(message), clock.now())
         assert len(shop.bills()) == 4
     refresh(shop.subscription().id, clock.now())
 
@@ -162,9 +162,9 @@ def test_a_plain_notification_that_comes_first_leaves_no_open_case(shop, seller)
     trade.notify_url = "http://testserver/channels/alipay/notify"
     trades.announce(trade, read_world())
     plain = controls.notification_body(Message.objects.get(topic="trade_status_sync"))
-    assert take_notification("alipay", plain, clock.now())
+    assert handle_notification("alipay", plain, clock.now())
     inline.run_due()
-    assert take_notification("alipay", plain, clock.now())
+    assert handle_notification("alipay", plain, clock.now())
     assert [case.status for case in Case.objects.all()] == ["closed"]
     assert (len(shop.bills()), shop.tokens()) == (1, 1000)
 
@@ -175,7 +175,7 @@ def announce_payment(**altered):
     Trade.objects.filter(pk=trade.pk).update(reference=controls.managed_subscription("c1").pk)
     numbers = {"trade_no": trade.trade_no, "out_trade_no": trade.order_no}
     body = controls.notification_body(controls.notifications("c1").first(), **numbers, **altered)
-    assert take_notification("alipay", body, clock.now())
+    assert handle_notification("alipay", body, clock.now())
 
 
 def test_a_second_payment_for_a_period_is_refunded(shop, seller):

@@ -1,6 +1,6 @@
-"""Bringing subscriptions up to date with their bills, their agreements and the time.
+"""Syncing subscriptions: bringing them up to date with their bills, agreements and the time.
 
-Every operation ends here, and running it again changes nothing.
+Every operation on a subscription ends here, and running it again changes nothing.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,18 +13,16 @@ from billing.collection.locks import lock_subscription
 from billing.collection.notices import ask_for_payment, send_owed_notice
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Bill, BillKind, BillStatus, FailureClass, SubscriptionStatus
-from billing.purchases.metering import meter_periods
-from billing.subscriptions import access, periods
+from billing.subscriptions import access
 from billing.subscriptions.context import SubscriptionContext, load_contexts
-from billing.subscriptions.delivery import (
-    deliver_paid_bills,
-    enter_prepaid_period,
-    start_trial,
-    undo_upgrade,
-)
 from billing.subscriptions.ending import end_subscription
-from billing.subscriptions.managed.mandates import may_be_checking_out
-from billing.subscriptions.next_bill import tend_next_bill
+from billing.subscriptions.fulfilment import (
+    enter_prepaid_period,
+    fulfil_paid_bills,
+    start_trial,
+)
+from billing.subscriptions.overage import open_overage
+from billing.subscriptions.renewals import renewals_for
 from entitlements.access import Deadlines, set_access
 from entitlements.grants import GrantTerms, grant_all, withdraw_grants
 
@@ -32,38 +30,39 @@ S = SubscriptionStatus
 REMINDER_AHEAD = timing.DAY
 
 
-def upkeep(
+def sync_subscriptions(
     uow: UnitOfWork, contexts: Sequence[SubscriptionContext], *, may_issue: bool = False
 ) -> None:
+    """Fulfils paid bills, reviews the next one, tells the gate, and sets the next sync's time."""
     grants = [grant for each in contexts for grant in _advance(uow, each, may_issue)]
     started = [each for each in contexts if each.subscription.paid_through]
     deadlines = set_access([access.access_terms(each, uow.now) for each in started], uow.now)
     grant_all(grants, uow.now)
-    meter_periods(uow, started)
+    open_overage(uow, started)
     for context in started:
-        _follow_deadlines(uow, context, deadlines[context.subscription.id])
+        _apply_deadlines(uow, context, deadlines[context.subscription.id])
     for context in contexts:
-        moments = _moments_ahead(context, deadlines.get(context.subscription.id), uow.now)
+        moments = _upcoming_deadlines(context, deadlines.get(context.subscription.id), uow.now)
         ahead = (at for at in moments if at and at > uow.now)
         context.subscription.next_action_at = min(ahead, default=None)
 
 
 @contextmanager
-def operating_on(
+def locked_subscription(
     subscription_id: str, now: datetime, actor: str, reason: str = ""
 ) -> Iterator[tuple[UnitOfWork, SubscriptionContext]]:
     """Locks a subscription that is up to date, and brings it up to date again afterwards."""
     with unit_of_work(now, actor, reason) as uow:
         contexts = load_contexts(uow, [lock_subscription(uow, subscription_id)])
-        upkeep(uow, contexts)
+        sync_subscriptions(uow, contexts)
         yield uow, contexts[0]
-        upkeep(uow, load_contexts(uow, [contexts[0].subscription]))
+        sync_subscriptions(uow, load_contexts(uow, [contexts[0].subscription]))
 
 
 def fulfil_subscription_bills(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
-    """Fulfilment of period and upgrade bills."""
+    """Syncs the subscriptions of period and upgrade bills, and takes back what was refunded."""
     owners = {bill.subscription_id: bill.subscription for bill in bills if bill.subscription}
-    upkeep(uow, load_contexts(uow, owners.values()))
+    sync_subscriptions(uow, load_contexts(uow, owners.values()))
     if refunded := [bill for bill in bills if bill.awaits_reversal]:
         ids = [bill.id for bill in refunded]
         swaps = Bill.objects.filter(reference__in=ids).exclude(reference="")
@@ -73,38 +72,42 @@ def fulfil_subscription_bills(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
             uow.log(bill, "withdraw_grant")
             if bill.kind == BillKind.UPGRADE and bill.subscription:
                 (context,) = load_contexts(uow, [bill.subscription])
-                undo_upgrade(uow, context, bill)
-                upkeep(uow, [context])
+                if bill in context.prepaid:
+                    bill.released_at = uow.now
+                else:
+                    renewals_for(bill.channel).undo_upgrade(uow, context, bill)
+                sync_subscriptions(uow, [context])
 
 
 def _advance(uow: UnitOfWork, context: SubscriptionContext, may_issue: bool) -> list[GrantTerms]:
+    """Takes one subscription through whatever is due, and returns the grants to make."""
     subscription, now = context.subscription, uow.now
-    grants = deliver_paid_bills(uow, context)
+    renewals = renewals_for(subscription.channel)
+    if grants := fulfil_paid_bills(uow, context):
+        renewals.after_fulfilment(uow, context)
     if subscription.status == S.PENDING:
-        grants += _tend_checkout(uow, context)
+        grants += _sync_checkout(uow, context)
     if subscription.status in (S.PENDING, S.CANCELED):
         return grants
     enter_prepaid_period(uow, context)
     if (upgrade := context.unpaid(BillKind.UPGRADE)) and upgrade.period[1] <= now:
         close_bill(uow, upgrade, "The period it was for is over.")
-    _tend_agreement(uow, context)
+    _sync_agreement(uow, context)
     if subscription.ends_at and subscription.ends_at <= now:
         end_subscription(uow, context, subscription.ends_at, "The cancelled period ended.")
-    elif subscription.renews and not context.rules.charges_itself:
-        tend_next_bill(uow, context, may_issue=may_issue)
+    elif subscription.renews:
+        renewals.sync_renewal_bill(uow, context, may_issue=may_issue)
     return grants
 
 
-def _tend_checkout(uow: UnitOfWork, context: SubscriptionContext) -> list[GrantTerms]:
-    subscription, rules = context.subscription, context.rules
-    if rules.charges_itself:
-        if may_be_checking_out(subscription):
-            return []
-    elif subscription.trial_ends_at:
-        can_sign = periods.can_charge(subscription.plan.cycle, subscription.amount, rules)
-        if context.agreement or not can_sign:
-            return start_trial(uow, context)
-    if uow.now >= _checkout_end(context) and not context.open_attempts:
+def _sync_checkout(uow: UnitOfWork, context: SubscriptionContext) -> list[GrantTerms]:
+    """Starts a pending subscription's trial, or ends a checkout that has run out."""
+    subscription = context.subscription
+    renewals = renewals_for(subscription.channel)
+    if subscription.trial_ends_at and renewals.trial_can_start(context):
+        return start_trial(uow, context)
+    has_run_out = uow.now >= _checkout_end(context) and not context.open_attempts
+    if has_run_out and not renewals.keeps_checkout_open(subscription):
         end_subscription(uow, context, uow.now, "The checkout was not completed.")
     return []
 
@@ -113,7 +116,7 @@ def _checkout_end(context: SubscriptionContext) -> datetime:
     return context.subscription.created_at + timedelta(hours=context.policy.checkout_hours)
 
 
-def _tend_agreement(uow: UnitOfWork, context: SubscriptionContext) -> None:
+def _sync_agreement(uow: UnitOfWork, context: SubscriptionContext) -> None:
     agreement, bill = context.agreement, context.unpaid()
     if agreement is None:
         return
@@ -126,11 +129,12 @@ def _tend_agreement(uow: UnitOfWork, context: SubscriptionContext) -> None:
 _ABOUT_THE_AGREEMENT = (FailureClass.AUTHORIZATION, FailureClass.WINDOW)
 
 
-def _follow_deadlines(uow: UnitOfWork, context: SubscriptionContext, deadlines: Deadlines) -> None:
+def _apply_deadlines(uow: UnitOfWork, context: SubscriptionContext, deadlines: Deadlines) -> None:
+    """Steps the tier down, ends a subscription that stayed unpaid, and sends payment notices."""
     subscription, now = context.subscription, uow.now
-    access.follow_tier(uow, context, deadlines)
+    access.sync_tier(uow, context, deadlines)
     lapsed = subscription.status != S.CANCELED and subscription.tier == "terminated"
-    if lapsed and not context.open_attempts and not access.is_our_turn(context, now):
+    if lapsed and not context.open_attempts and not access.is_waiting_on_us(context, now):
         end_subscription(uow, context, deadlines.terminated_at or now, "It stayed unpaid.")
     bill = context.unpaid()
     if bill is None or subscription.hold:
@@ -148,7 +152,7 @@ def _reminder_time(context: SubscriptionContext) -> datetime | None:
     return None
 
 
-def _moments_ahead(
+def _upcoming_deadlines(
     context: SubscriptionContext, deadlines: Deadlines | None, now: datetime
 ) -> Iterator[datetime | None]:
     subscription = context.subscription
@@ -157,7 +161,7 @@ def _moments_ahead(
     if deadlines is None:
         yield max(_checkout_end(context), now + timing.HOUR)
         return
-    yield from (at for _, at in access.steps_of(deadlines))
+    yield from (at for _, at in access.tier_steps(deadlines))
     yield subscription.current_period_end
     yield _reminder_time(context)
     yield context.agreement.valid_until if context.agreement else None

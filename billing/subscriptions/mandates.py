@@ -1,16 +1,20 @@
-"""What the rest of billing needs to know of a subscription that its channel runs."""
+"""What the rest of billing needs to know of a managed subscription.
 
+A mandate is our record of one subscription at the channel.
+"""
+
+from math import ceil
+
+from billing.channels.protocol import ManagedRules
+from billing.channels.registry import channel_rules
 from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Mandate, Plan, Subscription
 from config.core.errors import DomainError
 from notifications.models import Recipient
 
-LEAST_FIRST_PAYMENT = 1_00
-TRIAL_DAYS = range(3, 366)
-
 
 def mandates_of(uow: UnitOfWork, subscription: Subscription) -> list[Mandate]:
-    """The subscription must be locked."""
+    """A locked subscription's mandates, oldest first."""
     return uow.track(Mandate.objects.filter(subscription=subscription).order_by("id"))
 
 
@@ -19,7 +23,7 @@ def serving_mandate(subscription_id: str) -> Mandate | None:
 
 
 def pass_on_cancellation(uow: UnitOfWork, subscription: Subscription) -> None:
-    """The sweep tells the channel, and goes on until the channel agrees."""
+    """Schedules telling the channel of a cancellation, which is repeated until it agrees."""
     for mandate in mandates_of(uow, subscription):
         if mandate.next_action_at:
             mandate.forget_link()
@@ -38,13 +42,30 @@ def require_contact(customer_id: str) -> Recipient:
     return recipient
 
 
-def check_terms(plan: Plan) -> None:
+def managed_rules(channel: str) -> ManagedRules:
+    rules = channel_rules(channel).managed
+    assert rules is not None
+    return rules
+
+
+def check_managed_plan(plan: Plan) -> None:
     """Refuses now what the channel would refuse at a customer's checkout."""
-    least = max(LEAST_FIRST_PAYMENT, -(-plan.amount // 3))
+    rules = managed_rules(plan.channel)
+    shortest, longest = rules.cycles.get(plan.interval, (1, 0))
+    least = max(rules.min_payment, ceil(plan.amount * rules.min_intro_share))
+    if not shortest <= plan.interval_count <= longest:
+        raise DomainError(
+            f"interval: {plan.channel} has no period of this length.", param="interval"
+        )
+    if not 0 < plan.amount <= rules.max_price:
+        raise DomainError(
+            f"amount: {plan.channel} takes from 1 to {rules.max_price}.", param="amount"
+        )
     if plan.amount < least:
         raise DomainError(f"amount: {plan.channel} takes at least {least}.", param="amount")
-    if plan.trial_days and plan.trial_days not in TRIAL_DAYS:
-        message = f"trial_days: {plan.channel} has trials of 3 to 365 days."
+    if plan.trial_days and plan.trial_days not in rules.trial_days:
+        first, last = rules.trial_days[0], rules.trial_days[-1]
+        message = f"trial_days: {plan.channel} has trials of {first} to {last} days."
         raise DomainError(message, param="trial_days")
     if plan.intro_amount is not None and (plan.trial_days or plan.intro_amount < least):
         message = f"intro_amount: {plan.channel} takes at least {least}, and none after a trial."

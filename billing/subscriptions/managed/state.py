@@ -1,15 +1,15 @@
 """Bringing our subscription in line with the channel's, as a query has just shown it."""
 
-from billing.channels.alipay.managed.records import ManagedSubscription, Status
+from billing.channels.managed import ManagedSubscription, Status
 from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Mandate, SubscriptionStatus
 from billing.subscriptions.cancellation import resume_renewing
 from billing.subscriptions.context import SubscriptionContext
-from billing.subscriptions.delivery import start_trial
 from billing.subscriptions.ending import end_subscription, schedule_end
+from billing.subscriptions.fulfilment import start_trial
 from billing.subscriptions.managed.catalog import price_of
-from billing.subscriptions.managed.mandates import serving_mandate
-from billing.subscriptions.notices import tell
+from billing.subscriptions.mandates import serving_mandate
+from billing.subscriptions.notices import notify_customer
 from billing.subscriptions.plan_change import schedule_plan
 from entitlements.grants import grant_all
 
@@ -19,7 +19,7 @@ UNDO = "undo_cancellation"
 
 
 def note_state(mandate: Mandate, state: ManagedSubscription) -> bool:
-    """Says whether anything is new."""
+    """Copies the channel's state to the mandate, and says whether anything is new."""
     renewal = state.pending_item or state.item
     said = {
         "channel_no": state.subscription_id,
@@ -35,7 +35,7 @@ def note_state(mandate: Mandate, state: ManagedSubscription) -> bool:
     return is_new
 
 
-def take_up(uow: UnitOfWork, mandate: Mandate, state: ManagedSubscription) -> None:
+def note_confirmation(uow: UnitOfWork, mandate: Mandate, state: ManagedSubscription) -> None:
     """Notes a link that the customer has confirmed, before its payment is judged."""
     subscription = mandate.subscription
     has_begun = state.status in LIVE or (state.status == Status.CANCELED and state.period_end)
@@ -48,8 +48,8 @@ def take_up(uow: UnitOfWork, mandate: Mandate, state: ManagedSubscription) -> No
         resume_renewing(uow, subscription)
 
 
-def follow(uow: UnitOfWork, context: SubscriptionContext, state: ManagedSubscription) -> None:
-    """Every payment so far is in our books by now."""
+def apply_state(uow: UnitOfWork, context: SubscriptionContext, state: ManagedSubscription) -> None:
+    """Starts, ends or changes our subscription as the channel's did. Payments are booked first."""
     subscription = context.subscription
     trial = state.period_start, state.period_end
     if (
@@ -72,4 +72,4 @@ def follow(uow: UnitOfWork, context: SubscriptionContext, state: ManagedSubscrip
         schedule_plan(uow, context, *renewal)
     if subscription.ends_at and subscription.paid_through:
         subscription.canceled_at = uow.now
-        tell(uow, subscription, "subscription_canceled", ends_at=subscription.ends_at)
+        notify_customer(uow, subscription, "subscription_canceled", ends_at=subscription.ends_at)

@@ -4,12 +4,12 @@ from datetime import date, datetime
 
 from billing.collection import timing
 from billing.collection.bills import close_bill
-from billing.collection.notices import demand
+from billing.collection.notices import send_payment_notice
 from billing.collection.unit_of_work import UnitOfWork
 from billing.models import AgreementTask, Bill, BillStatus, FailureClass, Hold, Origin
 from billing.subscriptions import periods
+from billing.subscriptions.agreement_dates import align_dates
 from billing.subscriptions.context import SubscriptionContext
-from billing.subscriptions.dates import align_dates
 from billing.subscriptions.period_bills import (
     collect_by_link,
     first_charge_time,
@@ -20,10 +20,13 @@ from billing.subscriptions.period_bills import (
 from billing.subscriptions.postponement import postpone
 
 
-def tend_next_bill(uow: UnitOfWork, context: SubscriptionContext, *, may_issue: bool) -> None:
-    """`may_issue` says that the agreement has just been queried."""
+def sync_renewal_bill(uow: UnitOfWork, context: SubscriptionContext, *, may_issue: bool) -> None:
+    """Issues the next period's bill when its time has come, or reviews the one that is unpaid.
+
+    `may_issue` says that the agreement has just been queried.
+    """
     subscription = context.subscription
-    watch_at, subscription.renew_at = subscription.renew_at, None
+    next_query, subscription.renew_at = subscription.renew_at, None
     if context.is_paying_a_period:
         # The attempt's end brings us back. On a closed bill it does not, so we look again.
         subscription.renew_at = None if context.unpaid() else uow.now + timing.SLOT
@@ -33,14 +36,14 @@ def tend_next_bill(uow: UnitOfWork, context: SubscriptionContext, *, may_issue: 
         return
     if subscription.hold == Hold.IMPORT:
         # The old system may still be collecting, so its agreement is looked at daily.
-        daily = uow.now + timing.DAY if may_issue else watch_at or uow.now
+        daily = uow.now + timing.DAY if may_issue else next_query or uow.now
         subscription.renew_at = max(daily, issue_time(context)) if context.agreement else None
     elif subscription.hold:
         return
     elif bill := context.unpaid():
         _review(uow, context, bill)
     elif may_issue and issue_time(context) <= uow.now:
-        _issue(uow, context)
+        issue_renewal_bill(uow, context)
     else:
         subscription.renew_at = issue_time(context)
 
@@ -57,7 +60,13 @@ def issue_time(context: SubscriptionContext) -> datetime:
     return max(usual, latest_start)
 
 
-def _issue(uow: UnitOfWork, context: SubscriptionContext, replaces: Bill | None = None) -> None:
+def issue_renewal_bill(
+    uow: UnitOfWork, context: SubscriptionContext, replaces: Bill | None = None
+) -> None:
+    """Issues the next period's bill and schedules its charge, or asks for payment by link.
+
+    If we are too late to give notice, the current period is lengthened first.
+    """
     now = uow.now
     due = context.chargeable_due_date(next_price(context), now)
     is_late = due and not first_charge_time(context, due, now)
@@ -69,17 +78,17 @@ def _issue(uow: UnitOfWork, context: SubscriptionContext, replaces: Bill | None 
     _start_collecting(uow, context, bill)
     if postponed and bill.next_retry_at:
         end, at = context.paid_through, bill.next_retry_at
-        demand(uow, bill, "renewal_postponed", period_end=end, charge_at=at)
+        send_payment_notice(uow, bill, "renewal_postponed", period_end=end, charge_at=at)
 
 
 def _could_have_charged(context: SubscriptionContext, due: date) -> bool:
-    """Signing, paying or changing plan too late for the notice is no miss of ours."""
+    """Whether the delay is ours. It is not if the customer signed, paid or changed plan late."""
     agreement, since = context.agreement, context.subscription.billable_since
     assert agreement is not None
     if since and not first_charge_time(context, due, since):
         return False
-    brought_along = context.subscription.origin != Origin.CHECKOUT and not agreement.signed_at
-    return brought_along or (agreement.signed_at or agreement.created_at) <= issue_time(context)
+    was_adopted = context.subscription.origin != Origin.CHECKOUT and not agreement.signed_at
+    return was_adopted or (agreement.signed_at or agreement.created_at) <= issue_time(context)
 
 
 def _start_collecting(
@@ -96,6 +105,7 @@ def _start_collecting(
 
 
 def _review(uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> None:
+    """Adapts an unpaid renewal bill to a new plan, a new agreement or a missed window."""
     due = context.chargeable_due_date(bill.amount, uow.now)
     if bill.plan_id != context.subscription.renewal_plan_id:
         _replace_for_new_plan(uow, context, bill)
@@ -104,7 +114,7 @@ def _review(uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> None:
             collect_by_link(uow, bill, "agreement_needed")
     elif bill.window_missed:
         close_bill(uow, bill, "We missed the window, so the period was lengthened.")
-        _issue(uow, context, replaces=bill)
+        issue_renewal_bill(uow, context, replaces=bill)
     elif context.agreement and context.agreement.id != bill.agreement_id:
         _use_new_agreement(uow, context, bill, due)
     elif bill.next_retry_at:

@@ -7,7 +7,7 @@ from billing.channels.registry import channel_rules
 from billing.collection import timing
 from billing.collection.attempts import open_attempt
 from billing.collection.bills import close_bill
-from billing.collection.payments import receive
+from billing.collection.payments import record_payment
 from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Bill, CaseKind, StatementDay, Trigger
 from config.core.errors import Conflict, DomainError
@@ -17,7 +17,7 @@ class ChannelRefused(Conflict):
     code = "channel_refused"
 
 
-class ChannelSilent(DomainError):
+class ChannelUnavailable(DomainError):
     code = "channel_unavailable"
     status = 503
 
@@ -25,7 +25,7 @@ class ChannelSilent(DomainError):
         super().__init__("The channel gave no verified answer. Repeat the same request shortly.")
 
 
-def record_followed_payment(
+def record_channel_payment(
     uow: UnitOfWork,
     bill: Bill,
     payment: PaymentOutcome,
@@ -39,7 +39,7 @@ def record_followed_payment(
     if unwanted_because:
         close_bill(uow, bill, unwanted_because)
     paid_at = payment.paid_at or uow.now
-    receive(uow, attempt, payment.trade_no, paid_at, payment.refunded_total)
+    record_payment(uow, attempt, payment.trade_no, paid_at, payment.refunded_total)
     # The trade's plain notification may have come first.
     uow.resolve_case(CaseKind.UNKNOWN_ORDER, order_no)
     # A statement read before now took its row for another product's, and is read again.

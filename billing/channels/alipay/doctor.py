@@ -9,7 +9,6 @@ from django.core.exceptions import ImproperlyConfigured
 from billing.channels.alipay.gateway import BAD_SIGNATURE, Gateway
 from billing.channels.alipay.outcomes import NO_SUCH_TRADE
 from billing.channels.codes import UNSIGNED_PREFIX, shipped_codes
-from billing.channels.registry import alipay_gateway
 from config.core import clock
 from config.server.doctor import Finding
 
@@ -23,7 +22,7 @@ _REMEDIES = {
 
 def check_alipay() -> Iterator[Finding]:
     try:
-        gateway = alipay_gateway()
+        gateway = Gateway.from_settings()
     except ImproperlyConfigured as error:
         yield Finding("Alipay keys", False, str(error), "See docs/going-live.md.")
         return

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from billing.channels.alipay.replies import Returned
-from billing.channels.protocol import Answer, Channel, PaymentOutcome, Result
+from billing.channels.protocol import Answer, Channel, PaymentOutcome, Result, Returned
 from billing.channels.registry import per_request_channel
 from billing.collection import timing
 from billing.collection.batches import LEASE, batch_with_fallback, lease_due
@@ -13,7 +12,7 @@ from billing.collection.locks import locked
 from billing.collection.unit_of_work import SCHEDULER, UnitOfWork, unit_of_work
 from billing.models import CaseKind, PaidRequest, PaidRequestStatus
 from billing.models.paid_request import OWED
-from billing.paid_requests.payments import lock_request, record_payment
+from billing.paid_requests.payments import lock_request, record_request_payment
 from config.core.errors import Conflict
 
 S = PaidRequestStatus
@@ -35,13 +34,13 @@ def report_fulfilment(*, request_id: str, actor: str, now: datetime) -> None:
         uow.transition(request.fulfil, now)
         uow.resolve_case(CaseKind.PAID_NOT_FULFILLED, request.id)
         request.next_action_at = now + LEASE
-    _tend([request], now, actor)
+    _sync([request], now, actor)
 
 
-def tend_due_requests(now: datetime) -> int:
+def sync_due_requests(now: datetime) -> int:
     ids = lease_due(PaidRequest.objects.all(), "next_action_at", now, calls_at_once())
     requests = list(PaidRequest.objects.filter(id__in=ids).order_by("id")) if ids else []
-    _tend([each for each in requests if each.status not in OWED], now, SCHEDULER)
+    _sync([each for each in requests if each.status not in OWED], now, SCHEDULER)
     if owed := [each.id for each in requests if each.status in OWED]:
         _open_cases(owed, now)
     return len(ids)
@@ -56,7 +55,7 @@ def _open_cases(ids: Sequence[str], now: datetime) -> None:
             uow.open_case(CaseKind.PAID_NOT_FULFILLED, request.id, request, **facts)
 
 
-def _tend(requests: Sequence[PaidRequest], now: datetime, actor: str) -> None:
+def _sync(requests: Sequence[PaidRequest], now: datetime, actor: str) -> None:
     def apply(batch: Sequence[tuple[PaidRequest, Answer]]) -> None:
         with unit_of_work(now, actor) as uow:
             for asked, answer in batch:
@@ -76,14 +75,14 @@ def _call(channel: Channel, request: PaidRequest, at: datetime) -> Answer:
 
 
 def _after_expiry(uow: UnitOfWork, request: PaidRequest, outcome: PaymentOutcome) -> None:
-    """No notification reports a payment, so one whose proof never came is found by asking."""
+    """Applies the query of an expired challenge, which finds a payment whose proof never came."""
     if outcome.result is Result.UNKNOWN:
         _try_again(uow, request, CaseKind.UNKNOWN_PAYMENT, request.order_no, outcome)
         return
     uow.resolve_case(CaseKind.UNKNOWN_PAYMENT, request.order_no)
     if outcome.result is Result.PAID:
         uow.store_message(outcome, request.channel, request, outcome.result)
-        record_payment(uow, request, outcome)
+        record_request_payment(uow, request, outcome)
     if request.status == S.CHALLENGED:
         uow.transition(request.expire)
     else:
@@ -103,7 +102,7 @@ def _after_confirming(uow: UnitOfWork, request: PaidRequest, reply: Returned[boo
 def _try_again(
     uow: UnitOfWork, request: PaidRequest, kind: str, subject: str, answer: Answer
 ) -> None:
-    request.next_action_at = uow.now + timing.growing_wait(request.tries)
+    request.next_action_at = uow.now + timing.backoff(request.tries)
     request.tries += 1
     if request.tries >= CASE_AFTER_TRIES:
         uow.open_case(kind, subject, request, code=answer.code, order_no=request.order_no)

@@ -7,8 +7,11 @@ from entitlements.models import Access
 from entitlements.overage import freeze_overage
 
 
-def freeze_debtors(uow: UnitOfWork, customer_ids: set[str]) -> None:
-    """A debt holds for its plan group, so subscribing anew does not escape it."""
+def sync_overage_freeze(uow: UnitOfWork, customer_ids: set[str]) -> None:
+    """Freezes overage where a usage bill is unpaid, and resumes it elsewhere.
+
+    A debt holds for its plan group, so subscribing anew does not escape it.
+    """
     uow.flush()
     debts = Bill.objects.filter(customer__in=customer_ids, kind=BillKind.USAGE, status__in=UNPAID)
     owed = set(debts.values_list("customer_id", "subscription__group"))

@@ -1,18 +1,18 @@
-"""Working off the subscriptions that are due."""
+"""Batches of subscriptions whose time has come."""
 
 from datetime import datetime
 
 from django.db.models import QuerySet
 
 from billing.channels.protocol import AgreementState
-from billing.collection.agreements import apply_answer, ask_about
+from billing.collection.agreements import apply_answer, query_agreements
 from billing.collection.batches import lease_due, run_batch
 from billing.collection.calls import calls_at_once
 from billing.collection.locks import lock_free_subscriptions, lock_subscription, lock_subscriptions
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Agreement, AgreementStatus, AgreementTask, Subscription
 from billing.subscriptions.context import load_contexts
-from billing.subscriptions.upkeep import upkeep
+from billing.subscriptions.sync import sync_subscriptions
 from config.core import clock
 
 
@@ -28,7 +28,7 @@ def sync_now(subscription_id: str, now: datetime) -> None:
 
 
 def _sync(uow: UnitOfWork, subscriptions: list[Subscription]) -> None:
-    upkeep(uow, load_contexts(uow, subscriptions))
+    sync_subscriptions(uow, load_contexts(uow, subscriptions))
 
 
 def issue_due_renewals(now: datetime) -> int:
@@ -38,7 +38,7 @@ def issue_due_renewals(now: datetime) -> int:
     agreements = Agreement.objects.filter(
         subscription__in=ids, status=AgreementStatus.ACTIVE, task__in=("", AgreementTask.QUERY)
     )
-    answers = {pair[0].id: pair for pair in ask_about(list(agreements.order_by("id")))}
+    answers = {pair[0].id: pair for pair in query_agreements(list(agreements.order_by("id")))}
 
     def renew(uow: UnitOfWork, subscriptions: list[Subscription]) -> None:
         contexts = load_contexts(uow, subscriptions)
@@ -49,7 +49,7 @@ def issue_due_renewals(now: datetime) -> int:
                 apply_answer(uow, agreement, asked, outcome)
                 context.agreement_is_fresh = outcome.state is AgreementState.ACTIVE
         uow.message_id = ""
-        upkeep(uow, contexts, may_issue=True)
+        sync_subscriptions(uow, contexts, may_issue=True)
 
     leased = Subscription.objects.filter(id__in=ids)
     run_batch(leased, "renew_at", clock.now(), renew, take=_lock_leased, only_due=False)

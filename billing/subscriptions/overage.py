@@ -11,9 +11,9 @@ from django.db.models import F
 from billing.collection.locks import lock_subscription, locked
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import MeteredPeriod, Plan, SpendingCap, Subscription, UsagePrice
-from billing.purchases.freezing import freeze_debtors
-from billing.purchases.prices import Tier, rounded_total, slices, units_within
+from billing.pricing.tiers import Tier, rounded_total, slices, units_within
 from billing.subscriptions.context import SubscriptionContext, load_contexts
+from billing.subscriptions.overage_freeze import sync_overage_freeze
 from config.core.errors import DomainError
 from config.core.money import MAX_AMOUNT
 from entitlements.models import Grant, GrantKind
@@ -24,7 +24,10 @@ from entitlements.overage import OverageTerms, allow_overage
 def set_usage_price(
     *, plan: Plan, meter: str, tiers: Sequence[Tier], now: datetime, **limits: int | None
 ) -> UsagePrice:
-    """Takes `spending_cap` and `bill_after_units`. Periods under way keep their prices."""
+    """Replaces a plan's price for a meter. Periods under way keep theirs.
+
+    Takes `spending_cap` and `bill_after_units`.
+    """
     *bounds, last = (tier["up_to"] for tier in tiers)
     if last is not None or bounds != sorted({bound for bound in bounds if bound}):
         message = "tiers: Give a rising `up_to` for each but the last, and null for the last."
@@ -46,7 +49,7 @@ def retire_usage_price(*, plan: Plan, meter: str, now: datetime) -> None:
 def set_spending_cap(
     *, subscription_id: str, meter: str, amount: int | None, actor: str, now: datetime
 ) -> None:
-    """Applies at once. None leaves only the plan's cap."""
+    """Sets the subscriber's own cap at once. None leaves only the plan's."""
     with unit_of_work(now, actor) as uow:
         subscription = lock_subscription(uow, subscription_id)
         priced = UsagePrice.objects.filter(plan=subscription.plan_id, meter=meter)
@@ -57,10 +60,10 @@ def set_spending_cap(
             subscription.spending_caps.create(meter=meter, amount=amount)
         uow.log(subscription, "set_spending_cap", f"{meter}: {amount}")
         if subscription.paid_through:
-            meter_periods(uow, load_contexts(uow, [subscription]))
+            open_overage(uow, load_contexts(uow, [subscription]))
 
 
-def meter_periods(uow: UnitOfWork, contexts: Sequence[SubscriptionContext]) -> None:
+def open_overage(uow: UnitOfWork, contexts: Sequence[SubscriptionContext]) -> None:
     """Opens overage in each current period and each that is paid ahead. Safe to repeat."""
     prices = defaultdict(list)
     for price in UsagePrice.objects.all():
@@ -90,7 +93,7 @@ def meter_periods(uow: UnitOfWork, contexts: Sequence[SubscriptionContext]) -> N
                 if (after := _terms(subscription, row)) != before.get(meter):
                     terms.append(after)
     allow_overage(terms, uow.now)
-    freeze_debtors(uow, {each.customer_id for each in terms})
+    sync_overage_freeze(uow, {each.customer_id for each in terms})
 
 
 def _paid_periods(context: SubscriptionContext) -> Iterator[tuple[datetime, datetime, str]]:
@@ -110,7 +113,7 @@ def _choose_prices(
     metered: dict[str, MeteredPeriod],
     prices: Sequence[UsagePrice],
 ) -> None:
-    """A period has its plan's prices as they stood when the subscriber began it."""
+    """Gives a period its plan's prices as they stood when the subscriber began it."""
     began = max(start, subscription.created_at)
     in_force = {
         price.meter: price

@@ -4,25 +4,26 @@ from datetime import datetime
 
 from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Bill, BillKind, Plan, Subscription, SubscriptionStatus, Trigger
+from billing.pricing import calendar
 from billing.subscriptions import periods
 from billing.subscriptions.context import SubscriptionContext
-from billing.subscriptions.differences import bill_prepaid_difference, refund_prepaid_difference
-from billing.subscriptions.notices import tell
+from billing.subscriptions.notices import notify_customer
+from billing.subscriptions.proration import refund_prepaid_difference
 from billing.subscriptions.quota import grants_for, grants_of_bill, plan_of
 from entitlements.grants import GrantTerms
 
 
-def deliver_paid_bills(uow: UnitOfWork, context: SubscriptionContext) -> list[GrantTerms]:
+def fulfil_paid_bills(uow: UnitOfWork, context: SubscriptionContext) -> list[GrantTerms]:
+    """Applies each paid bill that is not yet fulfilled, and returns the grants to make."""
     grants = []
     for bill in [bill for bill in context.bills if bill.awaits_delivery]:
-        deliver = _deliver_period if bill.kind == BillKind.PERIOD else _deliver_upgrade
-        deliver(uow, context, bill)
+        fulfil = fulfil_period if bill.kind == BillKind.PERIOD else fulfil_upgrade
+        fulfil(uow, context, bill)
         if _was_paid_by_hand(bill):
             context.subscription.billable_since = bill.paid_at
         bill.fulfilled_at = uow.now
         uow.log(bill, "fulfil")
         grants += grants_of_bill(bill)
-        bill_prepaid_difference(uow, context)
     return grants
 
 
@@ -32,12 +33,13 @@ def _was_paid_by_hand(bill: Bill) -> bool:
     return not bill.attempts.filter(trigger=Trigger.ELSEWHERE).exists()
 
 
-def _deliver_period(uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> None:
+def fulfil_period(uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> None:
+    """Extends `paid_through` to the end of the bill's period."""
     subscription = context.subscription
     start, end = bill.period
     if subscription.paid_through and end <= subscription.paid_through:
         return
-    subscription.anchor = periods.anchor_for(subscription.anchor, start)
+    subscription.anchor = calendar.anchor_for(subscription.anchor, start)
     subscription.paid_through = end
     if subscription.status == SubscriptionStatus.PENDING:
         subscription.current_period_start, subscription.current_period_end = start, end
@@ -55,7 +57,7 @@ def _deliver_period(uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -
         agreement.planned_date = agreement.next_charge_date = following
 
 
-def _deliver_upgrade(uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> None:
+def fulfil_upgrade(uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> None:
     subscription = context.subscription
     if bill.period[0] < subscription.current_period_end:
         bill.upgraded_from = [subscription.plan_id, subscription.amount]
@@ -63,15 +65,12 @@ def _deliver_upgrade(uow: UnitOfWork, context: SubscriptionContext, bill: Bill) 
 
 
 def undo_upgrade(uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> None:
-    """Refunded in full, it no longer pays for the dearer plan."""
+    """Goes back to the plan before an upgrade that was refunded in full."""
     subscription = context.subscription
-    if bill in context.prepaid:
-        bill.released_at = uow.now
-    elif (
+    if (
         bill.upgraded_from
         and bill.plan_id == subscription.plan_id == subscription.renewal_plan_id
         and bill.period[1] > subscription.current_period_start
-        and not context.rules.charges_itself
     ):
         plan_id, amount = bill.upgraded_from
         _switch_plan(uow, subscription, Plan.objects.get(id=plan_id), amount)
@@ -82,7 +81,7 @@ def _switch_plan(uow: UnitOfWork, subscription: Subscription, plan: Plan, amount
     subscription.plan = subscription.renewal_plan = plan
     subscription.amount = subscription.renewal_amount = amount
     uow.emit("subscription.plan_changed", subscription)
-    tell(uow, subscription, "plan_changed", effective_at=uow.now)
+    notify_customer(uow, subscription, "plan_changed", effective_at=uow.now)
 
 
 def start_trial(
@@ -90,7 +89,7 @@ def start_trial(
 ) -> list[GrantTerms]:
     subscription, plan = context.subscription, context.subscription.plan
     start = uow.now.replace(microsecond=0)
-    span = span or (start, periods.add_days(start, plan.trial_days))
+    span = span or (start, calendar.add_days(start, plan.trial_days))
     uow.transition(subscription.start_trial, *span)
     return grants_for(
         subscription, "trial", plan.allowances, span, source=subscription.id, refill=plan.refill
@@ -98,7 +97,7 @@ def start_trial(
 
 
 def enter_prepaid_period(uow: UnitOfWork, context: SubscriptionContext) -> None:
-    """Once a paid period has begun, it is the current one, under the plan paid for."""
+    """Makes a period paid ahead the current one once it has begun, under the plan paid for."""
     subscription, prepaid = context.subscription, context.prepaid
     begun = [bill for bill in prepaid if bill.period[0] <= uow.now]
     if not begun:

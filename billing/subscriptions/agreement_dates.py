@@ -4,8 +4,8 @@ from datetime import date
 
 from billing.collection import timing
 from billing.collection.agreements import move_date
-from billing.collection.notices import withdraw_demands
-from billing.collection.payments import pay_outside
+from billing.collection.notices import withdraw_payment_notices
+from billing.collection.payments import pay_without_channel
 from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Agreement, CaseKind, Hold, Origin, Trigger
 from billing.subscriptions import periods
@@ -14,6 +14,7 @@ from billing.subscriptions.period_bills import issue_period_bill
 
 
 def align_dates(uow: UnitOfWork, context: SubscriptionContext) -> None:
+    """Moves the agreement's date if it is behind ours, or holds the subscription if it is ahead."""
     subscription, agreement = context.subscription, context.renewing_agreement
     expected = context.expected_due_date
     if agreement is None or subscription.link_only_from == context.paid_through:
@@ -47,14 +48,14 @@ def _handle_date_ahead(
         facts = {"expected": str(expected), "reported": str(theirs)}
         uow.open_case(CaseKind.DATE_AHEAD, _case_subject(context), subscription, **facts)
         if bill := context.unpaid():
-            withdraw_demands(uow, bill)
+            withdraw_payment_notices(uow, bill)
 
 
 def record_collected_elsewhere(uow: UnitOfWork, context: SubscriptionContext) -> None:
-    """The next period is granted, and never charged or demanded."""
+    """Records the next period as paid in another system, so it is granted and never charged."""
     bill = context.unpaid() or issue_period_bill(uow, context, context.paid_through)
     if bill.amount:
-        pay_outside(uow, bill, Trigger.ELSEWHERE)
+        pay_without_channel(uow, bill, Trigger.ELSEWHERE)
 
 
 def release_date_hold(uow: UnitOfWork, context: SubscriptionContext) -> None:

@@ -4,12 +4,15 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import date, timedelta
 from functools import lru_cache, partial
 from operator import itemgetter
 from typing import IO
 
+from django.conf import settings
+
 from billing.channels.alipay.values import BEIJING
+from billing.channels.protocol import StatementRow
 from billing.sheets import cells
 from billing.sheets.reading import MEGABYTE, Layout, Line, UnreadableFile, read_lines
 from config.core.money import to_major
@@ -39,10 +42,6 @@ _ACCOUNT = re.compile(r"账号:\s*\[(\d+)")
 _DATE = re.compile(r"(\d{4})年(\d\d)月(\d\d)日")
 _FOOTER = re.compile(r"#(交易|退款)合计:\s*(\d{1,12})笔\D*?共(-?[\d,.]+)元")
 
-# Trade number, order number, whether it is a refund, refund number, then the order's amount and
-# the fee we paid, in fen. A plain tuple, as there may be millions.
-Movement = tuple[str, str, bool, str, int, int]
-
 
 @dataclass
 class Tally:
@@ -53,33 +52,23 @@ class Tally:
         return f"{self.count} worth {to_major(self.received)}"
 
 
-def day_span(day: date) -> tuple[datetime, datetime]:
-    start = datetime.combine(day, time.min, BEIJING)
-    return start, start + timedelta(days=1)
-
-
-def day_of(moment: datetime) -> date:
-    return moment.astimezone(BEIJING).date()
-
-
-class StatementReader:
-    """Iterate it to the end before acting on any row: the footer comes last."""
-
+class AlipayStatementReader:
     def __init__(self, file: IO[bytes], day: date) -> None:
         self.file = file
         self.day = day
         self.account = ""
+        self.own_account: str = settings.ALIPAY_SELLER_ID
         self._counted = (Tally(), Tally())
         self._footer: dict[str, Tally] = {}
         self._check_time = lru_cache(100_000)(partial(_check_time, day))
 
-    def __iter__(self) -> Iterator[Movement]:
+    def __iter__(self) -> Iterator[StatementRow]:
         lines = read_lines(self.file, LAYOUT)
         header = self._read_heading(lines)
         pick = itemgetter(*map(header.index, COLUMNS))
         for number, row in lines:
             try:
-                yield self._movement(*pick(row))
+                yield self._row(*pick(row))
             except (ValueError, IndexError):
                 yield from self._unusual(number, row, header, lines)
         self._check_footer()
@@ -104,7 +93,7 @@ class StatementReader:
         if dates and dates[-1] > str(self.day + timedelta(days=1)):
             raise UnreadableFile(f"This statement runs until {dates[-1]}. Give one day's.")
 
-    def _movement(
+    def _row(
         self,
         trade_no: str,
         order_no: str,
@@ -114,7 +103,7 @@ class StatementReader:
         received: str,
         refund_no: str,
         fee: str,
-    ) -> Movement:
+    ) -> StatementRow:
         is_refund = IS_REFUND.get(kind.strip())
         if is_refund is None:
             raise ValueError(f"业务类型 {kind.strip()[:40]!r} is neither 交易 nor 退款")
@@ -128,16 +117,16 @@ class StatementReader:
         if not amount.strip() or (fen < 0 and not is_refund):
             raise ValueError(f"订单金额 {amount.strip()!r} is not a possible amount")
         refund_no = _identifier(refund_no) if is_refund else ""
-        movement = trade_no, _identifier(order_no), is_refund, refund_no, abs(fen), -_fen(fee)
+        parsed = trade_no, _identifier(order_no), is_refund, refund_no, abs(fen), -_fen(fee)
         tally = self._counted[is_refund]
         tally.count += 1
         tally.received += abs(received_fen)
-        return movement
+        return parsed
 
     def _unusual(
         self, number: int, row: list[str], header: list[str], rest: Iterator[Line]
-    ) -> Iterator[Movement]:
-        """An empty row, a comment, a row that was trimmed or that a comma split, or a fault."""
+    ) -> Iterator[StatementRow]:
+        """Reads an empty row, a comment, or a row that was trimmed or split by a comma."""
         text = cells.fold(",".join(row)).strip(", ")
         if not text or text.startswith("#"):
             self._note_footer(text)
@@ -146,10 +135,10 @@ class StatementReader:
         name = header.index(PRODUCT_NAME) if PRODUCT_NAME in header else 0
         for commas in range(1, min(len(row) - len(header), 50) + 1):
             with suppress(ValueError):
-                yield self._movement(*pick(row[:name] + row[name + commas :]))
+                yield self._row(*pick(row[:name] + row[name + commas :]))
                 return
         try:
-            yield self._movement(*pick(row + [""] * len(header)))
+            yield self._row(*pick(row + [""] * len(header)))
         except ValueError as error:
             is_cut = len(row) < len(header) and not self._footer and next(rest, None) is None
             cause = "the file is truncated here" if is_cut else error
@@ -196,7 +185,7 @@ def _fen(cell: str) -> int:
 
 
 def _check_time(day: date, cell: str) -> None:
-    """The day is known, so either order of day and month will do."""
+    """Checks that a time is on the day, with day and month in either order."""
     text = cell.strip()
     if text.startswith(f"{day} "):
         return
@@ -204,7 +193,7 @@ def _check_time(day: date, cell: str) -> None:
     fault = ""
     for day_first in (True, False):
         try:
-            if day_of(cells.parse_moment(text, BEIJING, day_first)) == day:
+            if cells.parse_moment(text, BEIJING, day_first).astimezone(BEIJING).date() == day:
                 return
             fault = f"is on the wrong day for the statement of {day}"
         except ValueError as error:

@@ -7,19 +7,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
-from billing.channels.alipay.managed.channel import ManagedChannel
-from billing.channels.alipay.managed.records import ManagedSubscription, Receipt, Status
-from billing.channels.alipay.replies import Returned
+from billing.channels.managed import ManagedSubscription, ManagedSubscriptions, Receipt, Status
+from billing.channels.protocol import Returned
+from billing.channels.registry import MANAGED_CHANNEL
 from billing.collection import timing
 from billing.collection.batches import batch_with_fallback, lease_due
 from billing.collection.locks import lock_subscription
 from billing.collection.unit_of_work import SCHEDULER, UnitOfWork, unit_of_work
 from billing.models import CaseKind, ManagedPayer, Mandate, SubscriptionStatus
 from billing.subscriptions.context import load_contexts
-from billing.subscriptions.managed import following
-from billing.subscriptions.managed.calls import CHANNEL, ask, result_of
+from billing.subscriptions.managed.calls import call_channel, result_of
 from billing.subscriptions.managed.listing import DRIFT, Listing, book_listing, list_payments
-from billing.subscriptions.upkeep import upkeep
+from billing.subscriptions.managed.state import apply_state, note_confirmation, note_state
+from billing.subscriptions.sync import sync_subscriptions
 from config.core import clock
 
 # Each takes a few calls in a row, and all must fit in one lease.
@@ -28,14 +28,14 @@ CASE_AFTER_TRIES = 6
 UNSTARTED = ("", Status.INCOMPLETE, Status.INCOMPLETE_EXPIRED)
 OVER = (Status.CANCELED, Status.INCOMPLETE_EXPIRED)
 # A last look before the paid period ends, so that a lost message costs no service.
-LAST_LOOK = 2 * timing.SLOT
+LAST_QUERY_BEFORE_END = 2 * timing.SLOT
 
 
-def sync_due(now: datetime) -> int:
+def sync_due_mandates(now: datetime) -> int:
     ids = lease_due(Mandate.objects.all(), "next_action_at", now, BATCH)
     for mandate in Mandate.objects.filter(id__in=ids).order_by("id"):
         for failed in batch_with_fallback(lambda one: sync(one[0], clock.now()), [mandate]):
-            with holding(failed, now) as (uow, held):
+            with locked_mandate(failed, now) as (uow, held):
                 _try_again(uow, held, "error")
     return len(ids)
 
@@ -47,7 +47,7 @@ def refresh(subscription_id: str, now: datetime, actor: str = SCHEDULER) -> bool
 
 
 @contextmanager
-def holding(
+def locked_mandate(
     mandate: Mandate, now: datetime, actor: str = SCHEDULER
 ) -> Iterator[tuple[UnitOfWork, Mandate]]:
     """Reads the mandate afresh under its subscription's lock."""
@@ -59,7 +59,7 @@ def holding(
 
 
 def sync(asked: Mandate, now: datetime, actor: str = SCHEDULER) -> bool:
-    """Says whether the channel answered."""
+    """Queries the channel and applies what it says. Returns whether it answered."""
     reply = _query(asked)
     state = next((each for each in reply.value or () if _is_state_of(asked, each)), None)
     listing = None
@@ -68,20 +68,20 @@ def sync(asked: Mandate, now: datetime, actor: str = SCHEDULER) -> bool:
     # One that has started must be found, and its payments listed.
     is_unstarted = (state or asked).status in UNSTARTED
     answered = reply.value is not None and (is_unstarted or listing is not None)
-    with holding(asked, now, actor) as (uow, mandate):
+    with locked_mandate(asked, now, actor) as (uow, mandate):
         if mandate.version != asked.version:
             mandate.next_action_at = now
             return answered
         mandate.version += 1
-        if (state and following.note_state(mandate, state)) or not (answered or mandate.tries):
-            uow.store_message(reply, CHANNEL, mandate, result_of(reply))
+        if (state and note_state(mandate, state)) or not (answered or mandate.tries):
+            uow.store_message(reply, MANAGED_CHANNEL, mandate, result_of(reply))
         if state:
-            following.take_up(uow, mandate, state)
+            note_confirmation(uow, mandate, state)
         if state and listing:
             _apply(uow, mandate, state, listing)
         must_cancel = state is not None and _must_cancel(mandate)
         if answered and not must_cancel:
-            _rest(uow, mandate)
+            _schedule_next_query(uow, mandate)
         else:
             _try_again(uow, mandate, "cancel" if must_cancel else "query")
     if must_cancel:
@@ -90,11 +90,11 @@ def sync(asked: Mandate, now: datetime, actor: str = SCHEDULER) -> bool:
 
 
 def _query(mandate: Mandate) -> Returned[list[ManagedSubscription]]:
-    """Creation has no idempotency key, so after a lost reply we look among the payer's."""
+    """Queries by the channel's number or, if a lost reply left us none, among the payer's."""
     which = {"subscription_id": mandate.channel_no}
     if not mandate.channel_no:
         which = {"customer_id": ManagedPayer.objects.get(customer=mandate.customer_id).payer_no}
-    return ask(lambda channel, at: channel.query_subscriptions(at, **which))
+    return call_channel(lambda channel, at: channel.query_subscriptions(at, **which))
 
 
 def _is_state_of(mandate: Mandate, state: ManagedSubscription) -> bool:
@@ -109,13 +109,13 @@ def _apply(uow: UnitOfWork, mandate: Mandate, state: ManagedSubscription, listin
     uow.message_id = message_id
     if mandate.serves:
         contexts = load_contexts(uow, [mandate.subscription])
-        upkeep(uow, contexts)
-        following.follow(uow, contexts[0], state)
-        upkeep(uow, contexts)
+        sync_subscriptions(uow, contexts)
+        apply_state(uow, contexts[0], state)
+        sync_subscriptions(uow, contexts)
 
 
 def _must_end_now(mandate: Mandate) -> bool:
-    """Also when the channel's period is one that we are refunding."""
+    """Whether to cancel at once: ours has ended, or we are refunding the channel's period."""
     subscription = mandate.subscription
     if not mandate.serves or subscription.status == SubscriptionStatus.CANCELED:
         return True
@@ -132,39 +132,39 @@ def _must_cancel(mandate: Mandate) -> bool:
 def _cancel(mandate: Mandate, now: datetime, actor: str) -> None:
     at_once = _must_end_now(mandate) and mandate.status != Status.PAST_DUE
 
-    def call(channel: ManagedChannel, at: datetime) -> Returned[Receipt]:
+    def call(channel: ManagedSubscriptions, at: datetime) -> Returned[Receipt]:
         if at_once:
             # Money goes back only through refunds of our own, which the books follow.
             return channel.cancel_now(mandate.channel_no, at, refund_amount=0)
         return channel.cancel_at_period_end(mandate.channel_no, at)
 
-    reply = ask(call)
+    reply = call_channel(call)
     with unit_of_work(now, actor) as uow:
-        uow.store_message(reply, CHANNEL, mandate, result_of(reply))
+        uow.store_message(reply, MANAGED_CHANNEL, mandate, result_of(reply))
         uow.log(mandate, "cancel_now" if at_once else "cancel", result_of(reply))
 
 
 def _try_again(uow: UnitOfWork, mandate: Mandate, step: str) -> None:
-    mandate.next_action_at = uow.now + timing.growing_wait(mandate.tries)
+    mandate.next_action_at = uow.now + timing.backoff(mandate.tries)
     mandate.tries += 1
     if mandate.tries >= CASE_AFTER_TRIES:
-        uow.open_case(CaseKind.AGREEMENT_STUCK, _trouble(mandate), mandate, task=step)
+        uow.open_case(CaseKind.AGREEMENT_STUCK, _case_subject(mandate), mandate, task=step)
 
 
-def _trouble(mandate: Mandate) -> str:
+def _case_subject(mandate: Mandate) -> str:
     """A case's subject. It stays the same for one run of failures."""
     return f"{mandate.id}:{mandate.agreed_at:%Y%m%d%H%M}"
 
 
-def _rest(uow: UnitOfWork, mandate: Mandate) -> None:
+def _schedule_next_query(uow: UnitOfWork, mandate: Mandate) -> None:
     if mandate.tries >= CASE_AFTER_TRIES:
-        uow.resolve_case(CaseKind.AGREEMENT_STUCK, _trouble(mandate))
+        uow.resolve_case(CaseKind.AGREEMENT_STUCK, _case_subject(mandate))
     mandate.tries, mandate.agreed_at = 0, uow.now
-    looks = (at for at in _looks(uow, mandate) if at and at > uow.now)
-    mandate.next_action_at = min(looks, default=None)
+    times = (at for at in _query_times(uow, mandate) if at and at > uow.now)
+    mandate.next_action_at = min(times, default=None)
 
 
-def _looks(uow: UnitOfWork, mandate: Mandate) -> Iterator[datetime | None]:
+def _query_times(uow: UnitOfWork, mandate: Mandate) -> Iterator[datetime | None]:
     now, paid_through = uow.now, mandate.subscription.paid_through
     if mandate.status in OVER:
         # A refund is still under way.
@@ -178,6 +178,10 @@ def _looks(uow: UnitOfWork, mandate: Mandate) -> Iterator[datetime | None]:
     if mandate.status in ("", Status.INCOMPLETE):
         yield now + timing.HOUR if mandate.status and now < link_end + timing.DAY else None
     elif paid_through and now < paid_through:
-        yield from (now + timing.DAY, paid_through - LAST_LOOK, paid_through + timing.MINUTE)
+        yield from (
+            now + timing.DAY,
+            paid_through - LAST_QUERY_BEFORE_END,
+            paid_through + timing.MINUTE,
+        )
     else:
         yield now + timing.HOUR

@@ -19,12 +19,12 @@ Span = tuple[datetime, datetime]
 
 
 def is_upgrade(old: Plan, old_amount: int, new: Plan, new_amount: int) -> bool:
-    """Only then can the rest of a period be had for the difference."""
+    """Whether the new plan is dearer on the same cycle, so the rest of a period can be prorated."""
     return new_amount > old_amount and (new.cycle, new.refill) == (old.cycle, old.refill)
 
 
 def rest_of_period(period: Span, now: datetime) -> tuple[Span, Fraction]:
-    """What is left of it, and that as a share of the whole."""
+    """What is left of the period, and that as a share of the whole."""
     start, end = period
     since = max(now.replace(microsecond=0), start)
     return (since, end), Fraction(max((end - since) // SECOND, 1), max((end - start) // SECOND, 1))
@@ -53,7 +53,7 @@ def bill_difference(
     share: Fraction,
     expires_at: datetime,
 ) -> Bill:
-    """Price and quota are prorated by the same share."""
+    """Issues an upgrade bill, with price and quota prorated by the same share."""
     subscription = context.subscription
     (old_allowances, old_amount), (plan, amount) = paid, wanted
     uow.flush()
@@ -80,7 +80,10 @@ def bill_difference(
 
 
 def bill_prepaid_difference(uow: UnitOfWork, context: SubscriptionContext) -> None:
-    """Left unpaid, it lapses, and that one period runs under the plan that was paid for."""
+    """Bills what an upgrade adds to the period paid ahead.
+
+    Left unpaid, the bill lapses and that one period runs under the plan that was paid for.
+    """
     subscription = context.subscription
     prepaid = context.prepaid
     if not prepaid or prepaid[-1].plan_id == subscription.renewal_plan_id:
@@ -89,7 +92,6 @@ def bill_prepaid_difference(uow: UnitOfWork, context: SubscriptionContext) -> No
     start = latest.period[0]
     if (
         subscription.renews
-        and not context.rules.charges_itself
         and start > uow.now
         and not context.unpaid(BillKind.UPGRADE)
         and is_upgrade(plan_of(latest), latest.plan_amount, *wanted)
@@ -109,7 +111,10 @@ def bill_prepaid_difference(uow: UnitOfWork, context: SubscriptionContext) -> No
 
 
 def refund_prepaid_difference(uow: UnitOfWork, context: SubscriptionContext) -> None:
-    """A downgrade swaps the paid next period's grant for the new plan's, on a bill of nothing."""
+    """Refunds what a downgrade saves on the period paid ahead.
+
+    A bill for nothing swaps that period's grant for the new plan's.
+    """
     subscription, prepaid = context.subscription, context.prepaid
     plan, amount = subscription.renewal_plan, subscription.renewal_amount
     if not prepaid or any(bill.refunded_amount == bill.amount > 0 for bill in prepaid[:1]):

@@ -1,0 +1,42 @@
+"""The calendar. Periods include their start, exclude their end, and follow the merchant's zone."""
+
+from datetime import UTC, datetime, timedelta
+
+from dateutil.relativedelta import relativedelta
+from django.utils import timezone
+
+from billing.models import Interval
+
+Cycle = tuple[str, int]
+
+
+def local(moment: datetime) -> datetime:
+    return moment.astimezone(timezone.get_default_timezone())
+
+
+def add_days(moment: datetime, days: int) -> datetime:
+    """The same time on the merchant's clock, whatever daylight saving does."""
+    return (local(moment) + timedelta(days=days)).astimezone(UTC)
+
+
+def _add_months(anchor: datetime, months: int) -> datetime:
+    return (local(anchor) + relativedelta(months=months)).astimezone(UTC)
+
+
+def _months_between(anchor: datetime, moment: datetime) -> int:
+    first, last = local(anchor), local(moment)
+    return (last.year - first.year) * 12 + last.month - first.month
+
+
+def anchor_for(anchor: datetime, start: datetime) -> datetime:
+    """The anchor holds while periods start on its monthly dates. Otherwise the start takes over."""
+    return anchor if _add_months(anchor, _months_between(anchor, start)) == start else start
+
+
+def period_end(anchor: datetime, start: datetime, cycle: Cycle) -> datetime:
+    interval, count = cycle
+    if interval == Interval.DAY:
+        return add_days(start, count)
+    anchor = anchor_for(anchor, start)
+    months = count * (12 if interval == Interval.YEAR else 1)
+    return _add_months(anchor, _months_between(anchor, start) + months)

@@ -1,0 +1,119 @@
+"""Who renews a subscription: we do, or its channel does and we follow.
+
+The steps that differ stand here side by side, so that the rest of billing need not ask.
+"""
+
+from datetime import datetime
+from typing import Protocol
+
+from billing.channels.registry import channel_rules
+from billing.collection.unit_of_work import UnitOfWork
+from billing.models import Bill, Plan, Subscription
+from billing.subscriptions import mandates, periods
+from billing.subscriptions.context import SubscriptionContext
+from billing.subscriptions.fulfilment import undo_upgrade
+from billing.subscriptions.period_bills import issue_period_bill
+from billing.subscriptions.proration import bill_prepaid_difference
+from billing.subscriptions.renewal_bill import sync_renewal_bill
+
+
+class Renewals(Protocol):
+    # The channel holds the subscription: it collects, and the customer confirms changes there.
+    is_managed: bool
+
+    def check_plan(self, plan: Plan) -> None:
+        """Refuses a plan that could not be sold this way."""
+
+    def check_customer(self, customer_id: str) -> None:
+        """Refuses a customer who could not check out."""
+
+    def open_checkout(self, uow: UnitOfWork, context: SubscriptionContext) -> None:
+        """Prepares what a new subscription's customer pays first."""
+
+    def keeps_checkout_open(self, subscription: Subscription) -> bool:
+        """Whether a checkout past its deadline may still be completed."""
+
+    def trial_can_start(self, context: SubscriptionContext) -> bool: ...
+
+    def after_fulfilment(self, uow: UnitOfWork, context: SubscriptionContext) -> None:
+        """Bills what a plan that was just paid for adds to a period paid ahead."""
+
+    def undo_upgrade(self, uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> None:
+        """Goes back to the plan before an upgrade that was refunded in full."""
+
+    def sync_renewal_bill(
+        self, uow: UnitOfWork, context: SubscriptionContext, *, may_issue: bool
+    ) -> None:
+        """Issues or reviews the next period's bill."""
+
+    def is_automatic(self, subscription: Subscription, now: datetime) -> bool:
+        """Whether the next period will be charged without the customer doing anything."""
+
+
+class OwnRenewals:
+    """We issue each bill, and charge it under an agreement or ask for it by link."""
+
+    is_managed = False
+    after_fulfilment = staticmethod(bill_prepaid_difference)
+    undo_upgrade = staticmethod(undo_upgrade)
+    sync_renewal_bill = staticmethod(sync_renewal_bill)
+
+    def check_plan(self, plan: Plan) -> None:
+        pass
+
+    def check_customer(self, customer_id: str) -> None:
+        pass
+
+    def open_checkout(self, uow: UnitOfWork, context: SubscriptionContext) -> None:
+        if not context.subscription.trial_ends_at:
+            issue_period_bill(uow, context, context.subscription.current_period_start)
+
+    def keeps_checkout_open(self, subscription: Subscription) -> bool:
+        return False
+
+    def trial_can_start(self, context: SubscriptionContext) -> bool:
+        subscription = context.subscription
+        can_sign = periods.can_charge(subscription.plan.cycle, subscription.amount, context.rules)
+        return context.agreement is not None or not can_sign
+
+    def is_automatic(self, subscription: Subscription, now: datetime) -> bool:
+        cycle, amount = subscription.renewal_plan.cycle, subscription.renewal_amount
+        return subscription.ends_at is None and any(
+            each.covers(amount, now) and (each.interval, each.interval_count) == cycle
+            for each in subscription.agreements.all()
+        )
+
+
+class ManagedRenewals:
+    """The channel charges and changes plans. The `managed` package records what it reports."""
+
+    is_managed = True
+    check_plan = staticmethod(mandates.check_managed_plan)
+    keeps_checkout_open = staticmethod(mandates.may_be_checking_out)
+
+    def check_customer(self, customer_id: str) -> None:
+        mandates.require_contact(customer_id)
+
+    def open_checkout(self, uow: UnitOfWork, context: SubscriptionContext) -> None:
+        pass
+
+    def trial_can_start(self, context: SubscriptionContext) -> bool:
+        return False
+
+    def after_fulfilment(self, uow: UnitOfWork, context: SubscriptionContext) -> None:
+        pass
+
+    def undo_upgrade(self, uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> None:
+        pass
+
+    def sync_renewal_bill(
+        self, uow: UnitOfWork, context: SubscriptionContext, *, may_issue: bool
+    ) -> None:
+        pass
+
+    def is_automatic(self, subscription: Subscription, now: datetime) -> bool:
+        return subscription.renews
+
+
+def renewals_for(channel: str) -> Renewals:
+    return ManagedRenewals() if channel_rules(channel).managed else OwnRenewals()
