@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 
+from django.utils.translation import gettext_lazy as _
+
 from billing.collection.locks import lock_bill
 from billing.collection.notices import send_notice
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
@@ -47,9 +49,9 @@ def request_invoice(
         if invoice and invoice.status != S.REJECTED:
             if (invoice.title, invoice.tax_number) == (title, tax_number):
                 return invoice
-            raise AlreadyRequested("bill: It has a tax invoice already.", param="bill")
+            raise AlreadyRequested(_("It has a tax invoice already."), field="bill")
         if not (amount := invoiceable_amount(bill)):
-            raise NotInvoiceable("bill: It holds no payment in CNY to invoice.", param="bill")
+            raise NotInvoiceable(_("It holds no payment in CNY to invoice."), field="bill")
         if invoice:
             uow.transition(invoice.correct, title, tax_number, amount)
             return invoice
@@ -93,10 +95,12 @@ def record_reversal(
         if invoice.reversals.get(number) == amount:
             return
         if number in invoice.reversals:
-            raise Conflict("number: It is recorded with another amount.", param="number")
+            raise Conflict(_("It is recorded with another amount."), field="number")
         _require(invoice, S.REVERSAL_REQUESTED)
         if amount > (left := invoice.amount - invoice.reversed_amount):
-            raise DomainError(f"amount: Only {left} is left to reverse.", param="amount")
+            raise DomainError(
+                _("Only %(left)s is left to reverse."), {"left": left}, field="amount"
+            )
         uow.transition(invoice.reverse, number, amount, reason=number)
         uow.emit("tax_invoice.reversed", invoice)
 
@@ -126,7 +130,7 @@ def _kept(bill: Bill) -> int:
 def _operating_on(id: str, now: datetime, actor: str) -> Iterator[tuple[UnitOfWork, TaxInvoice]]:
     rows = TaxInvoice.objects.filter(id=id)
     if (bill_id := rows.values_list("bill_id", flat=True).first()) is None:
-        raise NotFound("No such tax invoice.")
+        raise NotFound(_("No such tax invoice."))
     with unit_of_work(now, actor) as uow:
         bill = lock_bill(uow, bill_id)
         (invoice,) = uow.track(rows)
@@ -136,13 +140,20 @@ def _operating_on(id: str, now: datetime, actor: str) -> Iterator[tuple[UnitOfWo
 
 def _require(invoice: TaxInvoice, *statuses: str) -> None:
     if invoice.status not in statuses:
-        raise Conflict(f"The tax invoice is {invoice.status}, which does not allow this.")
+        raise Conflict(
+            _("The tax invoice is %(status)s, which does not allow this."),
+            {"status": TaxInvoiceStatus(invoice.status)},
+        )
 
 
 def _clean_title(typed: str) -> str:
     title = BREAKS.sub(" ", typed).strip()
     if not 0 < len(title) <= MAX_TITLE_LENGTH:
-        raise DomainError(f"title: Use 1 to {MAX_TITLE_LENGTH} characters.", param="title")
+        raise DomainError(
+            _("Use 1 to %(most)s characters."),
+            {"most": MAX_TITLE_LENGTH},
+            field="title",
+        )
     return title
 
 
@@ -150,6 +161,7 @@ def clean_tax_number(typed: str) -> str:
     """Normalises a tax number typed in groups, in lower case or in wide characters."""
     number = re.sub(r"[\s\u200b-]", "", unicodedata.normalize("NFKC", typed)).upper()
     if number and not TAX_NUMBER.fullmatch(number):
-        message = "tax_number: Use 18 letters and digits, or an older number's 15, 17 or 20."
-        raise DomainError(message, param="tax_number")
+        raise DomainError(
+            _("Use 18 letters and digits, or an older number's 15, 17 or 20."), field="tax_number"
+        )
     return number

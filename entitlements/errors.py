@@ -19,7 +19,7 @@ class ReservationEnded(Conflict):
 
 
 def _invalid(param: str, problem: str) -> Callable[[], DomainError]:
-    return partial(DomainError, f"{param}: {problem}", param=param)
+    return partial(DomainError, problem, field=param)
 
 
 PROBLEMS: dict[str, Callable[[], DomainError]] = {

@@ -49,7 +49,7 @@ class Settlement(Input):
     @model_validator(mode="after")
     def must_give_one_measure(self) -> Self:
         if (self.quantity is None) == (self.usage is None):
-            raise DomainError("quantity: Give either `quantity` or `usage`.", param="quantity")
+            raise DomainError("Give either `quantity` or `usage`.", field="quantity")
         return self
 
     def report(self) -> dict[str, Any]:
@@ -95,4 +95,4 @@ def read(shape: type[Shape], data: Any) -> Shape:
             "extra_forbidden": "No such field.",
             "model_type": "Send a JSON object.",
         }.get(first["type"], first["msg"].removeprefix("Value error, "))
-        raise DomainError(f"{param}: {problem}" if param else problem, param=param) from None
+        raise DomainError(problem, field=param) from None

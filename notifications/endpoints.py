@@ -7,6 +7,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from config.core.errors import Conflict, DomainError
 from config.server.outbound import check_url
@@ -23,9 +24,7 @@ def check_endpoint(fields: dict[str, Any]) -> None:
     if "url" in fields:
         check_url(fields["url"])
     if not all(EVENT_TYPE.fullmatch(name) for name in fields.get("event_types", ())):
-        raise DomainError(
-            "event_types: Give names such as bill.paid or bill.*.", param="event_types"
-        )
+        raise DomainError(_("Give names such as bill.paid or bill.*."), field="event_types")
 
 
 @transaction.atomic
@@ -33,7 +32,10 @@ def create_endpoint(*, now: datetime, **fields: Any) -> WebhookEndpoint:
     check_endpoint(fields)
     lock_event_log()
     if WebhookEndpoint.objects.count() >= MAX_ENDPOINTS:
-        raise Conflict(f"There can be {MAX_ENDPOINTS} endpoints at most. Delete one first.")
+        raise Conflict(
+            _("There can be %(most)s endpoints at most. Delete one first."),
+            {"most": MAX_ENDPOINTS},
+        )
     return WebhookEndpoint.objects.create(**fields, created_at=now)
 
 

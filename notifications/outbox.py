@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from django.utils.translation import gettext_lazy as _
+
 from config.core.errors import Conflict, NotFound
 from config.db.bulk import insert_all
 from notifications.models import NoticeRecord
@@ -42,7 +44,7 @@ def resend_notice(id: str, now: datetime) -> None:
     """Sends a notice again, to the recipient's present addresses."""
     notices = NoticeRecord.objects.filter(id=id)
     if (notice := notices.first()) is None:
-        raise NotFound("No such notice.")
+        raise NotFound(_("No such notice."))
     if not notice.is_true_at(now):
-        raise NoticeWithdrawn("This notice is no longer true, so it cannot be sent again.")
+        raise NoticeWithdrawn(_("This notice is no longer true, so it cannot be sent again."))
     notices.update(due_at=now)

@@ -2,6 +2,7 @@ import json
 from typing import Any
 
 from django.db import transaction
+from django.utils.translation import gettext_noop
 
 from config.core import clock
 from config.core.models import StoredReply
@@ -21,7 +22,9 @@ def erase_recipient(id: str) -> None:
     Recipient.objects.filter(id=id).update(**ERASED, erased_at=clock.now())
     deliveries = Delivery.objects.filter(notice__recipient_id=id)
     deliveries.filter(status=DeliveryStatus.PENDING).update(
-        status=DeliveryStatus.SKIPPED, next_attempt_at=None, detail="The customer was erased."
+        status=DeliveryStatus.SKIPPED,
+        next_attempt_at=None,
+        detail=gettext_noop("The customer was erased."),
     )
     deliveries.update(address="")
     ShortLink.objects.filter(recipient_id=id).delete()

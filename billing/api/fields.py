@@ -4,6 +4,7 @@ from typing import Any
 
 from django.core.validators import RegexValidator, URLValidator
 from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
 from rest_framework import serializers
 
 from billing.channels.protocol import Client
@@ -25,7 +26,7 @@ class CodeField(serializers.CharField):
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**{"max_length": 255, "trim_whitespace": False, **kwargs})
-        message = "Use no slash or control character, and no space at either end."
+        message = _("Use no slash or control character, and no space at either end.")
         pattern = r"^(?!\s|\.{1,2}\Z)[^/\x00-\x1f\x7f]*(?<!\s)\Z"
         self.validators.append(RegexValidator(pattern, message))
 
@@ -59,10 +60,10 @@ class DaysField(WholeNumberField):
 def customer_named(id: str) -> Customer:
     if customer := Customer.objects.filter(id=id).first():
         return customer
-    raise DomainError("customer: No such customer.", param="customer")
+    raise DomainError("No such customer.", field="customer")
 
 
 def plan_named(name: str) -> Plan:
     if plan := Plan.objects.filter(Q(code=name) | Q(id=name)).first():
         return plan
-    raise DomainError("plan: No such plan.", param="plan")
+    raise DomainError("No such plan.", field="plan")

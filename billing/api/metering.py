@@ -2,6 +2,7 @@ from decimal import Decimal
 from typing import Any
 
 import django_filters
+from django.utils.translation import gettext_lazy as _
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -25,7 +26,7 @@ class UnitAmountField(serializers.RegexField):
     """Minor units for one unit, as a string, since a JSON number may not be exact."""
 
     def __init__(self) -> None:
-        message = 'Give a string with at most 12 decimals, such as "0.0002".'
+        message = _('Give a string with at most 12 decimals, such as "0.0002".')
         super().__init__(r"^[0-9]{1,9}(\.[0-9]{1,12})?\Z", error_messages={"invalid": message})
 
     def to_internal_value(self, data: Any) -> str:

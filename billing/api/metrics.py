@@ -66,7 +66,7 @@ class Metrics(APIView):
         by = query.pop("by", None)
         span = metrics.Span.of(now, **query)
         if span.since > span.until:
-            raise DomainError("since: Give a day no later than `until`.", param="since")
+            raise DomainError("Give a day no later than `until`.", field="since")
         found = metrics.breakdown(span, now, by) if by else {}
         groups = [{"key": key, "figures": shares} for key, shares in found.items()]
         summary = {**vars(metrics.summarize(span, now)), "groups": groups}

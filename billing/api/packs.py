@@ -141,7 +141,7 @@ class TopUps(RecordViewSet[TopUp]):
         if "pack" in data:
             data["pack"] = find_pack(data["pack"])
             if data["pack"] is None:
-                raise DomainError("pack: No such pack.", param="pack")
+                raise DomainError("No such pack.", field="pack")
         top_up, link = set_up_top_up(
             customer_id=customer.id, actor=actor_of(request), now=clock.now(), **data
         )

@@ -89,7 +89,7 @@ class Purchases(RecordViewSet[Purchase]):
         if own not in (None, agent_id):
             raise PermissionDenied("This key buys only for its own agent.")
         if not Agent.objects.filter(id=agent_id).exists():
-            raise DomainError("agent: No such agent.", param="agent")
+            raise DomainError("No such agent.", field="agent")
         key, actor = idempotency_key(request.META), actor_of(request)
         made = buying.make_purchase(
             agent_id=agent_id, key=key, actor=actor, now=clock.now(), **data

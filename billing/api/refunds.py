@@ -43,7 +43,7 @@ class Refunds(RecordViewSet[Refund]):
     def create(self, request: Request) -> Response:
         data = parse(NewRefund, request.data)
         if not Bill.objects.filter(id=data["bill"]).exists():
-            raise DomainError("bill: No such bill.", param="bill")
+            raise DomainError("No such bill.", field="bill")
         refund = request_refund(
             bill_id=data["bill"],
             amount=data.get("amount"),

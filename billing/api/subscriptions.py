@@ -218,8 +218,9 @@ def _address(link: Link | None) -> dict[str, Any]:
 def _adoption(customer: Customer, plan: Plan, data: dict[str, Any]) -> Adoption:
     agreement = data.get("agreement") or {}
     if agreement.get("channel", plan.channel) != plan.channel:
-        message = f"agreement.channel: The plan is collected through {plan.channel}."
-        raise DomainError(message, param="agreement.channel")
+        raise DomainError(
+            f"The plan is collected through {plan.channel}.", field="agreement.channel"
+        )
     return Adoption(
         customer_id=customer.id,
         plan=plan,

@@ -69,7 +69,7 @@ class TaxInvoices(RecordViewSet[TaxInvoice]):
     def create(self, request: Request) -> Response:
         data = parse(NewTaxInvoice, request.data)
         if not Bill.objects.filter(id=(bill_id := data.pop("bill"))).exists():
-            raise DomainError("bill: No such bill.", param="bill")
+            raise DomainError("No such bill.", field="bill")
         actor, now = actor_of(request), clock.now()
         invoice = tax_invoices.request_invoice(bill_id=bill_id, actor=actor, now=now, **data)
         return self.present(invoice, 201)

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from django.db import transaction
 
-from billing.models import Case, CaseStatus
+from billing.models import Case, CaseKind, CaseStatus
 from config.core.money import format_money
 from config.db.bulk import insert_all, update_all
 from notifications.alerts import alert_staff
@@ -22,9 +22,20 @@ def open_cases(cases: Sequence[Case], now: datetime) -> None:
     publish([_event("case.opened", case) for case in opened], now)
     for case in opened:
         if case.is_urgent:
-            at_stake = format_money(case.amount, case.currency)
-            body = f"Case {case.id} about {case.subject}, {at_stake} at stake. {case.facts}"
-            alert_staff(case.id, f"Urgent case: {case.kind.replace('_', ' ').title()}", body, now)
+            _alert_about(case, now)
+
+
+def _alert_about(case: Case, now: datetime) -> None:
+    values = {
+        "case": case.id,
+        "kind": CaseKind(case.kind),
+        "subject": case.subject,
+        "amount": format_money(case.amount, case.currency),
+        "facts": case.facts,
+    }
+    # The event names the kind by its value, which outlasts any change of its label.
+    subject = f"Urgent case: {case.kind.replace('_', ' ').title()}"
+    alert_staff(case.id, "urgent_case", values, now, english_subject=subject)
 
 
 def close_cases(

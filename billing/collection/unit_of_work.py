@@ -15,6 +15,7 @@ from billing.collection.cases import close_cases, open_cases
 from billing.models import Case, ChannelMessage, CollectionPolicy, History
 from billing.models.base import Record, direct_owners
 from config.core.installation import installation
+from config.core.messages import Message, to_json
 from config.core.request_id import current_request_id
 from config.db.bulk import insert_all, update_all
 from notifications.events import Event, publish
@@ -96,6 +97,7 @@ class UnitOfWork:
             record_id=row.pk,
             actor=self.actor,
             reason=reason or self.reason,
+            reason_message=to_json(reason) if isinstance(reason, Message) else None,
             request_id=self.request_id,
             message_id=self.message_id,
             **statuses,

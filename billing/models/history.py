@@ -3,6 +3,7 @@ from django.utils.translation import gettext_lazy as _
 
 from billing.models.base import append_only, index_when_filled
 from config.core.ids import KeyField
+from config.core.messages import from_json, translate
 
 # Starts the action of each audit entry that the console writes.
 STAFF_ACT = "staff."
@@ -23,6 +24,8 @@ class History(models.Model):
     target = models.CharField(_("new status"), max_length=20, blank=True)
     actor = models.CharField(_("by"), max_length=200)
     reason = models.TextField(_("reason"), blank=True)
+    # The id and values to translate a reason from, if it has values.
+    reason_message = models.JSONField(null=True, blank=True)
     request_id = KeyField(_("request id"), blank=True)
     # The channel message that caused it.
     message_id = KeyField(_("channel message"), blank=True)
@@ -41,3 +44,6 @@ class History(models.Model):
 
     def __str__(self) -> str:
         return f"{self.action} {self.record_id}"
+
+    def get_reason_display(self) -> str:
+        return translate(from_json(self.reason_message or self.reason))

@@ -5,6 +5,7 @@ from billing.models.attempt import Attempt
 from billing.models.base import index_when_set, never_deleted
 from billing.models.case import CaseKind
 from config.core.ids import KeyField, id_field
+from config.core.messages import from_json, to_json, translate
 
 
 class RunSource(models.TextChoices):
@@ -96,6 +97,8 @@ class StatementDay(models.Model):
     day = models.DateField(_("day"), primary_key=True)
     tries = models.PositiveIntegerField(_("tries"), default=0)
     problem = models.TextField(_("problem"), blank=True)
+    # The id and values to translate the problem from.
+    problem_message = models.JSONField(null=True, blank=True)
     next_action_at = models.DateTimeField(_("next check"), null=True, blank=True)
 
     class Meta:
@@ -105,6 +108,12 @@ class StatementDay(models.Model):
 
     def __str__(self) -> str:
         return str(self.day)
+
+    def set_problem(self, problem: str) -> None:
+        self.problem, self.problem_message = problem, to_json(problem)
+
+    def get_problem_display(self) -> str:
+        return translate(from_json(self.problem_message or self.problem))
 
 
 class MonthlyClose(models.Model):

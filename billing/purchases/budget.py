@@ -1,6 +1,7 @@
 """What an agent may reserve. The caller holds the lock of the agent's customer."""
 
 from datetime import date, datetime, timedelta
+from typing import Any
 
 from django.db.models import Sum
 from django.utils import timezone
@@ -16,7 +17,7 @@ BURST_WINDOW = timedelta(minutes=1)
 class PurchaseRefused(DomainError):
     status = 402
 
-    def __init__(self, code: str, message: str, param: str, **details: int) -> None:
+    def __init__(self, code: str, message: str, param: str, **details: Any) -> None:
         super().__init__(message, param=param, **details)
         self.code = code
 

@@ -35,7 +35,7 @@ def reconcile_due_days(now: datetime) -> int:
 def _try_day(due: StatementDay, now: datetime) -> None:
     try:
         report = reconcile(due.day, now, ACTOR)
-        due.problem = ""
+        due.set_problem("")
         if due.tries >= GIVE_UP_AFTER_TRIES or not _deserves_another_run(report):
             due.next_action_at = None
     except (NoStatement, UnreadableFile, ImproperlyConfigured) as error:
@@ -84,7 +84,7 @@ def _claim(now: datetime) -> StatementDay | None:
 
 
 def _note_failure(due: StatementDay, error: Exception, now: datetime) -> None:
-    due.problem = str(error)
+    due.set_problem(str(error))
     runs = ReconciliationRun.objects.filter(day=due.day, created_at__gte=_end(due.day))
     is_last = due.tries >= GIVE_UP_AFTER_TRIES
     # Someone may have reconciled it from a file. A run of our own left a repair to try again.
@@ -92,5 +92,5 @@ def _note_failure(due: StatementDay, error: Exception, now: datetime) -> None:
         due.next_action_at = None
     is_late = now >= _end(due.day) + ALERT_AFTER and money_moved(due.day)
     if (is_last or is_late or isinstance(error, UnreadableFile)) and not runs.exists():
-        body = f"{error}\nWith a downloaded copy: tideover reconcile --date {due.day} --file FILE"
-        alert_staff(f"statement:{due.day}", f"{due.day} is not reconciled", body, now)
+        values = {"day": due.day, "problem": str(error)}
+        alert_staff(f"statement:{due.day}", "not_reconciled", values, now)

@@ -9,6 +9,7 @@ from typing import IO
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef
+from django.utils.translation import gettext_lazy as _
 
 from billing.channels.protocol import StatementReader, StatementRow, StatementState
 from billing.channels.registry import DEFAULT_CHANNEL, get_channel, read_statement
@@ -95,20 +96,28 @@ def _statement(
         yield RunSource.FILE, read_statement(DEFAULT_CHANNEL, file, day)
         return
     if day >= day_of(now):
-        raise NoStatement(f"There is no statement for {day}: the day has not ended in Beijing.")
+        raise NoStatement(
+            _("There is no statement for %(day)s: the day has not ended in Beijing."), {"day": day}
+        )
     answer = get_channel(DEFAULT_CHANNEL).fetch_statement(day, now)
     if answer.file:
         with answer.file:
             yield RunSource.DOWNLOAD, read_statement(DEFAULT_CHANNEL, answer.file, day)
     elif answer.state is StatementState.UNKNOWN:
         cause = f"{answer.code} {answer.message}".strip()
-        raise NoStatement(f"The statement for {day} could not be fetched: {cause}")
+        raise NoStatement(
+            _("The statement for %(day)s could not be fetched: %(cause)s"),
+            {"day": day, "cause": cause},
+        )
     elif answer.state is StatementState.EMPTY or (
         now >= day_span(day)[1] + EMPTY_AFTER and not money_moved(day)
     ):
         yield RunSource.EMPTY, None
     else:
-        raise NoStatement(f"Alipay has no statement for {day} yet. It is usually ready by 09:00.")
+        raise NoStatement(
+            _("Alipay has no statement for %(day)s yet. It is usually ready by 09:00."),
+            {"day": day},
+        )
 
 
 def _compare(run: ReconciliationRun, rows: Iterable[StatementRow], now: datetime) -> list[Finding]:
@@ -117,8 +126,11 @@ def _compare(run: ReconciliationRun, rows: Iterable[StatementRow], now: datetime
     findings = list(islice(chain(money, service_findings(run.day, now)), MAX_DIFFERENCES + 1))
     if len(findings) > MAX_DIFFERENCES:
         raise UnreadableFile(
-            f"The statement differs from our records in more than {MAX_DIFFERENCES:,} places. "
-            "Check that it belongs to this installation and its database."
+            _(
+                "The statement differs from our records in more than %(most)s "
+                "places. Check that it belongs to this installation and its database."
+            ),
+            {"most": f"{MAX_DIFFERENCES:,}"},
         )
     statement.drop()
     for name, total in asdict(statement.totals).items():
@@ -141,7 +153,10 @@ def _check_account(
     account, seller = reader.account, reader.own_account
     lacks_ours = any(f.difference.kind == CaseKind.RECORDED_NOT_PAID for f in findings)
     if account and lacks_ours and not run.payment_count and not account.startswith(seller):
-        raise UnreadableFile(f"This statement is for the account {account}, and ours is {seller}.")
+        raise UnreadableFile(
+            _("This statement is for the account %(account)s, and ours is %(seller)s."),
+            {"account": account, "seller": seller},
+        )
 
 
 def _repeated_notifications(day: date) -> int:

@@ -48,8 +48,9 @@ def refund_or_ask_approval(request: RefundApproval) -> bool:
     request.save()
     with unit_of_work(request.created_at, request.asked_by) as uow:
         uow.log(request, "wait")
-    body = f"{request.asked_by} asks to refund {format_money(request.amount, 'CNY')}: {request.id}."
-    alert_staff(request.id, "A refund needs approval", body, request.created_at)
+    amount = format_money(request.amount, "CNY")
+    values = {"asked_by": request.asked_by, "amount": amount, "approval": request.id}
+    alert_staff(request.id, "refund_needs_approval", values, request.created_at)
     return False
 
 

@@ -1,6 +1,6 @@
 """Numbers and times, as people and spreadsheets spell them.
 
-Each function raises ValueError with the rest of a sentence that begins with the cell's value.
+Each function raises InvalidValue with the rest of a sentence that begins with the cell's value.
 """
 
 import re
@@ -8,8 +8,12 @@ import unicodedata
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
 
+from django.utils.translation import gettext_lazy as _
+
+from config.core.errors import DomainError
+
 KEPT_DIGITS = 15
-ROUNDED = (
+ROUNDED = _(
     "was rounded by a spreadsheet, and digits are lost. "
     "Use the original file, or format the column as text before filling it"
 )
@@ -37,12 +41,16 @@ _TIME = re.compile(
     r"(?::?(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?秒?)? ?(?P<late>[ap]m)?)?"
     r" ?(?P<utc>z|utc|gmt)?(?:(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?)?"
 )
-_NOT_A_DATE = "is not a date such as 2027-01-31 or 2027-01-31 09:30"
+_NOT_A_DATE = _("is not a date such as 2027-01-31 or 2027-01-31 09:30")
 _NUMBERS = [
     (re.compile(r"\d+(\.\d+)?(e[+-]?\d\d?)?"), {}),
     (re.compile(r"\d{1,3}([, ']\d{3})+(\.\d+)?"), {",": "", " ": "", "'": ""}),
     (re.compile(r"(\d+|\d{1,3}([. ]\d{3})+),\d\d?"), {".": "", " ": "", ",": "."}),
 ]
+
+
+class InvalidValue(DomainError, ValueError):
+    code = "invalid_value"
 
 
 def unmark(cell: str) -> str:
@@ -59,14 +67,14 @@ def fold(text: str) -> str:
 def parse_number(cell: str) -> Decimal:
     text = fold(cell)
     if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
-        raise ValueError("is ambiguous: write it with no mark between the thousands")
+        raise InvalidValue(_("is ambiguous: write it with no mark between the thousands"))
     for pattern, marks in _NUMBERS:
         if pattern.fullmatch(text):
             number = Decimal(text.translate(str.maketrans(marks)))
             if number >= 10**KEPT_DIGITS:
-                raise ValueError("is too large")
+                raise InvalidValue(_("is too large"))
             return number
-    raise ValueError("is not a number of zero or more")
+    raise InvalidValue(_("is not a number of zero or more"))
 
 
 def shows_day_first(cell: str) -> bool | None:
@@ -83,18 +91,18 @@ def parse_moment(cell: str, zone: tzinfo, day_first: bool | None = None) -> date
     if re.fullmatch(r"1\d{9}(\d{3})?", text):
         return datetime.fromtimestamp(int(text[:10]), UTC)
     if re.fullmatch(r"\d{5}([.,]\d+)?", text):
-        raise ValueError("is a spreadsheet's day number: format the column as dates")
+        raise InvalidValue(_("is a spreadsheet's day number: format the column as dates"))
     found = next(filter(None, (pattern.fullmatch(text) for pattern in _DATES)), None)
     time = _TIME.fullmatch(found["time"]) if found else None
     if not found or not time:
-        raise ValueError(_NOT_A_DATE)
+        raise InvalidValue(_NOT_A_DATE)
     month, day = _month_and_day(found.groupdict(), day_first)
     try:
         if not 1970 < int(found["year"]) < 3000:
             raise ValueError
         return _at(date(int(found["year"]), month, day), time, zone)
     except ValueError:
-        raise ValueError("is not a real date and time") from None
+        raise InvalidValue(_("is not a real date and time")) from None
 
 
 def _month_and_day(parts: dict[str, str], day_first: bool | None) -> tuple[int, int]:
@@ -102,11 +110,11 @@ def _month_and_day(parts: dict[str, str], day_first: bool | None) -> tuple[int, 
         return _MONTHS.get(parts["name"], 0), int(parts["day"])
     if "month" in parts:
         if parts["month"].startswith("0") and len(parts["day"]) == 1:
-            raise ValueError("looks cut short: its day has one digit")
+            raise InvalidValue(_("looks cut short: its day has one digit"))
         return int(parts["month"]), int(parts["day"])
     first, second = int(parts["first"]), int(parts["second"])
     if day_first is None and first != second:
-        raise ValueError("is ambiguous: day or month could come first. Write it as 2027-01-31")
+        raise InvalidValue(_("is ambiguous: day or month could come first. Write it as 2027-01-31"))
     return (second, first) if day_first else (first, second)
 
 

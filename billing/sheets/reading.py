@@ -13,8 +13,11 @@ from itertools import islice
 from typing import IO, Any
 
 import charset_normalizer
+from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
 
 from config.core.errors import DomainError
+from config.core.messages import Message
 
 # A line number, and that line's cells.
 Line = tuple[int, list[str]]
@@ -27,7 +30,9 @@ MAX_MEMBERS = 20
 MAX_COMPRESSION = 300
 ZIP_MARK = b"PK\x03\x04"
 OLD_EXCEL_MARK = b"\xd0\xcf\x11\xe0"
-DAMAGED = "The {} is damaged or truncated. Download or save it again."
+FILE_TOO_LARGE = _("Too large: The file holds %(size)s MB. The limit is %(limit)s MB.")
+ARCHIVE_TOO_LARGE = _("Too large: the archive unpacks to %(size)s MB. The limit is %(limit)s MB.")
+DAMAGED = _("The %(part)s is damaged or truncated. Download or save it again.")
 
 
 class UnreadableFile(DomainError):
@@ -38,7 +43,7 @@ class UnreadableFile(DomainError):
 class Layout:
     # Found in the header row, and what to say when it is not.
     landmark: re.Pattern[str]
-    no_header: str
+    no_header: StrOrPromise
     max_bytes: int
     # The first that fits wins: a few Chinese names are too little text to judge by.
     encodings: list[str]
@@ -49,13 +54,13 @@ class Layout:
 
 def read_lines(file: IO[bytes], layout: Layout) -> Iterator[Line]:
     """`file` is seekable. Raises UnreadableFile, possibly after some lines."""
-    _check_size(file.seek(0, io.SEEK_END), layout)
+    _check_size(file.seek(0, io.SEEK_END), layout, FILE_TOO_LARGE)
     file.seek(0)
     mark = file.read(4)
     if not mark:
-        raise UnreadableFile("The file is empty.")
+        raise UnreadableFile(_("The file is empty."))
     if mark == OLD_EXCEL_MARK:
-        raise UnreadableFile("This is an old .xls or a locked workbook. Save it as xlsx or CSV.")
+        raise UnreadableFile(_("This is an old .xls or a locked workbook. Save it as xlsx or CSV."))
     yield from (_archive_lines if mark == ZIP_MARK else _text_lines)(file, layout)
 
 
@@ -64,10 +69,10 @@ def ends_in_mid_line(file: IO[bytes]) -> bool:
     return not (re.search(rb"[\r\n]", file.read()) or zipfile.is_zipfile(file))
 
 
-def _check_size(size: int, layout: Layout, what: str = "The file holds") -> None:
+def _check_size(size: int, layout: Layout, problem: StrOrPromise) -> None:
     if size > layout.max_bytes:
-        limit = layout.max_bytes // MEGABYTE
-        raise UnreadableFile(f"Too large: {what} {size // MEGABYTE} MB. The limit is {limit} MB.")
+        megabytes = {"size": size // MEGABYTE, "limit": layout.max_bytes // MEGABYTE}
+        raise UnreadableFile(problem, megabytes)
 
 
 def _archive_lines(file: IO[bytes], layout: Layout) -> Iterator[Line]:
@@ -81,16 +86,16 @@ def _archive_lines(file: IO[bytes], layout: Layout) -> Iterator[Line]:
             with archive.open(_the_table(archive, layout)) as member:
                 yield from _text_lines(member, layout)
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError) as error:
-        raise UnreadableFile(DAMAGED.format("archive")) from error
+        raise UnreadableFile(DAMAGED, {"part": Message(_("archive"))}) from error
 
 
 def _check_unpacked_size(members: list[zipfile.ZipInfo], layout: Layout) -> None:
     size = sum(member.file_size for member in members)
-    _check_size(size, layout, "the archive unpacks to")
+    _check_size(size, layout, ARCHIVE_TOO_LARGE)
     if size > max(16 * MEGABYTE, MAX_COMPRESSION * sum(m.compress_size for m in members)):
         raise UnreadableFile(
-            f"Too large: the archive unpacks to {size // MEGABYTE} MB, "
-            f"over {MAX_COMPRESSION} times its size."
+            _("Too large: the archive unpacks to %(size)s MB, over %(ratio)s times its size."),
+            {"size": size // MEGABYTE, "ratio": MAX_COMPRESSION},
         )
 
 
@@ -99,12 +104,15 @@ def _the_table(archive: zipfile.ZipFile, layout: Layout) -> zipfile.ZipInfo:
     tables = []
     for member in archive.infolist()[:MAX_MEMBERS]:
         if member.flag_bits & 1:
-            raise UnreadableFile("The archive has a password. Unpack it and give the CSV file.")
+            raise UnreadableFile(_("The archive has a password. Unpack it and give the CSV file."))
         with archive.open(member) as content, suppress(UnreadableFile):
             _dialect(content, layout)
             tables.append(member)
     if len(tables) > 1:
-        raise UnreadableFile(f"The archive holds {len(tables)} such tables. Give one at a time.")
+        raise UnreadableFile(
+            _("The archive holds %(count)s such tables. Give one at a time."),
+            {"count": len(tables)},
+        )
     if not tables:
         raise UnreadableFile(layout.no_header)
     return tables[0]
@@ -119,7 +127,7 @@ def _dialect(file: IO[bytes], layout: Layout) -> tuple[str, str]:
     matches = charset_normalizer.from_bytes(sample, cp_isolation=layout.encodings, threshold=100)
     match = min(matches, key=lambda each: layout.encodings.index(each.encoding), default=None)
     if match is None:
-        raise UnreadableFile("The file is truncated, or is not text in UTF-8, UTF-16 or GBK.")
+        raise UnreadableFile(_("The file is truncated, or is not text in UTF-8, UTF-16 or GBK."))
     return match.encoding, _separator(str(match), layout)
 
 
@@ -135,11 +143,15 @@ def _text_lines(file: IO[bytes], layout: Layout) -> Iterator[Line]:
         yield from enumerate(reader, 1)
     except csv.Error as error:
         raise UnreadableFile(
-            f"Line {reader.line_num}: a quotation mark is unmatched, "
-            f"or the file is truncated ({error})."
+            _(
+                "Line %(line)s: a quotation mark is unmatched, or the file is truncated "
+                "(%(error)s)."
+            ),
+            {"line": reader.line_num, "error": error},
         ) from error
     except UnicodeError as error:
-        raise UnreadableFile(DAMAGED.format(f"text after line {reader.line_num}")) from error
+        part = Message(_("text after line %(line)s"), line=reader.line_num)
+        raise UnreadableFile(DAMAGED, {"part": part}) from error
     finally:
         # The file stays the caller's to close.
         if not file.closed:
@@ -165,19 +177,24 @@ def _workbook_lines(file: IO[bytes], layout: Layout) -> Iterator[Line]:
             yield number, [_cell_text(value) for value in row[:MAX_COLUMNS]]
 
     def has_header(top: Iterator[Line]) -> bool:
-        return any(layout.landmark.search(",".join(row)) for _, row in islice(top, HEADER_WITHIN))
+        return any(
+            layout.landmark.search(",".join(row)) for _line, row in islice(top, HEADER_WITHIN)
+        )
 
     try:
         with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as workbook:
             sheets = [sheet for sheet in workbook.worksheets if has_header(lines(sheet))]
             if len(sheets) > 1:
                 titles = ", ".join(sheet.title for sheet in sheets)
-                raise UnreadableFile(f"Several sheets hold such a table ({titles}). Keep one.")
+                raise UnreadableFile(
+                    _("Several sheets hold such a table (%(titles)s). Keep one."),
+                    {"titles": titles},
+                )
             if not sheets:
                 raise UnreadableFile(layout.no_header)
             yield from lines(sheets[0])
     except (LookupError, SyntaxError, TypeError) as error:
-        raise UnreadableFile(DAMAGED.format("workbook")) from error
+        raise UnreadableFile(DAMAGED, {"part": Message(_("workbook"))}) from error
 
 
 def _cell_text(value: object) -> str:

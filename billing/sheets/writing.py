@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
+from django.utils.translation import gettext_lazy as _
+
 from config.core.errors import DomainError
 
 Cell = str | int | Decimal | None
@@ -32,7 +34,7 @@ class Export:
 def export(name: str, tables: Sequence[Table], format: str) -> Export:
     """In xlsx each table is a sheet. In CSV an empty row separates them."""
     if format not in FORMATS:
-        raise DomainError(f"format: Choose {' or '.join(FORMATS)}.", param="format")
+        raise DomainError(_("Choose csv or xlsx."), field="format")
     content_type, write = FORMATS[format]
     return Export(f"{name}.{format}", content_type, write(tables))
 

@@ -22,8 +22,8 @@ def idempotency_key(environ: Mapping[str, Any]) -> str:
     key: str = environ.get("HTTP_IDEMPOTENCY_KEY", "")
     if len(key) > MAX_KEY_LENGTH or not key.isprintable():
         raise DomainError(
-            f"Idempotency-Key: Use up to {MAX_KEY_LENGTH} printable characters.",
-            param="Idempotency-Key",
+            f"Use up to {MAX_KEY_LENGTH} printable characters.",
+            field="Idempotency-Key",
         )
     return key
 

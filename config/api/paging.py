@@ -30,9 +30,7 @@ class NewestFirst(BasePagination):
             try:
                 last_age = queryset.model._default_manager.values_list(age, flat=True).get(pk=after)
             except (ObjectDoesNotExist, ValueError):
-                raise DomainError(
-                    "starting_after: No such record.", param="starting_after"
-                ) from None
+                raise DomainError("No such record.", field="starting_after") from None
             # Rows of the same age, as under a stopped test clock, go by key.
             queryset = queryset.filter(
                 Q(**{f"{age}__lt": last_age}) | Q(pk__lt=after), **{f"{age}__lte": last_age}

@@ -16,8 +16,7 @@ MAX_NESTING = 16
 
 
 def _refusal(path: Sequence[object], problem: str) -> DomainError:
-    param = ".".join(map(str, path))[:200]
-    return DomainError(f"{param}: {problem}", param=param)
+    return DomainError(problem, field=".".join(map(str, path))[:200])
 
 
 def _inspect(value: Any, path: tuple[object, ...]) -> None:

@@ -14,8 +14,10 @@ from typing import Any
 import httpcore
 import httpx
 from django.conf import settings
+from django.utils.translation import gettext_lazy as _
 
 from config.core.errors import DomainError
+from config.core.messages import Message
 
 DEFAULT_PORTS = {"http": 80, "https": 443}
 GLOBAL_UNICAST = ip_network("2000::/3")
@@ -26,9 +28,10 @@ tls_context = cache(httpx.create_ssl_context)
 
 class InternalHost(httpx.ConnectError):
     def __init__(self, host: str) -> None:
-        super().__init__(
-            f"{host} is an internal host. To allow it, add it to TIDEOVER_ALLOWED_INTERNAL_HOSTS."
+        text = _(
+            "%(host)s is an internal host. To allow it, add it to TIDEOVER_ALLOWED_INTERNAL_HOSTS."
         )
+        super().__init__(Message(text, host=host))
 
 
 def is_public(address: IPv4Address | IPv6Address) -> bool:
@@ -66,9 +69,9 @@ def check_url(url: str, *, param: str = "url") -> None:
             literal = "127.0.0.1" if host == "localhost" else host
             _check_addresses(host, _resolve(literal, socket.AI_NUMERICHOST))
     except (httpx.InvalidURL, ValueError):
-        raise DomainError(f"{param}: Give a full http or https address.", param=param) from None
+        raise DomainError(_("Give a full http or https address."), field=param) from None
     except InternalHost as error:
-        raise DomainError(f"{param}: {error}", param=param) from None
+        raise DomainError(str(error), field=param) from None
 
 
 def _port(url: httpx.URL) -> int:

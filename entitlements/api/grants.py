@@ -52,6 +52,6 @@ class Grants(RecordViewSet[Grant]):
         if not Account.objects.filter(id=customer_id).exists():
             raise PROBLEMS["unknown_customer"]()
         if values["ends_at"] and values["ends_at"] <= now:
-            raise DomainError("ends_at: Give a time in the future.", param="ends_at")
+            raise DomainError("Give a time in the future.", field="ends_at")
         grant = grant_goodwill(customer_id, **values, actor=actor_of(request), now=now)
         return self.present(grant, 201)

@@ -54,7 +54,7 @@ class Settings(RecordViewSet[Setting]):
         record.refresh_from_db(from_queryset=self.get_queryset().select_for_update())
         for name, value in self._read(request, partial=True).items():
             if name in (*self.identity, *self.fixed) and value != getattr(record, name):
-                raise DomainError(f"{name}: This cannot be changed.", param=name)
+                raise DomainError("This cannot be changed.", field=name)
             setattr(record, name, value)
         self._checked(record)
         record.save()

@@ -66,11 +66,11 @@ class Usage(RecordViewSet[UsageEntry]):
         end = query.get("until") or clock.now()
         since = query.get("since") or end - USUAL_SPAN
         if end - since > LONGEST_SPAN:
-            raise DomainError("since: Ask for at most 366 days at a time.", param="since")
+            raise DomainError("Ask for at most 366 days at a time.", field="since")
         group_by = query.get("group_by", "period" if "customer" in query else "day").split(",")
         if "period" in group_by and "customer" not in query:
             # It would be a row for every subscription.
-            raise DomainError("customer: Name one to group by period.", param="customer")
+            raise DomainError("Name one to group by period.", field="customer")
         lookups = {"customer": "account_id", "until": "occurred_at__lt"}
         wanted: dict[str, Any] = {lookups[name]: query[name] for name in lookups if name in query}
         entries = UsageEntry.objects.filter(occurred_at__gte=since, **wanted)

@@ -57,9 +57,7 @@ class EventViewSet(RecordViewSet[EventRecord]):
         if (after := query.validated_data.get("after_sequence")) is None:
             return super().list(request, *args, **kwargs)
         if "starting_after" in page.validated_data:
-            raise DomainError(
-                "starting_after: Give this or after_sequence, not both.", param="starting_after"
-            )
+            raise DomainError("Give this or after_sequence, not both.", field="starting_after")
         limit = page.validated_data["limit"]
         events = self.filter_queryset(self.get_queryset()).filter(sequence__gt=after)
         rows = list(events.order_by("sequence")[: limit + 1])

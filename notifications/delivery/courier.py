@@ -72,7 +72,8 @@ class Courier(ABC, Generic[Row, Message]):
             stubborn = row.next_attempt_at and row.attempt_count >= FAILURES_BEFORE_ALERT
             if outcome.needs_staff or stubborn:
                 key = f"delivery:{self.target}:{localdate(now)}"
-                alert_staff(key, f"Deliveries to {self.target} are failing", outcome.detail, now)
+                values = {"target": self.target, "problem": outcome.detail}
+                alert_staff(key, "deliveries_failing", values, now)
                 break
 
     def _advance(self, row: Row, outcome: Outcome, now: datetime) -> None:

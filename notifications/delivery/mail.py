@@ -9,11 +9,14 @@ from django.conf import settings
 from django.core.mail import EmailMultiAlternatives, get_connection
 from django.db.models import QuerySet
 from django.template.loader import render_to_string
+from django.utils import translation
+from django.utils.translation import gettext_lazy as _
 
+from config.core.messages import Message
 from config.core.portal_links import NOTICE_LINK_LIFE, portal_url
 from notifications.delivery.courier import Outcome, Parcel
 from notifications.delivery.personal import PersonalCourier
-from notifications.models import Delivery, DeliveryStatus, Recipient, Transport
+from notifications.models import Alert, Delivery, DeliveryStatus, Recipient, Transport
 from notifications.wording.catalog import phrase
 from notifications.wording.texts import default_text
 from notifications.wording.variables import one_line
@@ -36,7 +39,7 @@ class Letter:
         }
         mail = EmailMultiAlternatives(to=[self.delivery.address], headers=headers)
         if alert := self.delivery.alert:
-            mail.subject, mail.body = f"[Tideover] {one_line(alert.subject)}", alert.body
+            mail.subject, mail.body = _in_both_languages(alert)
         if notice := self.delivery.notice:
             mail.subject = notice.title
             mail.body, html = self._bodies(notice.kind, notice.title, notice.body)
@@ -66,6 +69,14 @@ class Letter:
         return text, render_to_string("notifications/mail.html", context)
 
 
+def _in_both_languages(alert: Alert) -> tuple[str, str]:
+    """An alert's subject and body. A staff address has no language of its own."""
+    with translation.override("zh-hans"):
+        subjects = dict.fromkeys([alert.subject, alert.get_subject_display()])
+        bodies = dict.fromkeys([alert.body, alert.get_body_display()])
+    return f"[Tideover] {' / '.join(map(one_line, subjects))}", "\n\n".join(bodies)
+
+
 class MailCourier(PersonalCourier[Letter]):
     target = Transport.EMAIL.value
     batch_size = 100
@@ -93,7 +104,9 @@ class MailCourier(PersonalCourier[Letter]):
                 hang_up()
                 return _outcome_of(error)
             except ValueError:
-                return Outcome(DeliveryStatus.FAILED, "The address cannot be written in a mail.")
+                return Outcome(
+                    DeliveryStatus.FAILED, Message(_("The address cannot be written in a mail."))
+                )
             return Outcome(DeliveryStatus.SENT)
 
         try:
@@ -108,7 +121,9 @@ def _outcome_of(error: OSError) -> Outcome:
         # Status 5.7.x is about our right to send, which the operator can mend.
         final = code in NO_SUCH_MAILBOX and b"5.7." not in words
         status = DeliveryStatus.FAILED if final else DeliveryStatus.PENDING
-        return Outcome(status, f"The server refused the address with {code}.")
+        return Outcome(
+            status, Message(_("The server refused the address with %(code)s."), code=code)
+        )
     if isinstance(error, smtplib.SMTPResponseException):
         return Outcome(
             DeliveryStatus.PENDING,

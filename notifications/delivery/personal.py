@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from django.db.models import QuerySet
+from django.utils.translation import gettext_noop
 
 from config.db.bulk import update_all
 from notifications.delivery.courier import PROGRESS_FIELDS, Courier, Message
@@ -40,9 +41,9 @@ class PersonalCourier(Courier[Delivery, Message]):
             address = row.address if row.address in recipient.billing_contacts else ""
         if not address:
             row.address = ""
-            return "The address was removed, or consent withdrawn."
+            return gettext_noop("The address was removed, or consent withdrawn.")
         if row.notice and not row.notice.is_true_at(now):
-            return "The notice is no longer true."
+            return gettext_noop("The notice is no longer true.")
         if address != row.address:
             row.address = address
             row.save(update_fields=["address"])

@@ -6,6 +6,7 @@ from functools import partial
 from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext_noop
 
 from config.db.bulk import update_all
 from config.server.outbound import guarded_client
@@ -46,9 +47,9 @@ class SmsCourier(PersonalCourier[Sms]):
             assert row.notice
             text = text_for(row.notice.kind, recipient.locale)
             if not (phone := mainland_number(row.address)):
-                set_aside.append(skip(row, "Not a mobile number of mainland China."))
+                set_aside.append(skip(row, gettext_noop("Not a mobile number of mainland China.")))
             elif not text.sms_template_code:
-                set_aside.append(skip(row, "This notice has no SMS template."))
+                set_aside.append(skip(row, gettext_noop("This notice has no SMS template.")))
             elif morning and row.notice.kind not in AWAITED:
                 row.next_attempt_at = morning
                 set_aside.append(row)

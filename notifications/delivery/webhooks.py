@@ -11,8 +11,10 @@ import orjson
 from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 from standardwebhooks import Webhook
 
+from config.core.messages import Message
 from config.db.bulk import insert_all
 from config.server.outbound import InternalHost, guarded_client
 from notifications.delivery.courier import Courier, Outcome, Parcel
@@ -103,7 +105,7 @@ class WebhookCourier(Courier[WebhookDelivery, EventRecord]):
 def _drain(response: httpx.Response) -> None:
     """Only the status counts. A short body is read so that the connection can be used again."""
     with suppress(httpx.HTTPError):
-        for _ in response.iter_raw():
+        for _chunk in response.iter_raw():
             if response.num_bytes_downloaded > MAX_REPLY_BYTES:
                 return
 
@@ -113,7 +115,7 @@ def _outcome_of(response: httpx.Response) -> Outcome:
     if response.is_success:
         return Outcome(DeliveryStatus.SENT, status_code=code)
     if code == HTTPStatus.GONE:
-        detail = "HTTP 410, so the endpoint is now disabled."
+        detail = Message(_("HTTP 410, so the endpoint is now disabled."))
         return Outcome(DeliveryStatus.PENDING, detail, code, needs_staff=True)
     asked = response.headers.get("retry-after", "")
     seconds = min(float(asked), MAX_RETRY_AFTER_SECONDS) if asked.isdecimal() else 0

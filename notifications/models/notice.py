@@ -10,6 +10,7 @@ from django.utils.translation import pgettext_lazy
 from django_stubs_ext import StrOrPromise
 
 from config.core.ids import KeyField, id_field
+from config.core.messages import translate
 from notifications.models.recipient import Recipient
 from notifications.wording.catalog import TRUE_UNTIL
 from notifications.wording.texts import problem_with
@@ -117,7 +118,7 @@ class Wording(models.Model):
 
     def clean(self) -> None:
         problems = {
-            name: problem
+            name: translate(problem)
             for name in ("title", "body", "sms_text")
             if (problem := problem_with(getattr(self, name), for_sms=name == "sms_text"))
         }

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from django.conf import settings
+from django.utils.translation import gettext_lazy as _
 
+from config.core.messages import Message
 from notifications.wording.catalog import catalog, phrase
 from notifications.wording.variables import VARIABLES, one_line
 
@@ -69,9 +71,12 @@ def problem_with(template: str, *, for_sms: bool) -> str | None:
     known = VARIABLES | {"code"} if for_sms else VARIABLES
     for name in VARIABLE.findall(template):
         if name not in known:
-            return f"There is no variable ${{{name}}}. Choose from: {', '.join(sorted(known))}."
+            values = {"variable": f"${{{name}}}", "names": ", ".join(sorted(known))}
+            return Message(
+                _("There is no variable %(variable)s. Choose from: %(names)s."), **values
+            )
     if stray := re.search(r"\$\{|\{\{|\{\w+\}", VARIABLE.sub("", template)):
-        return f"Write a variable as ${{name}}, not with “{stray[0]}”."
+        return Message(_("Write a variable as ${name}, not with “%(mark)s”."), mark=stray[0])
     if for_sms and (word := NOT_IN_SMS.search(template)):
-        return f"Aliyun does not approve notices that contain “{word[0]}”."
+        return Message(_("Aliyun does not approve notices that contain “%(word)s”."), word=word[0])
     return None

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from config.core.messages import Message
 from config.core.models import StoredReply
 from config.core.portal_links import read_token
 from notifications.alerts import alert_staff
@@ -139,10 +140,41 @@ def test_a_resent_notice_is_mailed_again_and_listed_once(mailbox, now, notify, w
 def test_an_alert_is_mailed_and_published_once(mailbox, settings, now, work):
     settings.STAFF_EMAILS = ["ops@example.com"]
     for _ in range(2):
-        alert_staff("paused", "Channel\npaused", "Check the keys.", now)
+        values = {"target": "our\nhook", "problem": Message("The notice is no longer true.")}
+        alert_staff("hook", "deliveries_failing", values, now)
     work()
-    assert [mail["Subject"] for mail in mailbox.mails] == ["[Tideover] Channel paused"]
-    assert EventRecord.objects.get().type == "alert.raised"
+    [mail] = mailbox.mails
+    assert (
+        mail["Subject"].strip()
+        == "[Tideover] Deliveries to our hook are failing / 向 our hook 的发送持续失败"
+    )
+    assert mail.get_content().split() == [
+        *["The", "notice", "is", "no", "longer", "true."],
+        "通知内容已过时。",
+    ]
+    event = EventRecord.objects.get()
+    assert event.type == "alert.raised"
+    assert event.data == {
+        "id": Alert.objects.get().id,
+        "key": "hook",
+        "subject": "Deliveries to our\nhook are failing",
+        "body": "The notice is no longer true.",
+    }
+
+
+def test_an_alert_stored_with_no_code_is_mailed_as_it_is(mailbox, now, work):
+    alert = Alert.objects.create(key="k", subject="Channel\npaused", body="Check.", created_at=now)
+    Delivery.objects.create(
+        alert=alert,
+        transport="email",
+        address="ops@example.com",
+        created_at=now,
+        next_attempt_at=now,
+    )
+    work()
+    [mail] = mailbox.mails
+    assert mail["Subject"] == "[Tideover] Channel paused"
+    assert mail.get_content().strip() == "Check."
 
 
 def test_erasure_stops_mail_and_leaves_no_personal_data(mailbox, now, notify, work):

@@ -10,16 +10,19 @@ from operator import itemgetter
 from typing import IO
 
 from django.conf import settings
+from django.utils.translation import gettext_lazy as _
 
 from billing.channels.alipay.values import BEIJING
 from billing.channels.protocol import StatementRow
 from billing.sheets import cells
+from billing.sheets.cells import InvalidValue
 from billing.sheets.reading import MEGABYTE, Layout, Line, UnreadableFile, read_lines
+from config.core.messages import Message
 from config.core.money import to_major
 
 LAYOUT = Layout(
     landmark=re.compile("支付宝交易号"),
-    no_header=(
+    no_header=_(
         "This is not Alipay's trade statement: no row names the column 支付宝交易号. "
         "Use the 业务明细 file, not its summary (汇总) or the account statement (账务明细)."
     ),
@@ -48,8 +51,9 @@ class Tally:
     count: int = 0
     received: int = 0
 
-    def __str__(self) -> str:
-        return f"{self.count} worth {to_major(self.received)}"
+    def describe(self) -> Message:
+        amount = to_major(self.received)
+        return Message(_("%(count)s worth %(amount)s"), count=self.count, amount=amount)
 
 
 class AlipayStatementReader:
@@ -74,11 +78,14 @@ class AlipayStatementReader:
         self._check_footer()
 
     def _read_heading(self, lines: Iterator[Line]) -> list[str]:
-        for _, row in lines:
+        for _line, row in lines:
             header = [cells.fold(cell).lstrip("\ufeff") for cell in row]
             if COLUMNS[0] in header:
                 if missing := [name for name in COLUMNS if name not in header]:
-                    raise UnreadableFile(f"The statement lacks the column {', '.join(missing)}.")
+                    raise UnreadableFile(
+                        _("The statement lacks the column %(names)s."),
+                        {"names": ", ".join(missing)},
+                    )
                 return header
             text = ",".join(header)
             if account := _ACCOUNT.search(text):
@@ -89,9 +96,14 @@ class AlipayStatementReader:
 
     def _check_dates(self, dates: list[str]) -> None:
         if dates and dates[0] != str(self.day):
-            raise UnreadableFile(f"Wrong day: this statement is for {dates[0]}, not {self.day}.")
+            raise UnreadableFile(
+                _("Wrong day: this statement is for %(stated)s, not %(day)s."),
+                {"stated": dates[0], "day": self.day},
+            )
         if dates and dates[-1] > str(self.day + timedelta(days=1)):
-            raise UnreadableFile(f"This statement runs until {dates[-1]}. Give one day's.")
+            raise UnreadableFile(
+                _("This statement runs until %(day)s. Give one day's."), {"day": dates[-1]}
+            )
 
     def _row(
         self,
@@ -106,16 +118,20 @@ class AlipayStatementReader:
     ) -> StatementRow:
         is_refund = IS_REFUND.get(kind.strip())
         if is_refund is None:
-            raise ValueError(f"业务类型 {kind.strip()[:40]!r} is neither 交易 nor 退款")
+            raise InvalidValue(
+                _("业务类型 %(kind)s is neither 交易 nor 退款"), {"kind": repr(kind.strip()[:40])}
+            )
         trade_no = _identifier(trade_no)
         if not trade_no:
-            raise ValueError("支付宝交易号 is empty")
+            raise InvalidValue(_("支付宝交易号 is empty"))
         if trade_no.endswith("000000000") and _ZEROED.fullmatch(trade_no):
-            raise ValueError(f"the id {trade_no} {cells.ROUNDED}")
+            raise _rounded(trade_no)
         self._check_time(finished)
         fen, received_fen = _fen(amount), _fen(received)
         if not amount.strip() or (fen < 0 and not is_refund):
-            raise ValueError(f"订单金额 {amount.strip()!r} is not a possible amount")
+            raise InvalidValue(
+                _("订单金额 %(amount)s is not a possible amount"), {"amount": repr(amount.strip())}
+            )
         refund_no = _identifier(refund_no) if is_refund else ""
         parsed = trade_no, _identifier(order_no), is_refund, refund_no, abs(fen), -_fen(fee)
         tally = self._counted[is_refund]
@@ -141,8 +157,10 @@ class AlipayStatementReader:
             yield self._row(*pick(row + [""] * len(header)))
         except ValueError as error:
             is_cut = len(row) < len(header) and not self._footer and next(rest, None) is None
-            cause = "the file is truncated here" if is_cut else error
-            raise UnreadableFile(f"Line {number}: {cause}.") from error
+            cause = Message(_("the file is truncated here")) if is_cut else str(error)
+            raise UnreadableFile(
+                _("Line %(number)s: %(cause)s."), {"number": number, "cause": cause}
+            ) from error
 
     def _note_footer(self, text: str) -> None:
         if total := _FOOTER.match(text):
@@ -153,24 +171,36 @@ class AlipayStatementReader:
         for kind, is_refund in IS_REFUND.items():
             stated, counted = self._footer.get(kind), self._counted[is_refund]
             if stated is None:
-                raise UnreadableFile(f"The file is truncated: its footer has no {kind}合计 line.")
+                raise UnreadableFile(
+                    _("The file is truncated: its footer has no %(kind)s合计 line."), {"kind": kind}
+                )
             if stated != counted:
                 raise UnreadableFile(
-                    f"The footer disagrees with the rows: its total {kind}合计 says {stated}, "
-                    f"and the rows hold {counted}."
+                    _(
+                        "The footer disagrees with the rows: its total %(kind)s合计 says "
+                        "%(stated)s, and "
+                        "the rows hold %(counted)s."
+                    ),
+                    {"kind": kind, "stated": stated.describe(), "counted": counted.describe()},
                 )
+
+
+def _rounded(id: str) -> InvalidValue:
+    return InvalidValue(
+        _("the id %(id)s %(problem)s"), {"id": id, "problem": Message(cells.ROUNDED)}
+    )
 
 
 def _identifier(cell: str) -> str:
     text = cell.strip()
     if len(text) > MAX_ID_LENGTH:
-        raise ValueError(f"an id is longer than {MAX_ID_LENGTH} characters")
+        raise InvalidValue(_("an id is longer than %(most)s characters"), {"most": MAX_ID_LENGTH})
     if text.isalnum():
         return text
     if cells.EXPONENT_FORM.fullmatch(text):
-        raise ValueError(f"the id {text} {cells.ROUNDED}")
+        raise _rounded(text)
     if not text.isprintable():
-        raise ValueError(f"the id {text!r} holds a control character")
+        raise InvalidValue(_("the id %(text)s holds a control character"), {"text": repr(text)})
     return cells.unmark(text)
 
 
@@ -181,7 +211,7 @@ def _fen(cell: str) -> int:
         fen = cells.parse_number(text.removeprefix("-") or "0") * 100
         if fen == int(fen) and fen < 10**12:
             return -int(fen) if text.startswith("-") else int(fen)
-    raise ValueError(f"{text[:40]!r} is not an amount of yuan")
+    raise InvalidValue(_("%(text)s is not an amount of yuan"), {"text": repr(text[:40])})
 
 
 def _check_time(day: date, cell: str) -> None:
@@ -195,7 +225,7 @@ def _check_time(day: date, cell: str) -> None:
         try:
             if cells.parse_moment(text, BEIJING, day_first).astimezone(BEIJING).date() == day:
                 return
-            fault = f"is on the wrong day for the statement of {day}"
+            fault = Message(_("is on the wrong day for the statement of %(day)s"), day=day)
         except ValueError as error:
             fault = fault or str(error)
-    raise ValueError(f"完成时间 {text[:40]!r} {fault}")
+    raise InvalidValue(_("完成时间 %(text)s %(fault)s"), {"text": repr(text[:40]), "fault": fault})

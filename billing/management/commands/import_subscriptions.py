@@ -1,5 +1,5 @@
 from argparse import ArgumentParser
-from dataclasses import asdict, fields
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +58,10 @@ def _as_json(report: ImportReport, dry_run: bool) -> dict[str, Any]:
     return {
         "dry_run": dry_run,
         **report.counts,
-        "errors": [asdict(problem) for problem in report.problems],
+        "errors": [
+            {"line": each.line, "column": each.column, "message": each.message}
+            for each in report.problems
+        ],
         "ignored_columns": report.ignored_columns,
         "subscriptions": [_values(entry) for entry in report.entries],
     }

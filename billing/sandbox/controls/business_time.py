@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from django.apps import apps
+from django.utils.translation import gettext_lazy as _
 
 from config.core import clock
 from config.core.errors import DomainError
@@ -23,10 +24,12 @@ def move_clock(to: datetime, *, run: bool = True, ticking: bool = False) -> None
         now = to if database_is_empty() else clock.now()
         if to < now:
             raise DomainError(
-                f"now: The clock only moves forward, and it is {now.isoformat()}.", param="now"
+                _("The clock only moves forward, and it is %(now)s."),
+                {"now": now.isoformat()},
+                field="now",
             )
         if run and to > now + LONGEST_RUN:
-            raise DomainError("now: One call runs at most five years.", param="now")
+            raise DomainError(_("One call runs at most five years."), field="now")
         if run:
             clock.set_test_clock(now)
             run_until(to)

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from django.utils.translation import gettext_lazy as _
+
 from billing.sandbox.gateway.faults import Picker, pickers
 from billing.sandbox.gateway.methods import METHODS
 from billing.sandbox.gateway.world import Behaviour
@@ -31,7 +33,9 @@ def inject(
 ) -> Fault:
     """A customer's faults are met in the order given. `times=None` lasts until cleared."""
     if kind not in FaultKind.values:
-        raise DomainError(f"kind: Use one of {', '.join(FaultKind.values)}.", param="kind")
+        raise DomainError(
+            _("Use one of %(names)s."), {"names": ", ".join(FaultKind.values)}, field="kind"
+        )
     fault = Fault(
         customer=customer,
         kind=kind,
@@ -42,7 +46,9 @@ def inject(
     )
     known = TOPICS if fault.hits_notifications else tuple(METHODS)
     if method not in ("", "*", *known):
-        raise DomainError(f"method: Use * or one of {', '.join(known)}.", param="method")
+        raise DomainError(
+            _("Use * or one of %(names)s."), {"names": ", ".join(known)}, field="method"
+        )
     fault.save(force_insert=True)
     return fault
 

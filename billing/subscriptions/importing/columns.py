@@ -4,8 +4,11 @@ import difflib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from enum import StrEnum
 from itertools import islice
 from typing import IO
+
+from django.utils.translation import gettext_lazy as _
 
 from billing.sheets.cells import fold
 from billing.sheets.reading import (
@@ -17,6 +20,7 @@ from billing.sheets.reading import (
     ends_in_mid_line,
     read_lines,
 )
+from config.core.messages import Message, translate
 
 MAX_ROWS = 200_000
 REQUIRED = (
@@ -56,7 +60,9 @@ _METER_COLUMNS = [
 ]
 LAYOUT = Layout(
     landmark=re.compile(r"customer|period|agreement|客户|本期|协议", re.IGNORECASE),
-    no_header=f"No header row was found. It must name the columns {', '.join(REQUIRED)}.",
+    no_header=Message(
+        _("No header row was found. It must name the columns %(names)s."), names=", ".join(REQUIRED)
+    ),
     max_bytes=256 * MEGABYTE,
     encodings=["utf_8", "gb18030", "cp1252", "utf_16"],
     sample_bytes=256 * MEGABYTE + 1,
@@ -64,11 +70,26 @@ LAYOUT = Layout(
 )
 
 
+class ProblemCode(StrEnum):
+    MALFORMED_ROW = "malformed_row"
+    REQUIRED = "required"
+    INVALID = "invalid"
+    # It clashes with another row, or with our records.
+    DUPLICATE = "duplicate"
+    CONFLICT = "conflict"
+
+
 @dataclass(frozen=True, order=True)
 class Problem:
+    """What is wrong with a row, or with one of its cells."""
+
     line: int
     column: str
-    message: str
+    message: Message
+    code: ProblemCode
+
+    def translated(self) -> str:
+        return translate(self.message)
 
     def __str__(self) -> str:
         return f"Line {self.line}{self.column and ', '}{self.column}: {self.message}"
@@ -103,19 +124,24 @@ def read_sheet(file: IO[bytes]) -> Sheet:
         if not any(row) or row[0].startswith("```") or row == header:
             continue
         if any(row[len(header) :]):
-            message = "It has more cells than the header. Quote values that hold the separator."
-            sheet.problems.append(Problem(number, "", message))
+            text = _("It has more cells than the header. Quote values that hold the separator.")
+            sheet.problems.append(Problem(number, "", Message(text), ProblemCode.MALFORMED_ROW))
             continue
         widths.append(min(len(row), named_width))
         cells = zip(columns, row, strict=False)
         sheet.rows.append((number, {name: cell for name, cell in cells if name}))
         if len(sheet.rows) > MAX_ROWS:
-            raise UnreadableFile(f"The file has more than {MAX_ROWS:,} rows. Split it.")
+            raise UnreadableFile(
+                _("The file has more than %(most)s rows. Split it."),
+                {"most": f"{MAX_ROWS:,}"},
+            )
     if not sheet.rows and not sheet.problems:
-        raise UnreadableFile("The file has a header but no rows.")
+        raise UnreadableFile(_("The file has a header but no rows."))
     if sheet.rows and widths[-1] < min(widths[:-1]) and ends_in_mid_line(file):
-        message = "The file looks truncated: its last row has fewer cells than the others."
-        sheet.problems.append(Problem(sheet.rows.pop()[0], "", message))
+        text = _("The file looks truncated: its last row has fewer cells than the others.")
+        sheet.problems.append(
+            Problem(sheet.rows.pop()[0], "", Message(text), ProblemCode.MALFORMED_ROW)
+        )
     return sheet
 
 
@@ -130,7 +156,7 @@ def _column_name(cell: str) -> str:
 
 
 def _find_header(lines: Iterator[Line]) -> list[str]:
-    for _, row in islice(lines, HEADER_WITHIN):
+    for _line, row in islice(lines, HEADER_WITHIN):
         if len(set(map(_column_name, row)) & set(REQUIRED)) > 2:
             return row
     raise UnreadableFile(LAYOUT.no_header)
@@ -139,13 +165,20 @@ def _find_header(lines: Iterator[Line]) -> list[str]:
 def _check_header(sheet: Sheet) -> None:
     named = list(filter(None, sheet.columns))
     if missing := [name for name in REQUIRED if name not in named]:
-        raise UnreadableFile(f"The header lacks the column {', '.join(missing)}.")
+        raise UnreadableFile(
+            _("The header lacks the column %(names)s."), {"names": ", ".join(missing)}
+        )
     if repeated := sorted({name for name in named if named.count(name) > 1}):
-        raise UnreadableFile(f"The header names {', '.join(repeated)} more than once.")
+        raise UnreadableFile(
+            _("The header names %(names)s more than once."), {"names": ", ".join(repeated)}
+        )
     if sum(name.startswith("amount") for name in named) > 1:
-        raise UnreadableFile("The header has more than one amount column.")
+        raise UnreadableFile(_("The header has more than one amount column."))
     # Ignoring a misspelt column would charge someone who has cancelled, or at the wrong price.
     absent = [name for name in OPTIONAL if name not in named]
     for cell in sheet.ignored:
         if meant := difflib.get_close_matches(words(cell), absent, n=1, cutoff=0.82):
-            raise UnreadableFile(f"Unknown column {cell!r}. Rename it {meant[0]}, or remove it.")
+            raise UnreadableFile(
+                _("Unknown column %(cell)s. Rename it %(meant)s, or remove it."),
+                {"cell": repr(cell), "meant": meant[0]},
+            )

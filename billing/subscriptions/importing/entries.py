@@ -3,8 +3,11 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import Any
+
+from django.db.models import TextChoices
+from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
 
 from billing.models import (
     Agreement,
@@ -14,9 +17,10 @@ from billing.models import (
     Subscription,
     SubscriptionStatus,
 )
-from billing.subscriptions.importing.columns import Problem
+from billing.subscriptions.importing.columns import Problem, ProblemCode
 from billing.subscriptions.importing.rows import Row
 from billing.subscriptions.importing.values import CANCELED
+from config.core.messages import Message
 
 Terms = dict[str, Any]
 START, END = "current_period_start", "current_period_end"
@@ -25,12 +29,12 @@ FIXED_BY_RELEASE = ("plan", "amount", "agreement_no")
 OURS_AFTER_RELEASE = ("used", "packs", "notified_at", "anchor")
 
 
-class Action(StrEnum):
-    CREATED = "created"
-    UPDATED = "updated"
-    UNCHANGED = "unchanged"
+class Action(TextChoices):
+    CREATED = "created", _("Created")
+    UPDATED = "updated", _("Updated")
+    UNCHANGED = "unchanged", _("Unchanged")
     # An earlier import had a later period, or the subscription has ended here.
-    OUTDATED = "outdated"
+    OUTDATED = "outdated", _("Older than ours")
 
 
 @dataclass(slots=True)
@@ -96,33 +100,41 @@ class Planner:
                 self._check_agreement(entry, agreement)
         return entries
 
-    def _refuse(self, row: Row, column: str, message: str) -> None:
-        self.problems.append(Problem(row.line, column, message))
+    def _refuse(
+        self,
+        row: Row,
+        column: str,
+        text: StrOrPromise,
+        code: ProblemCode = ProblemCode.CONFLICT,
+        **values: object,
+    ) -> None:
+        self.problems.append(Problem(row.line, column, Message(text, **values), code))
 
     def _check_repeats(self, row: Row) -> None:
         first = self._first_lines.setdefault((row.customer, row.plan.group), row.line)
         if first != row.line:
-            message = f"Line {first} already gives this customer a plan of the same group."
-            self._refuse(row, "customer", message)
+            text = _("Line %(line)s already gives this customer a plan of the same group.")
+            self._refuse(row, "customer", text, ProblemCode.DUPLICATE, line=first)
         elif row.agreement_no:
             first = self._first_lines.setdefault((row.agreement_no,), row.line)
             if first != row.line:
-                self._refuse(row, "agreement_no", f"Line {first} has the same agreement.")
+                text = _("Line %(line)s has the same agreement.")
+                self._refuse(row, "agreement_no", text, ProblemCode.DUPLICATE, line=first)
 
     def _check_agreement(self, entry: Entry, agreement: Agreement) -> None:
         if entry.action is not Action.CREATED and "agreement_no" not in entry.changed:
             return
         if agreement.status != AgreementStatus.ACTIVE:
-            self._refuse(entry.row, "agreement_no", "It has ended here. Leave the cell empty.")
+            self._refuse(entry.row, "agreement_no", _("It has ended here. Leave the cell empty."))
         elif agreement.subscription_id != entry.subscription_id:
-            owner = agreement.subscription_id or "other bills"
-            self._refuse(entry.row, "agreement_no", f"It already serves {owner}.")
+            owner = agreement.subscription_id or Message(_("other bills"))
+            self._refuse(entry.row, "agreement_no", _("It already serves %(owner)s."), owner=owner)
 
     def _compare(self, entry: Entry, subscription: Subscription, before: Terms | None) -> None:
         if before is None:
             entry.action = Action.OUTDATED
-            message = f"They already have {subscription.id}, which no import made."
-            self._refuse(entry.row, "customer", message)
+            text = _("They already have %(subscription)s, which no import made.")
+            self._refuse(entry.row, "customer", text, subscription=subscription.id)
             return
         stated, is_held = entry.terms, subscription.hold == Hold.IMPORT
         if stated[END] > before[END] and not _is_live(subscription):
@@ -149,10 +161,10 @@ class Planner:
     def _check_change(self, entry: Entry, subscription: Subscription) -> None:
         row = entry.row
         if (row.plan.channel, row.plan.currency) != (subscription.channel, subscription.currency):
-            self._refuse(row, "plan", "Its channel or currency is not the subscription's.")
+            self._refuse(row, "plan", _("Its channel or currency is not the subscription's."))
         if subscription.hold != Hold.IMPORT:
             for name in set(entry.changed) & set(FIXED_BY_RELEASE):
-                self._refuse(row, name, "The subscription is released. Change this in Tideover.")
+                self._refuse(row, name, _("The subscription is released. Change this in Tideover."))
 
 
 def _is_live(subscription: Subscription) -> bool:

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import IO
 
 from django.db import IntegrityError, transaction
+from django.utils.translation import gettext_lazy as _
 
 from billing.models import Customer, Hold, ImportedRow, Origin
 from billing.subscriptions.adopt import Adoption, adopt_all
@@ -76,8 +77,9 @@ def _write_all(
             progress("Importing", number * BATCH, len(work))
             problems += _write(batch, now, actor)
     except IntegrityError as error:
-        message = "A customer in the file subscribed meanwhile. Nothing was imported: run it again."
-        raise Conflict(message) from error
+        raise Conflict(
+            _("A customer in the file subscribed meanwhile. Nothing was imported: run it again.")
+        ) from error
     return problems
 
 

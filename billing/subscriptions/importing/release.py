@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
-from enum import StrEnum
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, TextChoices
+from django.utils.translation import gettext_lazy as _
 
 from billing.collection import timing
 from billing.collection.batches import BATCH
@@ -25,13 +25,13 @@ from config.core.batching import batched
 from config.core.errors import DomainError
 
 
-class Method(StrEnum):
-    AUTOMATIC = "automatic"
+class Method(TextChoices):
+    AUTOMATIC = "automatic", _("Automatic charge")
     # Too late for the notice: the period is lengthened for free, then charged.
-    POSTPONED = "postponed"
-    LINK = "link"
+    POSTPONED = "postponed", _("Postponed, then charged")
+    LINK = "link", _("Pay link")
     # Cancelled, or free.
-    NONE = "none"
+    NONE = "none", _("None")
 
 
 @dataclass(frozen=True)
@@ -59,17 +59,21 @@ def choose(names: Sequence[str] | None = None, percent: float | None = None) -> 
     imported = Subscription.objects.filter(origin=Origin.IMPORTED)
     if names is not None:
         if percent is not None:
-            raise DomainError("percent: Give ids or a percentage, not both.", param="percent")
+            raise DomainError(_("Give ids or a percentage, not both."), field="percent")
         named = imported.filter(Q(id__in=names) | Q(customer__in=names))
         found = list(named.order_by("id").values_list("id", "customer_id", "hold"))
         if unknown := sorted(set(names) - {name for row in found for name in row[:2]}):
-            raise DomainError(f"Nothing was imported for: {', '.join(unknown[:20])}", param="names")
-        return [id for id, _, hold in found if hold == Hold.IMPORT]
+            raise DomainError(
+                _("Nothing was imported for: %(names)s"),
+                {"names": ", ".join(unknown[:20])},
+                param="names",
+            )
+        return [id for id, _customer, hold in found if hold == Hold.IMPORT]
     ids = list(held().order_by("id").values_list("id", flat=True))
     if percent is None:
         return ids
     if not 0 < percent <= 100:
-        raise DomainError("percent: Give a number above 0, up to 100.", param="percent")
+        raise DomainError(_("Give a number above 0, up to 100."), field="percent")
     total = imported.exclude(status=SubscriptionStatus.CANCELED).count()
     more = math.ceil(total * Decimal(str(percent)) / 100) - (total - len(ids))
     # Spread over the file, and the same in a preview and in the release after it.

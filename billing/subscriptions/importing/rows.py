@@ -7,12 +7,16 @@ from functools import cache, partial
 from typing import Any, TypeVar
 
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
 
 from billing.models import Plan
 from billing.sheets import cells
+from billing.sheets.cells import InvalidValue
 from billing.subscriptions.importing import values
-from billing.subscriptions.importing.columns import PACK, USED, Problem, Sheet, words
+from billing.subscriptions.importing.columns import PACK, USED, Problem, ProblemCode, Sheet, words
 from billing.subscriptions.renewals import renewals_for
+from config.core.messages import Message
 from config.core.money import DECIMAL_PLACES, format_money
 from entitlements.models import Resource
 
@@ -103,8 +107,14 @@ class RowReader:
             packs=self._by_meter(PACK),
         )
 
-    def _refuse(self, column: str, message: str) -> None:
-        self.problems.append(Problem(self.line, column, message))
+    def _refuse(
+        self,
+        column: str,
+        text: StrOrPromise,
+        code: ProblemCode = ProblemCode.INVALID,
+        **values: object,
+    ) -> None:
+        self.problems.append(Problem(self.line, column, Message(text, **values), code))
 
     def _read(self, column: str, parse: Callable[[str], Value]) -> Value | None:
         cell = self.cells.get(column, "")
@@ -113,23 +123,28 @@ class RowReader:
         try:
             return parse(cell)
         except ValueError as error:
-            self._refuse(column, f"{cell[:80]!r} {error}.")
+            self._refuse(
+                column, _("%(cell)s %(problem)s."), cell=repr(cell[:80]), problem=str(error)
+            )
             return None
 
     def _needed(self, column: str, parse: Callable[[str], Any]) -> Any:
         if self.cells.get(column, "") in values.BLANKS:
-            self._refuse(column, "It is empty.")
+            self._refuse(column, _("It is empty."), ProblemCode.REQUIRED)
         return self._read(column, parse)
 
     def _id(self, column: str, parse: Callable[[str], str], cell: str) -> str:
         if cell in self.rounded[column]:
-            raise ValueError(f"{cells.ROUNDED}. If it does end in zeros, put ' before it")
+            raise InvalidValue(
+                _("%(rounded)s. If it does end in zeros, put ' before it"),
+                {"rounded": Message(cells.ROUNDED)},
+            )
         return parse(cell)
 
     def _plan(self, cell: str) -> Plan:
         alike = [plan for code, plan in self.plans.items() if cells.fold(code) == cells.fold(cell)]
         if cell not in self.plans and len(alike) != 1:
-            raise ValueError("is not the code of a plan")
+            raise InvalidValue(_("is not the code of a plan"))
         return self.plans.get(cell) or alike[0]
 
     def _day_first(self) -> bool | None:
@@ -142,7 +157,7 @@ class RowReader:
         if self.amount_column != "amount":
             return self.amount_column == "amount_yuan"
         units = set()
-        for cell, code in {(row.get("amount"), row.get("plan")) for _, row in self.sheet.rows}:
+        for cell, code in {(row.get("amount"), row.get("plan")) for _line, row in self.sheet.rows}:
             try:
                 (number, in_yuan), plan = values.price(cell or ""), self.plan(code or "")
             except ValueError:
@@ -155,16 +170,19 @@ class RowReader:
         return units.pop() if len(units) == 1 else None
 
     def _amount(self, plan: Plan, cell: str) -> int:
-        number, _ = values.price(cell)
+        number = values.price(cell)[0]
         if number and self.in_yuan is None:
-            raise ValueError("could be yuan or fen. Name the column amount_yuan or amount_fen")
+            raise InvalidValue(_("could be yuan or fen. Name the column amount_yuan or amount_fen"))
         amount = number.scaleb(DECIMAL_PLACES[plan.currency] if self.in_yuan else 0)
         if amount % 1:
-            raise ValueError("is not a whole number of fen")
+            raise InvalidValue(_("is not a whole number of fen"))
         if self.amount_column == "amount" and amount > plan.amount * 10:
-            raise ValueError(
-                f"is over ten times the plan's {format_money(plan.amount, plan.currency)}. "
-                "If that is meant, name the column amount_yuan or amount_fen"
+            raise InvalidValue(
+                _(
+                    "is over ten times the plan's %(amount)s. If that is meant, name the column "
+                    "amount_yuan or amount_fen"
+                ),
+                {"amount": format_money(plan.amount, plan.currency)},
             )
         return int(amount)
 
@@ -176,7 +194,7 @@ class RowReader:
                 if meter := self.meters.get(column.removeprefix(prefix)):
                     found[meter] = quantity
                 else:
-                    self._refuse(column, "No plan or resource has this meter.")
+                    self._refuse(column, _("No plan or resource has this meter."))
         return found
 
     def _used(self, plan: Plan) -> dict[str, int]:
@@ -185,21 +203,25 @@ class RowReader:
             if len(plan.allowances) == 1:
                 return dict.fromkeys(plan.allowances, quantity) | used
             if quantity:
-                self._refuse("used", "Say which meter, with a column such as used_tokens.")
+                self._refuse("used", _("Say which meter, with a column such as used_tokens."))
         return used
 
     def _check(self, row: Row) -> None:
         start, end = row.period
         if renewals_for(row.plan.channel).is_managed:
-            self._refuse("plan", f"Subscriptions on {row.plan.channel} cannot be imported.")
+            self._refuse(
+                "plan",
+                _("Subscriptions on %(channel)s cannot be imported."),
+                channel=row.plan.channel,
+            )
         if end <= start:
-            self._refuse("current_period_end", "It is not after current_period_start.")
+            self._refuse("current_period_end", _("It is not after current_period_start."))
         elif end - start > MAX_PERIOD:
-            self._refuse("current_period_end", "The period is longer than ten years.")
+            self._refuse("current_period_end", _("The period is longer than ten years."))
         if row.anchor and row.anchor > end:
-            self._refuse("anchor", "It is after current_period_end.")
+            self._refuse("anchor", _("It is after current_period_end."))
         if row.notified_at and row.notified_at > self.now:
-            self._refuse("notified_at", "It is in the future.")
+            self._refuse("notified_at", _("It is in the future."))
 
 
 def _moment(day_first: bool | None, cell: str) -> datetime:

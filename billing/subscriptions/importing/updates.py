@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext_noop
+
 from billing.collection.bills import close_bill
 from billing.collection.locks import lock_subscriptions
 from billing.collection.payments import pay_without_channel
@@ -12,17 +15,18 @@ from billing.subscriptions.adopt import adopt_agreement
 from billing.subscriptions.agreement_dates import release_date_hold
 from billing.subscriptions.context import SubscriptionContext, load_contexts
 from billing.subscriptions.ending import cancel, stop_renewing
-from billing.subscriptions.importing.columns import Problem
+from billing.subscriptions.importing.columns import Problem, ProblemCode
 from billing.subscriptions.importing.entries import END, Entry, stops
 from billing.subscriptions.importing.rows import Row
 from billing.subscriptions.importing.values import PAST_DUE
 from billing.subscriptions.period_bills import issue_period_bill
 from billing.subscriptions.quota import grants_for
 from billing.subscriptions.sync import sync_subscriptions
+from config.core.messages import Message
 from entitlements.grants import grant_all
 
-REASON = "Changed in the old system."
-BEING_PAID = "A payment of this subscription is being confirmed. Import it again when it is."
+REASON = gettext_noop("Changed in the old system.")
+BEING_PAID = _("A payment of this subscription is being confirmed. Import it again when it is.")
 
 
 def update_all_imported(entries: Sequence[Entry], now: datetime, actor: str) -> list[Problem]:
@@ -35,7 +39,9 @@ def update_all_imported(entries: Sequence[Entry], now: datetime, actor: str) -> 
         for context in load_contexts(uow, subscriptions):
             entry = by_id[context.subscription.id]
             if context.open_attempts and END in entry.changed:
-                problems.append(Problem(entry.row.line, END, BEING_PAID))
+                problems.append(
+                    Problem(entry.row.line, END, Message(BEING_PAID), ProblemCode.CONFLICT)
+                )
             else:
                 _update(uow, context, entry)
         sync_subscriptions(uow, load_contexts(uow, subscriptions))
@@ -97,7 +103,7 @@ def _follow_period(uow: UnitOfWork, context: SubscriptionContext, row: Row) -> d
     if not (is_next or is_correction):
         return None
     if unpaid := context.unpaid():
-        close_bill(uow, unpaid, "The old system has collected for this time.")
+        close_bill(uow, unpaid, gettext_noop("The old system has collected for this time."))
     if subscription.hold == Hold.DATE_AHEAD:
         release_date_hold(uow, context)
     if is_next:

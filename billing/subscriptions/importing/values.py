@@ -1,4 +1,4 @@
-"""Reads single cells of an import file. Each raises ValueError as `sheets.cells` does."""
+"""Reads single cells of an import file. Each raises InvalidValue as `sheets.cells` does."""
 
 import math
 import re
@@ -8,8 +8,10 @@ from decimal import Decimal
 
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
+from django.utils.translation import gettext_lazy as _
 
 from billing.sheets import cells
+from billing.sheets.cells import InvalidValue
 from billing.subscriptions.importing.columns import words
 
 MAX_TEXT = 255
@@ -32,24 +34,24 @@ _CURRENCY = re.compile(r"[¥元]|cny|rmb|yuan")
 
 def text(cell: str) -> str:
     if len(cell) > MAX_TEXT:
-        raise ValueError(f"is longer than {MAX_TEXT} characters")
+        raise InvalidValue(_("is longer than %(most)s characters"), {"most": MAX_TEXT})
     if re.search(r"[\x00-\x1f\x7f\ufffd]", cell):
-        raise ValueError("holds a line break, a control character or damaged text")
+        raise InvalidValue(_("holds a line break, a control character or damaged text"))
     return unicodedata.normalize("NFC", cell)
 
 
 def identifier(cell: str) -> str:
     if cells.EXPONENT_FORM.fullmatch(cell) and (not cell.isalnum()):
-        raise ValueError(cells.ROUNDED)
+        raise InvalidValue(cells.ROUNDED)
     if re.fullmatch(rf"\d{{{cells.KEPT_DIGITS + 1},}}\.0+", cell):
-        raise ValueError(cells.ROUNDED)
+        raise InvalidValue(cells.ROUNDED)
     return text(re.sub(r"^(\d+)\.0$", r"\1", cells.unmark(cell)))
 
 
 def agreement_number(cell: str) -> str:
     number = identifier(unicodedata.normalize("NFKC", cell))
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", number):
-        raise ValueError("is not an agreement number. Leave the cell empty if there is none")
+        raise InvalidValue(_("is not an agreement number. Leave the cell empty if there is none"))
     return number
 
 
@@ -69,35 +71,37 @@ def email(cell: str) -> str:
     try:
         validate_email(address)
     except ValidationError:
-        raise ValueError("is not an email address") from None
+        raise InvalidValue(_("is not an email address")) from None
     if len(address) > 254:
-        raise ValueError("is longer than 254 characters")
+        raise InvalidValue(_("is longer than %(most)s characters"), {"most": 254})
     return address
 
 
 def phone(cell: str) -> str:
     number = re.sub(r"[ ()-]", "", identifier(cells.fold(cell)))
     if not re.fullmatch(r"\+?[0-9]{5,20}", number):
-        raise ValueError("is not a phone number")
+        raise InvalidValue(_("is not a phone number"))
     return number
 
 
 def flag(cell: str) -> bool:
     if words(cell) not in FLAGS:
-        raise ValueError("is neither true nor false")
+        raise InvalidValue(_("is neither true nor false"))
     return FLAGS[words(cell)]
 
 
 def choice(choices: dict[str, str], cell: str) -> str:
     if words(cell) not in choices:
-        raise ValueError(f"is not one of {', '.join(dict.fromkeys(choices.values()))}")
+        raise InvalidValue(
+            _("is not one of %(names)s"), {"names": ", ".join(dict.fromkeys(choices.values()))}
+        )
     return choices[words(cell)]
 
 
 def quantity(cell: str) -> int:
     number = cells.parse_number(cell)
     if number != int(number):
-        raise ValueError("is not a whole number")
+        raise InvalidValue(_("is not a whole number"))
     return int(number)
 
 

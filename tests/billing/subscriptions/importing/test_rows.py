@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 import pytest
+from django.utils import translation
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -168,3 +169,17 @@ def test_any_cell_gives_a_row_or_a_problem(read, column, cell):
     csv.writer(text).writerows(rows)
     good, problems = read(text.getvalue())
     assert len(good) + len({problem[:6] for problem in problems}) == 2
+
+
+def test_a_problem_has_a_code_and_reads_in_either_language(read, now):
+    text = f"{HEADER}\n{FIRST.replace('a@example.com', 'nobody').replace(',pro,', ',,')}\n"
+    reader = RowReader(read_sheet(io.BytesIO(text.encode())), now)
+    assert list(reader) == []
+    with translation.override("zh-hans"):
+        assert {each.code: (str(each), each.translated()) for each in reader.problems} == {
+            "required": ("Line 2, plan: It is empty.", "不能为空。"),
+            "invalid": (
+                "Line 2, email: 'nobody' is not an email address.",
+                "'nobody' 不是邮箱地址。",
+            ),
+        }

@@ -1,0 +1,31 @@
+"""The subject and body of each staff alert, by its code."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.utils.translation import gettext_noop
+
+from config.core.messages import Message
+
+TEXTS = {
+    "urgent_case": (
+        gettext_noop("Urgent case: %(kind)s"),
+        gettext_noop("Case %(case)s about %(subject)s, %(amount)s at stake. %(facts)s"),
+    ),
+    "refund_needs_approval": (
+        gettext_noop("A refund needs approval"),
+        gettext_noop("%(asked_by)s asks to refund %(amount)s: %(approval)s."),
+    ),
+    "not_reconciled": (
+        gettext_noop("%(day)s is not reconciled"),
+        gettext_noop(
+            "%(problem)s\nWith a downloaded copy: tideover reconcile --date %(day)s --file FILE"
+        ),
+    ),
+    "deliveries_failing": (gettext_noop("Deliveries to %(target)s are failing"), "%(problem)s"),
+}
+
+
+def alert_text(code: str, values: Mapping[str, Any]) -> tuple[Message, Message]:
+    subject, body = TEXTS[code]
+    return Message(subject, **values), Message(body, **values)
