@@ -13,14 +13,14 @@ groups:
         expr: time() - max by (lane) (tideover_lane_heartbeat_timestamp_seconds) > 300
         labels: {severity: page}
         annotations:
-          summary: "No worker runs the {{ $labels.lane }} lane. Restart the workers."
+          summary: "No worker takes tasks from the {{ $labels.lane }} queue. Restart the workers."
 
       - alert: TideoverLaneFailing
         expr: max by (lane) (avg_over_time(tideover_lane_failing[10m])) > 0.5
         for: 5m
         labels: {severity: page}
         annotations:
-          summary: "A sweep in the {{ $labels.lane }} lane keeps failing. The workers' log names it."
+          summary: "A task on the {{ $labels.lane }} queue keeps failing. The console lists its failures."
 
       - alert: TideoverUrgentCase
         expr: max(tideover_urgent_cases) > 0

@@ -36,6 +36,19 @@ def descendants(pid, generations):
     return [found for child in children for found in descendants(int(child), generations - 1)]
 
 
+def worker_pids(serve_pid):
+    """The django-q2 workers of a `tideover serve`, so long as none has been replaced."""
+    # serve > qcluster > the cluster's parent > sentinel > workers, then the monitor and the pusher.
+    sentinels = descendants(serve_pid, 3)
+    return [pid for sentinel in sentinels for pid in descendants(sentinel, 1)[:-2]]
+
+
+def is_running(pid):
+    with suppress(FileNotFoundError, ProcessLookupError):
+        return "(zombie)" not in Path(f"/proc/{pid}/status").read_text()
+    return False
+
+
 class Host:
     def __init__(self, home, program=(sys.executable, ROOT / "manage.py"), **variables):
         self.home = home

@@ -1,11 +1,15 @@
 """Business time. Entry points read it and pass it down."""
 
+from contextlib import AbstractContextManager, nullcontext
 from datetime import UTC, datetime
 
 from django.conf import settings
 from django.db import connection
 
 from config.core.models import TestClock
+from config.db.locks import advisory_lock
+
+LOCK = "business-time"
 
 
 def now() -> datetime:
@@ -16,6 +20,11 @@ def now() -> datetime:
         cursor.execute("SELECT business_time(%s)", [wall])
         reading: datetime = cursor.fetchone()[0]
     return reading
+
+
+def steady() -> AbstractContextManager[object]:
+    """Keeps the sandbox's test clock from being moved under work in progress."""
+    return advisory_lock(LOCK, shared=True) if settings.SANDBOX else nullcontext()
 
 
 def set_test_clock(reading: datetime, *, ticking: bool = False) -> None:

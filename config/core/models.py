@@ -80,11 +80,11 @@ class StoredReply(models.Model):
 
 
 class Heartbeat(models.Model):
-    """When a worker on any host last finished a round of this lane, in wall time."""
+    """When any host last saw this queue's workers taking tasks, in wall time."""
 
-    lane = KeyField(primary_key=True)
+    queue = KeyField(primary_key=True)
     beat_at = models.DateTimeField()
     failing = models.BooleanField(default=False)
 
     def __str__(self) -> str:
-        return self.lane
+        return self.queue

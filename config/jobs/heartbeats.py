@@ -1,4 +1,4 @@
-"""Whether each lane has a worker, for readiness, metrics, the doctor and the console."""
+"""Whether each queue has workers, for readiness, metrics, the doctor and the console."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -23,9 +23,9 @@ class QueueState:
 
 
 def beat(queue: Queue, *, failing: bool = False) -> None:
-    Heartbeat(lane=queue, beat_at=timezone.now(), failing=failing).save()
+    Heartbeat(queue=queue, beat_at=timezone.now(), failing=failing).save()
 
 
 def queue_states() -> list[QueueState]:
-    beats = {row.lane: (row.beat_at, row.failing) for row in Heartbeat.objects.all()}
+    beats = {row.queue: (row.beat_at, row.failing) for row in Heartbeat.objects.all()}
     return [QueueState(queue, *beats.get(queue, (None, False))) for queue in Queue]

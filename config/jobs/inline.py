@@ -5,31 +5,35 @@ from datetime import datetime
 
 from config.core import clock
 from config.jobs.queues import Queue
-from config.jobs.sweeps import Outlook, all_sweeps
+from config.jobs.registry import DueWork, all_tasks
 
 logger = logging.getLogger(__name__)
 
 
 def run_round(queue: Queue | None = None) -> int:
-    """One batch of each sweep. One that fails does not keep the others from running."""
+    """Runs one batch of each due task, and returns how many rows they took.
+
+    A task that fails does not keep the others from running. Its error is raised once they are done.
+    """
     done = 0
     failures = []
-    sweeps = [sweep for sweep in all_sweeps() if queue in (None, sweep.queue)]
-    outlook = Outlook(sweeps)
-    for sweep in sweeps:
-        if outlook.has_work(sweep):
+    tasks = [task for task in all_tasks() if queue in (None, task.queue)]
+    work = DueWork(tasks)
+    for task in tasks:
+        if work.may_be_due(task):
             try:
-                done += sweep.run(outlook.now)
+                done += task.run_batch(work.now)
             except Exception as error:
-                logger.exception("Sweep %s failed", sweep.name)
+                logger.exception("Task %s failed", task.name)
                 failures.append(error)
-            outlook = Outlook(sweeps)
+            work = DueWork(tasks)
     if failures and not done:
         raise failures[0]
     return done
 
 
 def run_due(queue: Queue | None = None) -> int:
+    """Runs rounds until nothing is due, and returns how many rows they took."""
     total = 0
     while done := run_round(queue):
         total += done
@@ -40,8 +44,8 @@ def run_until(target: datetime) -> None:
     """Moves the test clock to `target`, doing each piece of work at its own due time."""
     while True:
         run_due()
-        outlook = Outlook(all_sweeps())
-        if outlook.now >= target:
+        work = DueWork(all_tasks())
+        if work.now >= target:
             return
-        ahead = [due for due in map(outlook.next_due, all_sweeps()) if due and due > outlook.now]
+        ahead = [due for due in map(work.next_due, all_tasks()) if due and due > work.now]
         clock.set_test_clock(min([*ahead, target]))

@@ -85,10 +85,10 @@ def check_mail() -> Iterator[Finding]:
 
 def check_workers() -> Iterator[Finding]:
     for state in queue_states():
-        subject = f"Workers, {state.queue} lane"
+        subject = f"Workers, {state.queue} queue"
         if not state.alive:
             yield Finding(subject, False, "not running", "Run `tideover serve` on some host.")
         elif state.failing:
-            yield Finding(subject, False, "a sweep is failing", "Find `Sweep` in the workers' log.")
+            yield Finding(subject, False, "a task is failing", "See failed tasks in the console.")
         else:
             yield Finding(subject, True, "running")

@@ -28,13 +28,14 @@ def readyz(request: HttpRequest) -> HttpResponse:
 
 
 def worker_metrics() -> Iterator[Metric]:
+    """Each queue's state. The published metric names and labels call a queue a lane."""
     beat = GaugeMetricFamily(
         "tideover_lane_heartbeat_timestamp_seconds",
-        "When a worker last finished a round of this lane; 0 if none has.",
+        "When this queue's workers were last seen running; 0 if never.",
         labels=["lane"],
     )
     failing = GaugeMetricFamily(
-        "tideover_lane_failing", "1 while this lane's rounds end in an error.", labels=["lane"]
+        "tideover_lane_failing", "1 while a task on this queue is failing.", labels=["lane"]
     )
     for state in queue_states():
         beat.add_metric([state.queue], state.beat_at.timestamp() if state.beat_at else 0)

@@ -1,4 +1,4 @@
-"""The long-running parts of one host: the web server and the django-q2 cluster."""
+"""The long-running parts of one host: the web server and a django-q2 cluster for each queue."""
 
 import os
 import signal
@@ -18,8 +18,6 @@ from django.db import connection
 from config.settings.environment import BASE_DIR, SERVED_URL_FILE
 
 START_SECONDS = 120
-# Long enough for a batch of channel calls to be answered and recorded.
-STOP_SECONDS = 60
 LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -60,7 +58,7 @@ class Services:
             child.terminate()
         for child in self.children.values():
             with suppress(subprocess.TimeoutExpired):
-                child.communicate(timeout=STOP_SECONDS)
+                child.communicate(timeout=settings.STOP_SECONDS)
             child.kill()
 
     def start_web(self, host: str, port: int) -> str:
@@ -83,13 +81,15 @@ class Services:
             f"--working-dir={BASE_DIR}",
             f"--workers={settings.WEB_PROCESSES}",
             f"--blocking-threads={settings.WEB_THREADS}",
-            f"--workers-kill-timeout={STOP_SECONDS // 2}",
+            f"--workers-kill-timeout={settings.STOP_SECONDS // 2}",
         )
         self._await_answer(url)
         return url
 
     def start_workers(self) -> None:
-        self._spawn("django-q2 cluster", "config", "qcluster", "--skip-checks")
+        for queue in settings.QUEUE_WORKERS:
+            command = ("config", "qcluster", "--skip-checks")
+            self._spawn(f"{queue} queue's supervisor", *command, Q_CLUSTER_NAME=queue)
 
     def wait(self) -> None:
         """Blocks until Ctrl-C or SIGTERM."""
@@ -100,13 +100,13 @@ class Services:
                 self._check_children()
                 time.sleep(0.5)
 
-    def _spawn(self, name: str, *arguments: str) -> None:
+    def _spawn(self, name: str, *arguments: str, **variables: str) -> None:
         # -P and the explicit path keep out any other `config` in the current folder.
         path = os.pathsep.join(filter(None, [str(BASE_DIR), os.environ.get("PYTHONPATH")]))
         self.children[name] = subprocess.Popen(
             [sys.executable, "-P", "-m", "config.server.tethered", *arguments],
             stdin=subprocess.PIPE,
-            env={**os.environ, "PYTHONPATH": path},
+            env={**os.environ, **variables, "PYTHONPATH": path},
         )
 
     def _check_children(self) -> None:

@@ -23,7 +23,12 @@ def _database() -> dict[str, Any]:
     database["HOST"] = unquote(database["HOST"])
     # The threshold affects only psycopg's own cursors. Django's never prepare.
     defaults = {"connect_timeout": 5, "application_name": "tideover", "prepare_threshold": 0}
-    return {**database, "CONN_MAX_AGE": None, "OPTIONS": defaults | database.get("OPTIONS", {})}
+    return database | {
+        "CONN_MAX_AGE": None,
+        # For django-q2. The request middleware checks the web server's without a round trip.
+        "CONN_HEALTH_CHECKS": "Q_CLUSTER_NAME" in os.environ,
+        "OPTIONS": defaults | database.get("OPTIONS", {}),
+    }
 
 
 DATABASES = {"default": _database()}

@@ -5,24 +5,33 @@ from config.settings.environment import env
 WEB_PROCESSES = env.whole_number("TIDEOVER_WEB_PROCESSES", 2)
 WEB_THREADS = env.whole_number("TIDEOVER_WEB_THREADS", 6)
 
-# The lane of each django-q2 worker on this host.
-WORKER_POSTS = [
-    *["money"] * env.whole_number("TIDEOVER_MONEY_WORKERS", 2),
-    *["delivery"] * env.whole_number("TIDEOVER_DELIVERY_WORKERS", 1),
-    "background",
-]
+# How long requests and batches in hand get to finish after SIGTERM.
+STOP_SECONDS = 60
+
+# Each queue is a django-q2 cluster, with this many workers on this host.
+QUEUE_WORKERS = {
+    "money": env.whole_number("TIDEOVER_MONEY_WORKERS", 2),
+    "delivery": env.whole_number("TIDEOVER_DELIVERY_WORKERS", 1),
+    "background": 1,
+}
 Q_CLUSTER = {
     "name": "tideover",
     "orm": "default",
-    "broker_class": "config.jobs.workers.ShiftBroker",
-    "workers": len(WORKER_POSTS),
-    "queue_limit": 100 * len(WORKER_POSTS),
-    "poll": 0.5,
+    # A task that a busy cluster has taken ahead waits, while another host's workers may be free.
+    "queue_limit": 1,
     "timeout": 1800,
     "retry": 1860,
-    "max_attempts": 1,
+    # The dispatcher queues a task again for as long as its rows are due.
+    "ack_failures": True,
+    # Only failures are saved.
+    "save_limit": -1,
     "max_rss": 250_000,
-    "scheduler": False,
+    "catch_up": False,
+    "ALT_CLUSTERS": {
+        "money": {"workers": QUEUE_WORKERS["money"], "poll": 0.1},
+        "delivery": {"workers": QUEUE_WORKERS["delivery"]},
+        "background": {"workers": QUEUE_WORKERS["background"]},
+    },
 }
 
 METRICS_COLLECTORS = [

@@ -19,6 +19,7 @@ from django.utils import timezone
 
 from config.core import clock
 from config.db.locks import advisory_lock
+from config.jobs import shutdown
 from notifications.delivery.courier import Courier, Outcome, Parcel
 from notifications.delivery.mail import MailCourier
 from notifications.delivery.sms import SmsCourier
@@ -32,7 +33,7 @@ logger = logging.getLogger(__name__)
 # A batch starts no send after this long, which bounds what a crash can repeat.
 BATCH_SECONDS = 2
 POLL_SECONDS = 0.25
-# Well inside the time after which a lane with no heartbeat counts as dead.
+# Well inside the time after which a queue with no heartbeat counts as dead.
 RUN_SECONDS = 60
 STALL = timedelta(minutes=1)
 
@@ -140,7 +141,7 @@ def deliver(now: datetime) -> int:
     last_start = time.monotonic() + RUN_SECONDS
     try:
         dispatcher.start_trips(now)
-        while dispatcher.trips and time.monotonic() < last_start:
+        while dispatcher.trips and time.monotonic() < last_start and not shutdown.is_requested():
             dispatcher.end_trips()
             if dispatcher.trips:
                 now = clock.now()

@@ -43,7 +43,7 @@ def run(bench):
         name = f"Renewals among {size:,} other customers"
         yield Figure(name, rates[-1], "bills/s", f"{count:,} bills, gateway at 0 ms")
         yield Figure("  Largest worker's peak memory", megabytes, "MB", "goal: under 250")
-        yield Figure("  Idle round of every money sweep", idle_round_ms(), "ms", "goal: level")
+        yield Figure("  Due-work query with nothing due", idle_round_ms(), "ms", "goal: level")
     yield Figure("Time per bill, tenfold data", rates[0] / rates[1], "×", "goal: 1.25 or less")
     yield from beside_silver(bench, rates[1])
     rate = count / Cohort(bench, population, count).renew(FAR)[0]

@@ -13,7 +13,21 @@ import pytest
 from django.core.management import load_command_class
 
 from config.db.postgres import PrivateCluster
-from tests.hosts import Host, descendants, eventually
+from tests.hosts import Host, descendants, eventually, worker_pids
+
+NEW_WORK = """
+    INSERT INTO entitlements_crossing (account_id, meter, quota, remaining, created_at)
+    VALUES ('c1', 'tokens', 9, 0, now());
+    INSERT INTO billing_bulkjob
+        (id, kind, bill_ids, total, done, skipped, reason, actor, created_at, next_action_at)
+    VALUES (gen_random_uuid(), 'query', '{}', 0, 0, 0, '', '', now(), now());
+    UPDATE notifications_eventrecord SET sequence = NULL
+"""
+UNDONE_WORK = """
+    SELECT 'money' FROM entitlements_crossing
+    UNION SELECT 'delivery' FROM notifications_eventrecord WHERE sequence IS NULL
+    UNION SELECT 'background' FROM billing_bulkjob WHERE next_action_at IS NOT NULL
+"""
 
 
 @pytest.fixture(scope="module")
@@ -26,6 +40,7 @@ def site(tmp_path_factory):
         key, errors = rival.communicate()
         assert rival.returncode == 0, errors
         client.headers["Authorization"] = f"Bearer {key.splitlines()[-1]}"
+        client.post("/api/v1/customers", json={"id": "c1"}).raise_for_status()
         yield SimpleNamespace(host=host, process=process, client=client, folder=folder)
 
 
@@ -37,11 +52,12 @@ def sql(site, statement):
 
 
 def assert_workers_do_new_work(site):
-    sql(site, "INSERT INTO core_storedreply VALUES ('old', '', 200, '', '2020-01-01')")
-    eventually(lambda: not sql(site, "SELECT 1 FROM core_storedreply WHERE key = 'old'"), 30)
+    """Gives each queue a task, which must be done within the promised five seconds."""
+    sql(site, NEW_WORK)
+    eventually(lambda: not sql(site, UNDONE_WORK), 5)
 
 
-def test_every_lane_reports_in(site):
+def test_every_queue_reports_in(site):
     eventually(lambda: all(site.client.get("/readyz").json()["workers"].values()))
     assert 'tideover_lane_failing{lane="background"} 0.0' in site.client.get("/metrics").text
 
@@ -76,12 +92,29 @@ def test_a_chunked_body_is_read(site):
     assert reply.status_code == 201
 
 
+def test_the_scheduler_runs_housekeeping(site):
+    sql(site, "INSERT INTO core_storedreply VALUES ('old', '', 200, '', '2020-01-01')")
+    sql(site, "UPDATE django_q_schedule SET next_run = now()")
+    eventually(lambda: not sql(site, "SELECT 1 FROM core_storedreply WHERE key = 'old'"), 60)
+    eventually(lambda: not sql(site, "SELECT 1 FROM django_q_ormq WHERE key = 'background'"))
+    assert sql(site, "SELECT func FROM django_q_task") == []
+
+
 @pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="reads Linux's process table")
 def test_killed_workers_are_replaced(site):
     assert_workers_do_new_work(site)
-    # serve > qcluster > sentinel > workers, in the order they were started.
-    for worker in descendants(site.process.pid, 3)[:4]:
+    workers = worker_pids(site.process.pid)
+    assert len(workers) == 4
+    for worker in workers:
         os.kill(worker, signal.SIGKILL)
+    assert_workers_do_new_work(site)
+
+
+@pytest.mark.parametrize("depth", [2, 3], ids=["parent", "sentinel"])
+def test_a_cluster_that_crashes_is_replaced(site, depth):
+    web_server = descendants(site.process.pid, 1)[0]
+    for pid in set(descendants(site.process.pid, depth)) - set(descendants(web_server, depth - 1)):
+        os.kill(pid, signal.SIGKILL)
     assert_workers_do_new_work(site)
 
 

@@ -54,8 +54,8 @@ def test_deployment_checks_pass_behind_https(host):
 def test_live_mode_imports_no_sandbox_code(host):
     host.program = (sys.executable, "-c")
     script = (
-        "import json, sys, config.wsgi, config.jobs.sweeps as sweeps;"
-        "sweeps.all_sweeps(); print(json.dumps(list(sys.modules)))"
+        "import json, sys, config.wsgi, config.jobs.registry as registry;"
+        "registry.all_tasks(); print(json.dumps(list(sys.modules)))"
     )
     modules = json.loads(host.run(script, PYTHONPATH=str(ROOT)).stdout)
     assert "billing.urls" in modules

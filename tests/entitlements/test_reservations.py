@@ -41,7 +41,7 @@ def test_holds_expire_unaided_and_late_usage_is_recorded_once(product):
     assert product.balance() == (1000, 40, 100, 860)
 
 
-def test_the_sweep_marks_expired_holds(product):
+def test_the_task_marks_expired_holds(product):
     id = product.hold()
     product.move_to(product.now + HOUR)
     assert product.get(f"reservations/{id}")["status"] == "expired"

@@ -11,11 +11,10 @@ from urllib.parse import quote
 
 import httpx
 import psycopg
-from django.conf import settings
 
 from billing.sandbox.keys import APP_ID, SELLER_ID
 from config.db.postgres import PrivateCluster
-from tests.hosts import Host, descendants
+from tests.hosts import Host, descendants, worker_pids
 
 SMALL = {"TIDEOVER_MODE": "sandbox", "TIDEOVER_WEB_PROCESSES": "1"}
 
@@ -52,8 +51,8 @@ class Site:
         return self.client.post(f"/api/v1/test/{name}", json=body).raise_for_status().json()
 
     def kill_workers(self):
-        """Returns how many. serve > qcluster > sentinel > workers, in the order they started."""
-        workers = descendants(self.process.pid, 3)[: len(settings.WORKER_POSTS)]
+        """Returns how many."""
+        workers = worker_pids(self.process.pid)
         for worker in workers:
             os.kill(worker, signal.SIGKILL)
         return len(workers)

@@ -19,7 +19,6 @@ from django.db import connection
 
 from billing.collection.refund_calls import RefundCall
 from billing.models import Agreement, Attempt, Bill, BillStatus, Hold, Refund, Subscription
-from billing.reconciliation import daily
 from billing.refunds.requests import request_refund
 from billing.sandbox import controls
 from billing.sandbox.drill import timetable
@@ -32,12 +31,13 @@ from billing.sandbox.drill.timetable import DAY
 from billing.sandbox.drill.verdict import Finding, Verdict
 from billing.sandbox.drill.weather import Weather, switches_for
 from billing.sandbox.gateway.world import World, read_world
-from billing.sandbox.jobs import SWEEPS as GATEWAY_SWEEPS
+from billing.sandbox.tasks import GATEWAY_TASKS
 from billing.subscriptions.holds import resolve_date_ahead
+from billing.tasks import reconcile
 from config.core import clock
 from config.core.errors import DomainError
 from config.jobs.queues import Queue
-from config.jobs.sweeps import Outlook, Sweep, all_sweeps
+from config.jobs.registry import BatchTask, DueWork, all_tasks
 
 MONTHS = 3
 # Over those months, since some subscribers leave.
@@ -48,7 +48,7 @@ CALM = 3 * DAY
 
 
 class Spinning(BaseException):
-    """A sweep keeps finding work at one instant."""
+    """A task keeps finding work at one instant."""
 
 
 class Simulation(logging.Handler):
@@ -63,8 +63,8 @@ class Simulation(logging.Handler):
         self.switches = switches_for(seed)
         # Reconciliation repairs what collection misses, so most seeds go without it.
         reconciles = seed % 3 == 0 or not self.switches["honours_expiry"]
-        self.sweeps = [sweep for sweep in all_sweeps() if sweep.queue == Queue.MONEY]
-        self.sweeps += [daily.SWEEP] * reconciles
+        self.tasks = [task for task in all_tasks() if task.queue == Queue.MONEY]
+        self.tasks += [reconcile] * reconciles
         self.weather = Weather(self.dice, bills)
         self.mishaps = Mishaps(self.dice, self._meanwhile)
         self.people = People(self.dice, self._later, use_console=reconciles)
@@ -142,7 +142,7 @@ class Simulation(logging.Handler):
 
     def _run_until(self, end: datetime) -> None:
         while self.now < end:
-            dues = list(map(Outlook(self.sweeps).next_due, self.sweeps))
+            dues = list(map(DueWork(self.tasks).next_due, self.tasks))
             dues += [entry[0] for entry in self._agenda[:1]]
             self.now = timetable.next_stop(self.now, min([end, *filter(None, dues)]))
             self.tally["stops"] += 1
@@ -152,30 +152,30 @@ class Simulation(logging.Handler):
             self._answer_refusals()
 
     def _work(self) -> None:
-        """Runs each sweep until it finds nothing, and all of them until none does."""
-        batches: Counter[Sweep] = Counter()
-        before, outlook = None, self._outlook()
+        """Runs each task until it finds nothing, and all of them until none does."""
+        batches: Counter[BatchTask] = Counter()
+        before, work = None, self._due_work()
         while before != batches:
             before = batches.copy()
-            for sweep in self.sweeps:
-                while outlook.has_work(sweep) and self._take_batch(sweep):
-                    batches[sweep] += 1
-                    outlook = self._outlook()
-                    if batches[sweep] > self._most_batches and sweep not in GATEWAY_SWEEPS:
-                        detail = f"At {self.now}, the {sweep.name} sweep never ends."
+            for task in self.tasks:
+                while work.may_be_due(task) and self._take_batch(task):
+                    batches[task] += 1
+                    work = self._due_work()
+                    if batches[task] > self._most_batches and task not in GATEWAY_TASKS:
+                        detail = f"At {self.now}, the {task.name} task never ends."
                         self.findings.append(Finding("stuck", detail))
                         raise Spinning
         if batches.total() > 30:
             _analyze()
 
-    def _outlook(self) -> Outlook:
-        outlook = Outlook(self.sweeps)
-        outlook.now = self.now
-        return outlook
+    def _due_work(self) -> DueWork:
+        work = DueWork(self.tasks)
+        work.now = self.now
+        return work
 
-    def _take_batch(self, sweep: Sweep) -> bool:
+    def _take_batch(self, task: BatchTask) -> bool:
         try:
-            return bool(sweep.run(self.now))
+            return bool(task.run_batch(self.now))
         except Crash:
             return True
         except Exception as error:

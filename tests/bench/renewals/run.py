@@ -13,7 +13,6 @@ from pathlib import Path
 from cryptography.hazmat.primitives.asymmetric.padding import PKCS1v15
 from cryptography.hazmat.primitives.hashes import SHA256
 from django.db import connection
-from django_q.brokers.orm import ORM
 from django_q.tasks import async_task
 
 from billing.channels.alipay.keyfiles import read_private_key
@@ -80,14 +79,15 @@ class Cohort:
             yield order, signed("trade_pay", out_trade_no=order, trade_no=f"1{number}", **paid)
 
     @contextmanager
-    def workers(self, delay, calls_a_second=NO_LIMIT, **variables):
+    def workers(self, delay, calls_a_second=NO_LIMIT, queue="money"):
         keys = ensure_keys()
         with tempfile.TemporaryDirectory() as folder:
             replies = Path(folder, "replies.json")
             replies.write_text(json.dumps(dict(self._replies())))
             gateway = ("-m", "tests.bench.renewals.gateway", "{port}", str(delay), str(replies))
             with self.bench.server(*gateway) as url:
-                variables |= {
+                variables = {
+                    "Q_CLUSTER_NAME": queue,
                     "DJANGO_SETTINGS_MODULE": "tests.bench.renewals.settings",
                     "ALIPAY_GATEWAY_URL": url,
                     "ALIPAY_MAX_CALLS_PER_SECOND": str(calls_a_second),
@@ -106,10 +106,10 @@ class Cohort:
                     clock.set_test_clock(NOW)
 
     def start_at(self, moment):
-        """Moves the clock once both workers are waiting for it, so that they start together."""
-        with advisory_lock("business-time"):
-            wait_until(lambda: _waiting_workers() == 2)
+        """Moves the clock, and holds both workers at their first task so they start together."""
+        with advisory_lock(clock.LOCK):
             clock.set_test_clock(moment)
+            wait_until(lambda: _waiting_workers() == 2)
 
     def seconds_to_issue(self):
         due = due_by(Subscription.objects.all(), "renew_at", CHARGE_TIME)
@@ -140,10 +140,9 @@ class Cohort:
         """Bills a second, once both workers have paid their first."""
         task = "tests.bench.renewals.task_per_bill.renew"
         for agreement in self.agreements:
-            queue = {"cluster": "task_per_bill", "broker": ORM("task_per_bill")}
-            async_task(task, agreement.id, self.order_no(agreement), **queue)
+            async_task(task, agreement.id, self.order_no(agreement), cluster="task_per_bill")
         paid = self.bills.filter(status="success")
-        with self.workers(delay, Q_CLUSTER_NAME="task_per_bill"):
+        with self.workers(delay, queue="task_per_bill"):
             wait_until(lambda: paid.count() >= 2)
             started = time.perf_counter()
             wait_until(lambda: paid.count() == self.count)

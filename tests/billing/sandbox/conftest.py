@@ -4,7 +4,7 @@ import pytest
 
 from billing.sandbox import controls
 from billing.sandbox.gateway import delivery
-from billing.sandbox.jobs import SWEEPS
+from billing.sandbox.tasks import GATEWAY_TASKS
 from config.core import clock
 
 
@@ -32,12 +32,12 @@ def mailbox(monkeypatch):
 
 @pytest.fixture
 def wait(now, mailbox):
-    """Moves the clock on and runs the gateway's own sweeps."""
+    """Moves the clock on and runs the gateway's own tasks."""
 
     def move(**delta):
         moment = clock.now() + timedelta(**delta)
         clock.set_test_clock(moment)
-        while sum(sweep.run(moment) for sweep in SWEEPS):
+        while sum(task.run_batch(moment) for task in GATEWAY_TASKS):
             pass
 
     return move

@@ -47,16 +47,16 @@ def test_an_outdated_database_says_what_to_run():
 
 
 class TestDoctor:
-    def test_tells_stopped_failing_and_running_lanes_apart(self, settings, capsys):
+    def test_tells_stopped_failing_and_running_queues_apart(self, settings, capsys):
         settings.DOCTOR_CHECKS = ["config.server.doctor.check_workers"]
         beat(Queue.MONEY)
         beat(Queue.DELIVERY, failing=True)
         with pytest.raises(CommandError, match="Faults to mend: 2"):
             call_command("doctor", no_color=True)
         report = capsys.readouterr().out
-        assert "ok   Workers, money lane" in report
-        assert "FAIL Workers, delivery lane: a sweep is failing" in report
-        assert "FAIL Workers, background lane: not running\n     Run `tideover serve`" in report
+        assert "ok   Workers, money queue" in report
+        assert "FAIL Workers, delivery queue: a task is failing" in report
+        assert "FAIL Workers, background queue: not running\n     Run `tideover serve`" in report
 
     def test_finds_a_mail_server_that_is_down(self, settings):
         settings.DOCTOR_CHECKS = ["config.server.doctor.check_mail"]

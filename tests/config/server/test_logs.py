@@ -6,8 +6,9 @@ import pytest
 
 from config.api.keys import create_api_key
 from config.core.ids import new_id
+from config.core.masking import mask
 from config.core.portal_links import portal_url
-from config.server.logs import JsonFormatter, mask
+from config.server.logs import JsonFormatter
 
 
 @pytest.fixture

@@ -13,7 +13,8 @@ from billing.sandbox.drill.market import START
 from billing.sandbox.drill.plain_loop import run_plain_loop
 from billing.sandbox.drill.simulation import Simulation
 from billing.sandbox.management.commands import drill
-from config.jobs.sweeps import Sweep
+from config.jobs.queues import Queue
+from config.jobs.registry import BatchTask
 from tests.hosts import Host
 
 
@@ -38,7 +39,7 @@ def test_a_failure_shows_the_bill_and_how_to_replay(transactional_db, monkeypatc
     monkeypatch.setattr(drill, "scratch_database", nullcontext)
     monkeypatch.setattr(drill, "scratch_copy", nullcontext)
     monkeypatch.setattr(drill, "Simulation", partial(Simulation, months=1))
-    monkeypatch.setattr("billing.subscriptions.sync.deliver_paid_bills", lambda *_: [])
+    monkeypatch.setattr("billing.subscriptions.sync.fulfil_paid_bills", lambda *_: [])
     output = StringIO()
     with pytest.raises(CommandError) as failure:
         call_command("drill", "--seed=1", "--bills=2", stdout=output)
@@ -49,10 +50,13 @@ def test_a_failure_shows_the_bill_and_how_to_replay(transactional_db, monkeypatc
     assert "Replay: tideover drill --seed 1 --bills 2\n" in output.getvalue()
 
 
-def test_a_sweep_that_never_ends_is_a_finding(transactional_db):
+def test_a_task_that_never_ends_is_a_finding(transactional_db):
+    def endless(now):
+        return 1
+
     simulation = Simulation(seed=1, bills=1, months=1)
-    simulation.sweeps.append(Sweep("endless", lambda _now: 1, lambda: START))
-    assert "the endless sweep never ends" in simulation.run().findings[0].detail
+    simulation.tasks.append(BatchTask(endless, Queue.MONEY, next_due=lambda: START))
+    assert "the endless task never ends" in simulation.run().findings[0].detail
 
 
 def test_a_plain_retry_loop_charges_twice_under_the_same_faults(db):

@@ -1,12 +1,12 @@
-"""Tidying and announcing. The gate's answers depend on neither."""
+"""The tasks that expire holds and publish balance events. The gate's answers need neither."""
 
 from datetime import datetime
 
 from django.db import transaction
 
-from config.jobs.glances import any_of
+from config.jobs.due import any_of, earliest
 from config.jobs.queues import Queue
-from config.jobs.sweeps import Sweep, earliest
+from config.jobs.registry import batch_task
 from entitlements.accounts import lock_accounts
 from entitlements.models import Crossing, Reservation, ReservationStatus
 from notifications.events import Event, publish
@@ -17,15 +17,20 @@ CROSSING_BATCH = 500
 HOLDS = Reservation.objects.filter(status=ReservationStatus.HELD)
 
 
+@batch_task(Queue.BACKGROUND, earliest(HOLDS, "expires_at"))
 def expire_holds(now: datetime) -> int:
+    """Releases holds that have run out. Locking an account is what expires its holds."""
     due = HOLDS.filter(expires_at__lte=now).order_by("expires_at")
     if customer_ids := list(due.values_list("account_id", flat=True)[:EXPIRY_BATCH]):
         lock_accounts(customer_ids, now)
     return len(customer_ids)
 
 
+# Not on the delivery queue, where a slow mail server would hold it up.
+@batch_task(Queue.MONEY, any_of(Crossing.objects.all()))
 @transaction.atomic
-def announce_crossings(now: datetime) -> int:
+def publish_balance_events(now: datetime) -> int:
+    """Publishes an event for each balance that has run low or out."""
     waiting = Crossing.objects.select_for_update(skip_locked=True).order_by("id")
     crossings = list(waiting[:CROSSING_BATCH])
     if crossings:
@@ -45,9 +50,3 @@ def _as_event(crossing: Crossing) -> Event:
             "remaining": crossing.remaining,
         },
     )
-
-
-SWEEPS = [
-    Sweep("expire_holds", expire_holds, earliest(HOLDS, "expires_at"), Queue.BACKGROUND),
-    Sweep("announce_crossings", announce_crossings, any_of(Crossing.objects.all()), Queue.DELIVERY),
-]
