@@ -7,7 +7,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no
 LOCK := uv pip compile --quiet --universal --generate-hashes --python-version 3.11 \
 	--custom-compile-command "make lock"
 
-.PHONY: demo install test lint test-oracle test-wheel drill-processes bench diagrams messages lock
+.PHONY: demo install test lint test-oracle test-wheel test-upgrade drill-processes bench \
+	diagrams messages lock
 
 demo: install
 	TIDEOVER_HOME="$${TIDEOVER_HOME:-$(CURDIR)/.tideover}" $(BIN)/tideover demo $(ARGS)
@@ -29,6 +30,9 @@ test-oracle: $(VENV)/.dev $(ORACLE_SDKS)/.installed
 
 test-wheel: $(VENV)/.dev
 	$(BIN)/pytest tests/wheel $(ARGS)
+
+test-upgrade: $(VENV)/.dev
+	$(BIN)/pytest tests/upgrade $(ARGS)
 
 drill-processes: $(VENV)/.dev
 	$(BIN)/pytest --capture=no tests/processes $(ARGS)

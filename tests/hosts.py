@@ -11,6 +11,7 @@ from pathlib import Path
 import httpx
 
 ROOT = Path(__file__).resolve().parents[1]
+THIS_CHECKOUT = (sys.executable, ROOT / "manage.py")
 OUR_VARIABLES = ("TIDEOVER_", "ALIPAY_", "ALIYUN_", "DATABASE_URL", "DJANGO_", "EMAIL_URL")
 
 
@@ -50,7 +51,7 @@ def is_running(pid):
 
 
 class Host:
-    def __init__(self, home, program=(sys.executable, ROOT / "manage.py"), **variables):
+    def __init__(self, home, program=THIS_CHECKOUT, **variables):
         self.home = home
         self.program = program
         self.log = home.with_suffix(".log")
@@ -73,9 +74,9 @@ class Host:
         return subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
 
     @contextmanager
-    def serving(self, *arguments):
+    def serving(self, *arguments, port=None):
         """Yields the process and a client, once the web server answers."""
-        port = free_port()
+        port = port or free_port()
         with self.log.open("a") as log:
             process = self.start(*arguments, "--port", port, output=log)
 

@@ -1,0 +1,295 @@
+"""Fills a database through a release's commands, API and console, and stops in mid-flight.
+
+It adds to the demo one customer for each kind of unfinished business, named after it. Their first
+period ends at `period_end`. The clock stops two days before that, just after the first charges.
+"""
+
+import re
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from dateutil.relativedelta import relativedelta
+
+from tests.hosts import eventually
+from tests.notifications.servers import Reply
+from tests.upgrade.api import Api
+from tests.upgrade.console import PASSWORD, Console, Page
+
+PRICE, PREMIUM_PRICE = 50_00, 80_00
+TOKENS, PREMIUM_TOKENS = 1000, 4000
+HELD_TOKENS = 300
+REFUND = 10_00
+# Above the installation's limit for one member of staff.
+LARGE_REFUND = 40_00
+SCOPES = ("all", "billing", "gate", "read")
+ROLES = ("administrator", "finance", "support", "viewer")
+REFILLS = ("day", "week", "month")
+REFUNDED = ("refund-requested", "refund-made-unseen", "refund-lost")
+PACK_BUYERS = ("paid-unannounced", "paid-not-granted")
+PACK_TOKENS = 2_000_000
+SUBSCRIBERS = (
+    *("paid-ahead", "unknown-paid", "unknown-unpaid", "no-funds", "upgraded", "downgrading"),
+    *("leaving", "paused", "holding", "awaiting-approval", *REFUNDED),
+)
+SILENT = {"kind": "unreachable", "times": None}
+
+
+@dataclass
+class Kept:
+    """What merchants, customers and staff still hold when the release is stopped."""
+
+    period_end: datetime = None
+    keys: dict = field(default_factory=dict)
+    portal_links: dict = field(default_factory=dict)
+    holds: dict = field(default_factory=dict)
+    # The body and first reply of each call, by its path, which is also its Idempotency-Key.
+    idempotent_calls: dict = field(default_factory=dict)
+    totp_secrets: dict = field(default_factory=dict)
+    sessions: dict = field(default_factory=dict)
+    webhook_secret: str = ""
+    pay_link: str = ""
+
+
+def play_demo(installation):
+    with installation.serving("demo") as (process, _):
+        log = installation.host.log
+        eventually(lambda: "API key" in log.read_text() or process.poll() is not None, 900)
+        assert process.poll() is None, log.read_text()
+
+
+class Filler:
+    def __init__(self, installation, client):
+        self.installation, self.url, self.peers = installation, client.base_url, installation.peers
+        self.kept = Kept()
+        self.add_keys()
+        self.api = Api(client, self.kept.keys["all"])
+        self.staff, self.subscriptions = {}, {}
+
+    def fill(self):
+        self.stop_clock()
+        self.add_staff()
+        self.add_catalogue()
+        self.add_subscribers()
+        self.add_held_import()
+        self.run_through_first_charges()
+        self.leave_refunds_under_way()
+        self.change_subscriptions()
+        self.work_in_console()
+        self.close_last_month()
+        self.send_portal_links()
+        # No work is run from here on.
+        self.leave_work_queued()
+        self.hold_quota()
+        self.store_replies()
+        return self.kept
+
+    def add_keys(self):
+        for name, scope in [*((scope, scope) for scope in SCOPES), ("revoked", "all")]:
+            output = self.installation.run("create_api_key", name, "--scope", scope)
+            self.kept.keys[name] = output.split()[-1]
+        self.installation.run("revoke_api_key", "revoked")
+
+    def stop_clock(self):
+        now = self.api.now().astimezone(ZoneInfo("Asia/Shanghai")) + timedelta(minutes=5)
+        self.api.run_until(now.replace(microsecond=0))
+        # Room for the notice, and a day that every month has.
+        end = now.replace(hour=14, minute=0, second=0, microsecond=0) + timedelta(days=9)
+        self.kept.period_end = end if end.day <= 28 else end + relativedelta(months=1, day=1)
+
+    def add_staff(self):
+        self.installation.run(
+            *("createsuperuser", "--noinput", "--username", "administrator", "--email", ""),
+            DJANGO_SUPERUSER_PASSWORD=PASSWORD,
+        )
+        for role in ROLES:
+            if role != "administrator":
+                account = {"username": role, "role": role, "first_password": PASSWORD}
+                self.staff["administrator"].act("/admin/auth/user/", "Add a colleague", **account)
+            console = self.staff[role] = Console(self.url)
+            console.enter_password(role)
+            page = console.open("/admin/second-step/")
+            self.kept.totp_secrets[role] = re.search(r"\b[A-Z2-7]{32}\b", page.text)[0]
+            console.enter_code(page, self.kept.totp_secrets[role])
+            self.kept.sessions[role] = dict(console.client.cookies)
+
+    def add_catalogue(self):
+        self.add_plan("standard")
+        self.add_plan("premium", amount=PREMIUM_PRICE, allowances={"tokens": PREMIUM_TOKENS})
+        self.add_plan("trial", trial_days=14)
+        self.add_plan("refill-day", refill="day")
+        self.add_plan("refill-week", refill="week")
+        self.add_plan("refill-month", refill="month", interval="year")
+        self.api.post("tier_policies", cohort="enterprise", active_concurrent_tasks=50)
+        endpoint = {"url": self.peers.backend.url, "event_types": ["refund.*"]}
+        self.kept.webhook_secret = self.api.post("webhook_endpoints", **endpoint)["secret"]
+
+    def add_plan(self, code, **terms):
+        usual = {"amount": PRICE, "interval": "month", "allowances": {"tokens": TOKENS}}
+        self.api.post("plans", code=code, name=code.title(), currency="CNY", **usual | terms)
+
+    def add_customer(self, id, **details):
+        self.api.post("customers", id=id, email=f"{id}@example.com", locale="en", **details)
+
+    def add_subscribers(self):
+        for customer in SUBSCRIBERS:
+            self.adopt(customer, "premium" if customer == "downgrading" else "standard")
+        self.adopt("refill-day", "refill-day")
+        self.adopt("refill-week", "refill-week")
+        self.adopt("refill-month", "refill-month", months=12, agreement=False)
+        self.adopt("paying-by-link", "standard", agreement=False)
+        self.api.post(
+            f"subscriptions/{self.subscriptions['downgrading']}/change_plan", plan="standard"
+        )
+        self.api.post(
+            "pauses", scope="subscription", target=self.subscriptions["paused"], reason="A dispute"
+        )
+
+    def adopt(self, customer, plan, *, months=1, agreement=True):
+        start = self.kept.period_end - relativedelta(months=1)
+        self.add_customer(customer, name=f"顾客 {customer}")
+        signed = {
+            "agreement": {"channel": "alipay", "agreement_no": f"2027{customer.replace('-', '')}"}
+        }
+        self.subscriptions[customer] = self.api.post(
+            "subscriptions",
+            customer=customer,
+            plan=plan,
+            current_period_start=start.isoformat(),
+            current_period_end=(start + relativedelta(months=months)).isoformat(),
+            **(signed if agreement else {}),
+        )["id"]
+
+    def add_held_import(self):
+        end = self.kept.period_end.date()
+        file = self.installation.host.home / "subscribers.csv"
+        file.write_text(
+            "customer,email,plan,agreement_no,current_period_start,current_period_end,used_tokens\n"
+            f"imported,,standard,20270000000000000001,{end - relativedelta(months=1)},{end},10\n"
+        )
+        self.installation.run("import_subscriptions", file)
+
+    def fault(self, customer, **fault):
+        self.api.post("test/faults", customer=customer, **fault)
+
+    def run_through_first_charges(self):
+        """Two charges stay unknown, because Alipay then answers no query about them."""
+        self.api.run_until(self.kept.period_end - timedelta(days=3))
+        for customer, kind in (("unknown-paid", "lose_reply"), ("unknown-unpaid", "lose_request")):
+            self.fault(customer, kind=kind)
+            self.fault(customer, kind="drop_notification")
+            self.fault(customer, method="*", **SILENT)
+        self.fault("no-funds", kind="decline", code="ACQ.BUYER_BALANCE_NOT_ENOUGH")
+        self.api.run_until(self.kept.period_end - timedelta(days=2))
+
+    def bill(self, customer):
+        return self.api.latest("bills", customer=customer)["id"]
+
+    def refund(self, customer):
+        self.api.post("refunds", bill=self.bill(customer), amount=REFUND, reason="Slow replies")
+
+    def leave_refunds_under_way(self):
+        self.peers.backend.answer = Reply(503)
+        invoice = self.api.post("tax_invoices", bill=self.bill("refund-lost"), title="某某公司")
+        self.api.post(f"tax_invoices/{invoice['id']}/issue", number="27110000000000000001")
+        for customer, kind in (
+            ("refund-made-unseen", "lose_reply"),
+            ("refund-lost", "lose_request"),
+        ):
+            self.fault(customer, kind=kind, method="alipay.trade.refund")
+            self.fault(customer, kind="drop_notification")
+            self.fault(customer, method="*", **SILENT)
+            self.refund(customer)
+        self.api.run_for(minutes=1)
+
+    def pay(self, bill):
+        self.api.post("test/cashier", url=self.api.post(f"bills/{bill}/pay")["url"])
+
+    def change_subscriptions(self):
+        # The difference for the period paid ahead is a second bill, which stays unpaid.
+        upgraded = f"subscriptions/{self.subscriptions['upgraded']}"
+        self.pay(self.api.post(f"{upgraded}/change_plan", plan="premium")["bill"])
+        self.api.run_for(minutes=1)
+        self.api.post("test/cashier", url=self.api.post(f"{upgraded}/sign")["url"])
+        metered = self.api.latest("subscriptions", plan="metered")["id"]
+        self.api.post(f"subscriptions/{metered}/overage", meter="tokens", spending_cap=150_00)
+        self.api.post(f"subscriptions/{self.subscriptions['leaving']}/cancel")
+        self.add_customer("on-trial")
+        trial = self.api.post("subscriptions", customer="on-trial", plan="trial")["id"]
+        self.api.post("test/cashier", url=self.api.post(f"subscriptions/{trial}/sign")["url"])
+        self.add_customer("erased", name="Gone")
+        self.api.post("customers/erased/erase")
+        agent = self.api.latest("agents")["id"]
+        self.kept.keys["agent"] = self.api.post(f"agents/{agent}/key")["key"]
+        self.api.run_for(minutes=1)
+
+    def work_in_console(self):
+        support = self.staff["support"]
+        support.act(
+            f"/admin/billing/bill/{self.bill('awaiting-approval')}/change/",
+            "Refund",
+            amount=LARGE_REFUND / 100,
+        )
+        case = self.api.latest("cases", customer="unknown-paid", status="open")["id"]
+        support.act(f"/admin/billing/case/{case}/change/", "Add a note")
+        support.act(f"/admin/billing/case/{case}/change/", "Assign the case")
+        policy = {"plan": self.api.get("plans/premium")["id"], "hold_days": 5}
+        self.staff["administrator"].act("/admin/billing/collectionpolicy/", "Add", **policy)
+        sms = {"kind": "portal_link", "locale": "en", "sms_template_code": "SMS_1"}
+        support.act("/admin/notifications/wording/", "Write your own wording", **sms)
+
+    def close_last_month(self):
+        month = self.kept.period_end - relativedelta(months=2)
+        self.installation.run("close_month", f"{month:%Y-%m}")
+
+    def send_portal_links(self):
+        customer, week = "paid-ahead", 7 * 86400
+        self.api.send("PATCH", f"customers/{customer}", {"phone": "13900001111"})
+        link = self.api.post(f"customers/{customer}/portal_link", ttl_seconds=week)["url"]
+        notice = self.api.latest(f"customers/{customer}/notifications")["url"]
+        # An expired link offers to send a new one, which goes by SMS too.
+        expired = self.api.post(f"customers/{customer}/portal_link", ttl_seconds=60)["url"]
+        self.api.run_for(minutes=2)
+        visitor = Console(self.url)
+        form = Page(visitor.client.get(expired), 410).forms[0]
+        visitor.client.post(expired, data={**form.values, "new_link": ""})
+        self.api.run_for(minutes=1)
+        sms = re.search(r'"code": ?"(\w+)"', self.peers.sms.requests[-1].query["TemplateParam"])
+        self.kept.portal_links = {"api": link, "notice": notice, "sms": f"/s/{sms[1]}"}
+
+    def leave_work_queued(self):
+        self.refund("refund-requested")
+        self.kept.pay_link = self.api.post(f"bills/{self.bill('paying-by-link')}/pay")["url"]
+        for customer in PACK_BUYERS:
+            self.add_customer(customer)
+            self.pay(self.api.post("packs/tokens-2m/buy", customer=customer)["id"])
+        announce = 'controls.deliver(controls.notifications("paid-not-granted").last())'
+        with self.installation.database.refusing_writes("entitlements_grant"):
+            self.installation.run(
+                "shell", "-c", f"from billing.sandbox import controls; {announce}"
+            )
+        self.staff["support"].act(
+            "/admin/billing/bill/?status=unknown", "Ask the channel about these"
+        )
+
+    def hold_quota(self):
+        for purpose in ("settle", "release", "expire"):
+            call = {"resource": "chat-lite", "quantity": HELD_TOKENS, "ttl_seconds": 3600}
+            self.kept.holds[purpose] = self.api.post("reservations", customer="holding", **call)[
+                "id"
+            ]
+        for refill in REFILLS:
+            call = {"key": "all of it", "resource": "chat-lite", "quantity": TOKENS}
+            self.api.post("usage", events=[{"customer": f"refill-{refill}", **call}])
+
+    def store_replies(self):
+        calls = {
+            "customers": {"id": "created-once"},
+            "grants": {"customer": "created-once", "meter": "tokens", "quantity": 500},
+            "credits": {"customer": "created-once", "amount": 20_00},
+            "reservations": {"customer": "paid-ahead", "resource": "chat-lite", "quantity": 1},
+        }
+        for path, body in calls.items():
+            reply = self.api.send("POST", path, body, idempotency_key=path)
+            assert reply.is_success, reply.text
+            self.kept.idempotent_calls[path] = body, reply.json()
