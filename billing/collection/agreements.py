@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from datetime import date, datetime
 from typing import Any
 
+from django.utils.translation import gettext_noop
+
 from billing.channels.protocol import AgreementOutcome, AgreementState, AgreementTerms, Channel
 from billing.channels.registry import channel_rules
 from billing.collection import timing
@@ -146,7 +148,7 @@ def _answer_about_pending(uow: UnitOfWork, agreement: Agreement, outcome: Agreem
         next_query = timing.next_query(agreement.created_at, uow.now, SIGNING_CHECKS)
         agreement.schedule(AgreementTask.QUERY, next_query)
     else:
-        uow.transition(agreement.expire, uow.now, reason="It was never signed.")
+        uow.transition(agreement.expire, uow.now, reason=gettext_noop("It was never signed."))
 
 
 def _is_abandoned(agreement: Agreement, now: datetime) -> bool:
@@ -237,7 +239,7 @@ def apply_notification(uow: UnitOfWork, agreement: Agreement, outcome: Agreement
     if agreement.status == AgreementStatus.PENDING and outcome.state is AgreementState.ACTIVE:
         _activate(uow, agreement, outcome)
     elif agreement.ended_at is None and outcome.state is AgreementState.ABSENT:
-        uow.transition(agreement.revoke, uow.now, reason="Unsigned at the channel.")
+        uow.transition(agreement.revoke, uow.now, reason=gettext_noop("Unsigned at the channel."))
     elif agreement.ended_at and not agreement.agreement_no:
         _answer_about_ended(uow, agreement, outcome)
     if agreement.subscription:

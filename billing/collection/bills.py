@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Any
 
+from django.utils.translation import gettext_noop
+
 from billing.channels.registry import channel_rules
 from billing.collection import timing
 from billing.collection.attempts import close_open_attempt
@@ -58,7 +60,7 @@ def _expire(uow: UnitOfWork, bills: list[Bill]) -> None:
             # A payment begun in time is seen through.
             bill.expires_at = uow.now + 3 * timing.SLOT
         else:
-            close_bill(uow, bill, "It was not paid in time.")
+            close_bill(uow, bill, gettext_noop("It was not paid in time."))
 
 
 def mark_fulfilled(uow: UnitOfWork, bill: Bill) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from django.db import transaction
+from django.utils.translation import gettext_noop
 
 from billing.models import Case, CaseKind, CaseStatus
 from config.core.money import format_money
@@ -11,7 +12,7 @@ from config.db.bulk import insert_all, update_all
 from notifications.alerts import alert_staff
 from notifications.events import Event, publish
 
-CAUSE_GONE = "The cause is gone."
+CAUSE_GONE = gettext_noop("The cause is gone.")
 
 
 def open_cases(cases: Sequence[Case], now: datetime) -> None:

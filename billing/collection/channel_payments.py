@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from django.utils.translation import gettext_lazy as _
+
 from billing.channels.protocol import PaymentOutcome
 from billing.channels.registry import channel_rules
 from billing.collection import timing
@@ -22,7 +24,7 @@ class ChannelUnavailable(DomainError):
     status = 503
 
     def __init__(self) -> None:
-        super().__init__("The channel gave no verified answer. Repeat the same request shortly.")
+        super().__init__(_("The channel gave no verified answer. Repeat the same request shortly."))
 
 
 def record_channel_payment(

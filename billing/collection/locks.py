@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from django.db.models import Model, QuerySet
+from django.utils.translation import gettext_lazy as _
 
 from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Agreement, Attempt, Bill, Plan, Subscription
@@ -36,7 +37,7 @@ def lock_subscription(uow: UnitOfWork, id: str) -> Subscription:
     try:
         return lock_subscriptions(uow, [id])[id]
     except KeyError:
-        raise NotFound("No such subscription.") from None
+        raise NotFound(_("No such subscription.")) from None
 
 
 def lock_free_subscriptions(
@@ -74,7 +75,7 @@ def lock_bill(uow: UnitOfWork, id: str) -> Bill:
     try:
         return lock_bills(uow, [id])[id]
     except KeyError:
-        raise NotFound("No such bill.") from None
+        raise NotFound(_("No such bill.")) from None
 
 
 def lock_agreements(uow: UnitOfWork, ids: Iterable[str]) -> dict[str, Agreement]:

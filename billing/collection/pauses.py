@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from django.db.models import F, Q
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext_noop
 
 from billing.channels.protocol import PaymentOutcome, Result
 from billing.channels.registry import CHANNEL_NAMES, channel_rules
@@ -71,7 +73,7 @@ def pause_collection(*, scope: str, target: str, reason: str, actor: str, now: d
 
 def resume_collection(*, pause_id: str, reason: str, actor: str, now: datetime) -> None:
     if not Pause.objects.filter(id=pause_id).exists():
-        raise NotFound("No such pause.")
+        raise NotFound(_("No such pause."))
     with unit_of_work(now, actor, reason) as uow:
         lift_pauses(uow, Q(id=pause_id))
 
@@ -88,7 +90,9 @@ def _stored_target(scope: str, target: str) -> str:
     elif scope == PauseScope.SUBSCRIPTION:
         found = Subscription.objects.filter(id=target).values_list("id", flat=True).first()
     if found is None:
-        raise DomainError(f"target: Nothing of scope {scope} is named so.", param="target")
+        raise DomainError(
+            _("Nothing of scope %(scope)s is named so."), {"scope": scope}, field="target"
+        )
     return found
 
 
@@ -147,7 +151,7 @@ def probe_paused_channels(now: datetime) -> int:
     for pause in Pause.objects.filter(id__in=ids):
         name = channels_stopped_by(pause)[0]
         outcome = call_once(name, lambda channel, at: channel.query_payment("PROBE", at))
-        with unit_of_work(now, reason="The channel answered a probe.") as uow:
+        with unit_of_work(now, reason=gettext_noop("The channel answered a probe.")) as uow:
             uow.store_message(outcome, name, pause, outcome.result)
             if outcome.result is Result.NOT_FOUND:
                 lift_pauses(uow, Q(id=pause.id))

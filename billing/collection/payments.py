@@ -2,6 +2,9 @@
 
 from datetime import datetime
 
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext_noop
+
 from billing.collection.attempts import close_open_attempt, open_attempt
 from billing.collection.failures import count_customer_failures
 from billing.collection.notices import send_notice, withdraw_payment_notices
@@ -77,7 +80,7 @@ def _return_surplus(uow: UnitOfWork, attempt: Attempt) -> None:
     bill = attempt.bill
     if not (owed := attempt.unrefunded):
         return
-    start_refund(uow, attempt, owed, RefundCause.SURPLUS, "The bill did not need it.")
+    start_refund(uow, attempt, owed, RefundCause.SURPLUS, gettext_noop("The bill did not need it."))
     if bill.status != BillStatus.CLOSED:
         uow.open_case(CaseKind.DUPLICATE_PAYMENT, attempt.order_no, attempt)
         if bill.subscription_id:
@@ -88,9 +91,12 @@ def _return_surplus(uow: UnitOfWork, attempt: Attempt) -> None:
 def require_payable(bill: Bill) -> None:
     """Refuses a bill that has an open attempt or is not owed."""
     if bill.status in IN_FLIGHT:
-        raise PaymentUnresolved("A payment of this bill is still being confirmed.")
+        raise PaymentUnresolved(_("A payment of this bill is still being confirmed."))
     if bill.status not in WAITING:
-        raise BillNotPayable(f"The bill is {bill.status}, so nothing is owed on it.")
+        raise BillNotPayable(
+            _("The bill is %(status)s, so nothing is owed on it."),
+            {"status": BillStatus(bill.status)},
+        )
 
 
 def pay_without_channel(uow: UnitOfWork, bill: Bill, trigger: str, reference: str = "") -> Attempt:

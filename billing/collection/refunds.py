@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from django.db.models import Q
+from django.utils.translation import gettext_noop
 
 from billing.collection.locks import attempts_of
 from billing.collection.notices import send_notice
@@ -112,6 +113,6 @@ def note_reported_refunds(
                 complete_refund(uow, ours)
     unexplained = attempt.refunds_reported - attempt.refunds_committed
     if unexplained > 0:
-        reason = "Refunded at the channel."
+        reason = gettext_noop("Refunded at the channel.")
         refund = start_refund(uow, attempt, unexplained, RefundCause.CHANNEL, reason)
         refund.channel_refund_no = refund_no

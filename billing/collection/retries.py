@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from django.utils.translation import gettext_lazy as _
+
 from billing.channels.registry import channel_rules
 from billing.collection import timing
 from billing.collection.failures import INCONCLUSIVE, apply_failure
@@ -44,7 +46,7 @@ def earliest_retry(bill: Bill, now: datetime) -> datetime | None:
 def schedule_retry(uow: UnitOfWork, bill: Bill) -> None:
     require_payable(bill)
     if (at := earliest_retry(bill, uow.now)) is None:
-        raise CannotRetry("This bill cannot be charged automatically now. Pay it by link.")
+        raise CannotRetry(_("This bill cannot be charged automatically now. Pay it by link."))
     bill.next_retry_at = at
     bill.retry_asked_by = uow.actor
     bill.fulfilment_due_at = uow.now

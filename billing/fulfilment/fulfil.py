@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from django.db.models import QuerySet
+from django.utils.translation import gettext_lazy as _
 
 from billing.collection import timing
 from billing.collection.batches import run_batch
@@ -66,7 +67,7 @@ def grant_again(*, bill_id: str, reason: str, actor: str, now: datetime) -> None
     with unit_of_work(now, actor, reason) as uow:
         bill = lock_bill(uow, bill_id)
         if bill.status != BillStatus.SUCCESS or bill.released_at:
-            raise Conflict("Only a paid bill grants anything.")
+            raise Conflict(_("Only a paid bill grants anything."))
         uow.log(bill, "grant_again")
         HANDLERS[bill.kind].grant_again(uow, bill)
         _fulfil(uow, [bill])

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from django.utils.translation import gettext_lazy as _
+
 from billing.channels.protocol import Answer, Channel, PaymentOutcome, Result, Returned
 from billing.channels.registry import per_request_channel
 from billing.collection import timing
@@ -30,7 +32,10 @@ def report_fulfilment(*, request_id: str, actor: str, now: datetime) -> None:
         if request.fulfilled_at:
             return
         if request.status not in OWED:
-            raise NothingToFulfil(f"The request is {request.status}, so nothing is owed on it.")
+            raise NothingToFulfil(
+                _("The request is %(status)s, so nothing is owed on it."),
+                {"status": PaidRequestStatus(request.status)},
+            )
         uow.transition(request.fulfil, now)
         uow.resolve_case(CaseKind.PAID_NOT_FULFILLED, request.id)
         request.next_action_at = now + LEASE

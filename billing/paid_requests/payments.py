@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from django.utils.translation import gettext_lazy as _
+
 from billing.channels.protocol import PaymentOutcome
 from billing.collection import timing
 from billing.collection.bills import issue_bill
@@ -19,7 +21,7 @@ def lock_request(uow: UnitOfWork, id: str) -> PaidRequest:
     """Locks a request. Where its bill is locked too, that comes first."""
     for request in uow.track(locked(PaidRequest.objects.filter(id=id))):
         return request
-    raise NotFound("No such paid request.")
+    raise NotFound(_("No such paid request."))
 
 
 def record_request_payment(uow: UnitOfWork, request: PaidRequest, payment: PaymentOutcome) -> None:

@@ -26,7 +26,7 @@ class ProofRefused(DomainError):
     status = 402
 
     def __init__(self, code: str, **details: str) -> None:
-        super().__init__(f"payment_proof: {REFUSALS[code]}", param="payment_proof", **details)
+        super().__init__(REFUSALS[code], field="payment_proof", **details)
         self.code = code
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Agent, AgentPause, AgentStatus, Purchase
@@ -28,7 +29,7 @@ def create_agent(*, customer_id: str, actor: str, now: datetime, **fields: Any) 
 def owner_of_agent(agent_id: str) -> str:
     for customer_id in Agent.objects.filter(id=agent_id).values_list("customer_id", flat=True):
         return customer_id
-    raise NotFound("No such agent.")
+    raise NotFound(_("No such agent."))
 
 
 def lock_agent(uow: UnitOfWork, agent_id: str) -> Agent:

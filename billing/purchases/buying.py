@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 
+from django.utils.translation import gettext_lazy as _
+
 from billing.collection.payments import PaymentUnresolved
 from billing.collection.refunds import refund_in_full
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
@@ -20,6 +22,7 @@ from billing.purchases.funding import (
     lock_purchases,
 )
 from config.core.errors import Conflict, DomainError, IdempotencyConflict, NotFound
+from config.core.messages import Message
 
 S = PurchaseStatus
 REPORT_WITHIN = timedelta(days=1)
@@ -47,8 +50,10 @@ def make_purchase(
         agent = lock_agent(uow, agent_id)
         if key and (earlier := agent.purchases.filter(key=key).exclude(key="").first()):
             if any(getattr(earlier, name) != value for name, value in asked.items()):
-                message = "This Idempotency-Key was used for a different purchase."
-                raise IdempotencyConflict(message, param="Idempotency-Key")
+                raise IdempotencyConflict(
+                    _("This Idempotency-Key was used for a different purchase."),
+                    param="Idempotency-Key",
+                )
             return earlier
         purchase = Purchase(key=key, amount=amount, price_is_final=not estimate, **asked)
         _admit(uow, agent, purchase)
@@ -60,7 +65,9 @@ def make_purchase(
 def _admit(uow: UnitOfWork, agent: Agent, purchase: Purchase) -> None:
     now = uow.now
     if purchase.currency != agent.currency:
-        raise DomainError(f"currency: The agent spends {agent.currency}.", param="currency")
+        raise DomainError(
+            _("The agent spends %(currency)s."), {"currency": agent.currency}, field="currency"
+        )
     purchase.day = budget.budget_day(now)
     budget.require_active(agent)
     budget.check_allowed(agent, purchase.merchant, purchase.purpose)
@@ -83,14 +90,16 @@ def _locked_purchase(
     with unit_of_work(now, actor, reason) as uow:
         if not (found := lock_purchases(uow, [purchase_id])):
             if Purchase.objects.filter(id=purchase_id).exists():
-                raise WrongPurchaseStatus("The purchase has just been billed.")
-            raise NotFound("No such purchase.")
+                raise WrongPurchaseStatus(_("The purchase has just been billed."))
+            raise NotFound(_("No such purchase."))
         purchase = found[0]
         _catch_up(uow, purchase)
         ran_out = purchase.status in UNBILLED and (purchase.expires_at or now) <= now
         status = S.EXPIRED if ran_out else purchase.status
         if status not in statuses:
-            raise WrongPurchaseStatus(f"The purchase is {status}.", status=status)
+            raise WrongPurchaseStatus(
+                _("The purchase is %(status)s."), {"status": S(status)}, status=status
+            )
         yield uow, purchase
 
 
@@ -106,7 +115,7 @@ def confirm_purchase(*, purchase_id: str, amount: int, actor: str, now: datetime
             budget.check_amount(purchase.agent, purchase.day, amount, purchase.amount)
             purchase.daily_limit = max(purchase.daily_limit, purchase.agent.daily_limit)
         purchase.amount, purchase.price_is_final = amount, True
-        uow.log(purchase, "confirm", f"The final price is {amount}.")
+        uow.log(purchase, "confirm", Message(_("The final price is %(amount)s."), amount=amount))
         advance(uow, purchase)
     return purchase
 
@@ -115,7 +124,11 @@ def approve_purchase(*, purchase_id: str, amount: int, actor: str, now: datetime
     """Approves the amount that the customer was shown, so a stale page approves no higher price."""
     with _locked_purchase(purchase_id, (S.NEEDS_APPROVAL,), actor, now) as (uow, purchase):
         if amount != purchase.amount:
-            raise Conflict(f"amount: The purchase is now for {purchase.amount}.", param="amount")
+            raise Conflict(
+                _("The purchase is now for %(amount)s."),
+                {"amount": purchase.amount},
+                field="amount",
+            )
         purchase.approved_amount = amount
         uow.log(purchase, "approve")
         advance(uow, purchase)
@@ -142,7 +155,7 @@ def cancel_purchase(*, purchase_id: str, actor: str, now: datetime) -> Purchase:
 
 def _require_no_payment(purchase: Purchase) -> None:
     if purchase.bill and purchase.bill.status in IN_FLIGHT:
-        raise PaymentUnresolved("A payment of this purchase is still being confirmed.")
+        raise PaymentUnresolved(_("A payment of this purchase is still being confirmed."))
 
 
 def start_purchase(*, purchase_id: str, actor: str, now: datetime) -> Purchase:
@@ -150,7 +163,7 @@ def start_purchase(*, purchase_id: str, actor: str, now: datetime) -> Purchase:
     with _locked_purchase(purchase_id, (S.PAID,), actor, now) as (uow, purchase):
         budget.require_active(purchase.agent)
         if purchase.bill and purchase.bill.status != BillStatus.SUCCESS:
-            raise WrongPurchaseStatus("The purchase is being refunded.", status=S.REFUNDING)
+            raise WrongPurchaseStatus(_("The purchase is being refunded."), status=S.REFUNDING)
         uow.transition(purchase.start, now, now + REPORT_WITHIN)
     return purchase
 

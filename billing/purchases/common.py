@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
+from django.utils.translation import gettext_lazy as _
 
 from billing.channels.protocol import Client, Link
 from billing.channels.registry import DEFAULT_CHANNEL, channel_rules, get_channel
@@ -26,7 +27,9 @@ class NotOffered(Conflict):
 
 def check_currency(currency: str) -> None:
     if currency not in (taken := channel_rules(DEFAULT_CHANNEL).currencies):
-        raise DomainError(f"currency: Use {', '.join(sorted(taken))}.", param="currency")
+        raise DomainError(
+            _("Use %(names)s."), {"names": ", ".join(sorted(taken))}, field="currency"
+        )
 
 
 def phrase_for(customer_id: str, key: str, **parts: object) -> str:
@@ -50,4 +53,7 @@ def link_to_sign(agreement: Agreement, client: str, return_url: str, now: dateti
             terms_of(agreement), now, client=Client(client), return_url=return_url
         )
     except ImproperlyConfigured as error:
-        raise NotOffered(f"{agreement.channel} is not set up. {error}") from None
+        raise NotOffered(
+            _("%(channel)s is not set up. %(error)s"),
+            {"channel": agreement.channel, "error": error},
+        ) from None

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 
+from django.utils.translation import gettext_noop
+
 from billing.collection.batches import run_batch
 from billing.collection.bills import bill_number, close_bill, mark_fulfilled
 from billing.collection.locks import lock_bills
@@ -102,7 +104,7 @@ def _sync_with_bill(uow: UnitOfWork, purchase: Purchase, bill: Bill) -> None:
         elif bill.status == BillStatus.CLOSED:
             uow.transition(purchase.lapse)
         elif bill.status in REFUSED:
-            end_unpaid(uow, purchase, purchase.decline, "The payment was refused.")
+            end_unpaid(uow, purchase, purchase.decline, gettext_noop("The payment was refused."))
             query_delegation(uow, bill)
             count_failure(uow, purchase.agent)
     if bill.status == BillStatus.REFUNDED and purchase.status in PAID:
@@ -131,9 +133,9 @@ def _lapse(uow: UnitOfWork, due: Sequence[Purchase]) -> None:
         if purchase.expires_at is None or uow.now < purchase.expires_at:
             continue
         if purchase.status not in UNPAID:
-            uow.transition(purchase.complete, reason="The agent reported no failure.")
+            uow.transition(purchase.complete, reason=gettext_noop("The agent reported no failure."))
         elif purchase.bill and purchase.bill.status in IN_FLIGHT:
             # A payment under way is seen through, and keeps its budget.
             purchase.expires_at = uow.now + timedelta(minutes=1)
         else:
-            end_unpaid(uow, purchase, purchase.lapse, "Its time ran out.")
+            end_unpaid(uow, purchase, purchase.lapse, gettext_noop("Its time ran out."))

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
+from django.utils.translation import gettext_lazy as _
+
 from billing.collection.batches import BATCH
 from billing.collection.bills import bill_number, mark_fulfilled
 from billing.collection.locks import lock_free_bills
@@ -42,13 +44,13 @@ def create_pack(*, now: datetime, **fields: Any) -> Pack:
     check_currency(pack.currency)
     insert_all([pack], skip_conflicts=True)
     if not Pack.objects.filter(id=pack.id).exists():
-        raise PackExists("code: A pack with this code exists already.", param="code")
+        raise PackExists(_("A pack with this code exists already."), field="code")
     return pack
 
 
 def require_on_sale(pack: Pack) -> None:
     if not pack.on_sale:
-        raise NotOnSale("pack: It is no longer on sale.", param="pack")
+        raise NotOnSale(_("It is no longer on sale."), field="pack")
 
 
 def buy_pack(
@@ -61,7 +63,9 @@ def buy_pack(
         if use_credit:
             pay_from_credit(uow, [bill])
             if bill.paid_at is None:
-                raise NotEnoughCredit("The credit balance is below the price.", param="use_credit")
+                raise NotEnoughCredit(
+                    _("The credit balance is below the price."), param="use_credit"
+                )
             fulfil_packs(uow, [bill])
     return bill
 

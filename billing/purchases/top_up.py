@@ -6,6 +6,8 @@ from typing import Any
 
 from dateutil.relativedelta import relativedelta
 from django.db.models import Exists, OuterRef, QuerySet, Sum
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext_noop
 
 from billing.channels.protocol import Link
 from billing.channels.registry import TOP_UP_CHANNEL, channel_rules
@@ -51,7 +53,7 @@ def set_up_top_up(
     """
     terms = {**_goods(pack, meter, amount), "threshold": threshold, "monthly_limit": monthly_limit}
     if monthly_limit < terms["amount"]:
-        raise DomainError("monthly_limit: Allow at least one top-up.", param="monthly_limit")
+        raise DomainError(_("Allow at least one top-up."), field="monthly_limit")
     with unit_of_work(now, actor) as uow:
         lock_customer(customer_id)
         current = TopUp.objects.filter(customer=customer_id, meter=terms["meter"], ended_at=None)
@@ -68,15 +70,17 @@ def set_up_top_up(
 
 def _goods(pack: Pack | None, meter: str, amount: int | None) -> dict[str, Any]:
     if (pack is None) == (amount is None):
-        raise DomainError("pack: Give either a pack or an amount of credit.", param="pack")
+        raise DomainError(_("Give either a pack or an amount of credit."), field="pack")
     if pack is None:
         if meter:
-            raise DomainError("meter: Only a pack has one.", param="meter")
+            raise DomainError(_("Only a pack has one."), field="meter")
         return {"pack": None, "meter": CREDIT_METER, "amount": amount, "currency": "CNY"}
     require_on_sale(pack)
     meters = [name for name in pack.allowances if meter in ("", name)]
     if len(meters) != 1:
-        raise DomainError(f"meter: Give one of {', '.join(pack.allowances)}.", param="meter")
+        raise DomainError(
+            _("Give one of %(names)s."), {"names": ", ".join(pack.allowances)}, field="meter"
+        )
     return {"pack": pack, "meter": meters[0], "amount": pack.amount, "currency": pack.currency}
 
 
@@ -99,7 +103,7 @@ def _propose(uow: UnitOfWork, top_up: TopUp) -> TopUp:
 def stop_top_up(*, top_up_id: str, actor: str, now: datetime, reason: str = "") -> None:
     with unit_of_work(now, actor, reason) as uow:
         if not (found := _lock(uow, TopUp.objects.filter(id=top_up_id))):
-            raise NotFound("No such top-up.")
+            raise NotFound(_("No such top-up."))
         if found[0].ended_at is None:
             _end(uow, found[0])
 
@@ -126,7 +130,7 @@ def _end(uow: UnitOfWork, top_up: TopUp) -> None:
     end_agreement(uow, top_up.agreement)
     unwatch_balance(top_up.customer_id, top_up.meter)
     for bill in uow.track(_bills_of([top_up.id], status__in=UNPAID)):
-        close_bill(uow, bill, "The top-up was stopped.")
+        close_bill(uow, bill, gettext_noop("The top-up was stopped."))
     uow.log(top_up, "end")
     uow.emit_about("top_up.ended", top_up)
 

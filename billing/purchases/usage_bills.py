@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from django.db.models import Count
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext_noop
 
 from billing.channels.registry import DEFAULT_CHANNEL
 from billing.collection.batches import run_batch
@@ -105,7 +107,7 @@ def fulfil_usage_bills(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
     for bill in bills:
         mark_fulfilled(uow, bill)
         if bill.status == BillStatus.INIT:
-            uow.transition(bill.require_action, reason="Credit does not cover it.")
+            uow.transition(bill.require_action, reason=gettext_noop("Credit does not cover it."))
             send_payment_notice(uow, bill, "overage_frozen")
     sync_overage_freeze(uow, {bill.customer_id for bill in bills})
 
@@ -115,7 +117,7 @@ def waive_usage_bill(*, bill_id: str, reason: str, actor: str, now: datetime) ->
     with unit_of_work(now, actor, reason) as uow:
         bill = lock_bill(uow, bill_id)
         if bill.kind != BillKind.USAGE:
-            raise Conflict("Only a usage bill can be waived.")
+            raise Conflict(_("Only a usage bill can be waived."))
         require_payable(bill)
         close_bill(uow, bill)
         fulfil_usage_bills(uow, [bill])

@@ -7,6 +7,7 @@ from dateutil.relativedelta import relativedelta
 from django.db import connection, transaction
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from billing.models import (
     Case,
@@ -97,7 +98,7 @@ def close_month(month: date, now: datetime, actor: str) -> MonthlyClose:
     zone = timezone.get_default_timezone()
     start, end = (datetime.combine(day, time.min, zone) for day in (first, after))
     if now < end:
-        raise DomainError(f"month: {first:%Y-%m} has not ended.", param="month")
+        raise DomainError(_("%(month)s has not ended."), {"month": f"{first:%Y-%m}"}, field="month")
     runs = ReconciliationRun.objects.filter(day__gte=first, day__lt=after)
     fees = dict(runs.order_by("pk").values_list("day", "fees"))
     found = Difference.objects.filter(

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 
 from django.db.models import Exists, OuterRef, Sum
+from django.utils.translation import gettext_noop
 
 from billing.models import (
     Attempt,
@@ -61,7 +62,7 @@ class MoneyMatch:
         for row in rows:
             attempt = attempts.get(row.attempt_id or "")
             if attempt is None:
-                detail = "The order number has our prefix, but we have no such order."
+                detail = gettext_noop("The order number has our prefix, but we have no such order.")
                 finding: Finding | None = money_finding(CaseKind.UNKNOWN_ORDER, detail, None, row)
             else:
                 finding = (refunds.compare if row.is_refund else _compare_payment)(row, attempt)
@@ -92,7 +93,9 @@ class MoneyMatch:
         unseen = Attempt.objects.filter(~Exists(seen), pk__in=ids).only(*ATTEMPT_FIELDS)
         for attempt in unseen.order_by("pk"):
             if attempt.paid_at and self._all_read(attempt.paid_at, attempt.paid_at):
-                detail = "We recorded this payment, but the statement does not list it."
+                detail = gettext_noop(
+                    "We recorded this payment, but the statement does not list it."
+                )
                 yield money_finding(CaseKind.RECORDED_NOT_PAID, detail, attempt)
 
     def _unlisted_refunds(self) -> Iterator[Finding]:
@@ -107,7 +110,9 @@ class MoneyMatch:
         unseen = unseen.exclude(cause=RefundCause.CHANNEL).exclude(attempt__trigger__in=OUTSIDE)
         for refund in unseen.select_related("attempt").order_by("pk").iterator():
             if refund.refunded_at and self._all_read(refund.created_at, refund.refunded_at):
-                detail = "We recorded this refund, but the statement does not list it."
+                detail = gettext_noop(
+                    "We recorded this refund, but the statement does not list it."
+                )
                 yield _refund_finding(detail, refund.attempt, None, refund)
 
 
@@ -117,16 +122,18 @@ def _compare_payment(row: UnmatchedRow, attempt: Attempt) -> Finding | None:
         detail = f"We recorded another trade for this order: {attempt.trade_no}."
         return money_finding(CaseKind.DUPLICATE_PAYMENT, detail, attempt, row)
     if row.amount != attempt.amount:
-        detail = "The statement's amount is not the order's."
+        detail = gettext_noop("The statement's amount is not the order's.")
         return money_finding(CaseKind.AMOUNT_MISMATCH, detail, attempt, row)
     if row.times > 1:
         detail = f"The statement lists this payment {row.times} times."
         return money_finding(CaseKind.DUPLICATE_PAYMENT, detail, attempt, row)
     if not is_recorded:
         if Bill.objects.filter(pk=attempt.bill_id, paid_at__isnull=False).exists():
-            detail = "We had not recorded this payment, and its bill was paid another way."
+            detail = gettext_noop(
+                "We had not recorded this payment, and its bill was paid another way."
+            )
             return money_finding(CaseKind.DUPLICATE_PAYMENT, detail, attempt, row, repairable=True)
-        detail = "The statement lists this payment, but we had not recorded it."
+        detail = gettext_noop("The statement lists this payment, but we had not recorded it.")
         return money_finding(CaseKind.PAID_NOT_RECORDED, detail, attempt, row, repairable=True)
     return _compare_surplus(row, attempt) if attempt.is_surplus else None
 
@@ -136,9 +143,10 @@ def _compare_surplus(row: UnmatchedRow, attempt: Attempt) -> Finding | None:
     is_returned = attempt.refunds_committed == attempt.amount
     if is_returned and Difference.objects.filter(subject=attempt.order_no, repaired=True).exists():
         return None
-    detail = (
-        f"Its bill did not need this payment, and it is {'' if is_returned else 'not '}refunded."
-    )
+    if is_returned:
+        detail = gettext_noop("Its bill did not need this payment, and it is refunded.")
+    else:
+        detail = gettext_noop("Its bill did not need this payment, and it is not refunded.")
     finding = money_finding(CaseKind.DUPLICATE_PAYMENT, detail, attempt, row)
     finding.difference.repaired = is_returned
     return finding
@@ -172,10 +180,10 @@ class RefundBook:
             if self.unlisted[attempt.id] >= row.amount:
                 self.unlisted[attempt.id] -= row.amount
                 return None
-            detail = "The statement lists a refund that we did not make or record."
+            detail = gettext_noop("The statement lists a refund that we did not make or record.")
             return _refund_finding(detail, attempt, row, None, repairable=True)
         elif refund.amount != row.amount:
-            detail = "The statement's amount is not the refund's."
+            detail = gettext_noop("The statement's amount is not the refund's.")
         elif refund.status == RefundStatus.SUCCEEDED:
             return None
         else:

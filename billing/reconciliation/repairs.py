@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.db.models import Sum
+from django.utils.translation import gettext_noop
 
 from billing.channels.protocol import RefundOrder, RefundOutcome, RefundResult
 from billing.collection.batches import BATCH
@@ -39,7 +40,7 @@ from billing.reconciliation.service import ungranted, unpaid_for
 from config.core.batching import batched
 from config.core.errors import Conflict
 
-REASON = "Found by reconciliation."
+REASON = gettext_noop("Found by reconciliation.")
 GRANT_KINDS = (CaseKind.PAID_NOT_GRANTED, CaseKind.GRANTED_NOT_PAID)
 CASE_FACTS = ("order_no", "trade_no", "refund_no", "stated_amount", "recorded_amount", "detail")
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.db.models import Exists, OuterRef, Q
+from django.utils.translation import gettext_noop
 
 from billing.channels.protocol import PaymentOutcome, Result
 from billing.collection import timing
@@ -63,7 +64,9 @@ def begin_recheck(now: datetime) -> tuple[int, datetime]:
     subscriptions = Subscription.objects.filter(Q(renew_at__lte=now) | owing)
     others = unpaid.exclude(kind__in=(BillKind.PERIOD, BillKind.REQUEST))
     with unit_of_work(now, ACTOR) as uow:
-        start_pause(uow, PauseScope.ALL, "", PauseCause.RESTORE, "Restored from a backup.")
+        start_pause(
+            uow, PauseScope.ALL, "", PauseCause.RESTORE, gettext_noop("Restored from a backup.")
+        )
         for field, rows in (("subscription_id", subscriptions), ("bill_id", others)):
             ids = rows.values_list("id", flat=True)
             insert_all([Recheck(**{field: id}, due_at=start) for id in ids], skip_conflicts=True)
@@ -83,7 +86,9 @@ def recheck_due(now: datetime) -> int:
 
 def _resume_if_done(now: datetime) -> None:
     if not Recheck.objects.exists():
-        with unit_of_work(now, ACTOR, "Orders are reconciled with the channel.") as uow:
+        with unit_of_work(
+            now, ACTOR, gettext_noop("Orders are reconciled with the channel.")
+        ) as uow:
             lift_pauses(uow, Q(cause=PauseCause.RESTORE))
 
 
@@ -138,7 +143,7 @@ def _search(channel: str, number: str, known: int) -> dict[Probe, PaymentOutcome
 
 
 def _record(recheck: Recheck, found: dict[Probe, PaymentOutcome], now: datetime) -> str:
-    with unit_of_work(now, ACTOR, "Found at the channel after a restore.") as uow:
+    with unit_of_work(now, ACTOR, gettext_noop("Found at the channel after a restore.")) as uow:
         bill, context = _lock(uow, recheck)
         if bill is None:
             assert context is not None

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 
 from django.db.models import Exists, OuterRef, Q, QuerySet, Sum
+from django.utils.translation import gettext_noop
 
 from billing.models import (
     Attempt,
@@ -31,7 +32,7 @@ def service_findings(day: date, now: datetime) -> Iterator[Finding]:
     start, end = day_span(day)
     bills = Bill.objects.only("customer_id", "payment_request_id", "amount", "status")
     for bill in ungranted(bills.filter(paid_at__gte=start, paid_at__lt=end)).iterator():
-        detail = "The bill is paid, but what it buys was not delivered."
+        detail = gettext_noop("The bill is paid, but what it buys was not delivered.")
         yield _bill_finding(CaseKind.PAID_NOT_GRANTED, detail, bill, repairable=True)
     candidates = bills.filter(~_dismissed(CaseKind.GRANTED_NOT_PAID, "pk"), created_at__lt=end)
     for bill in unpaid_for(candidates).iterator():

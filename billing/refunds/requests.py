@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from django.db import transaction
+from django.utils.translation import gettext_lazy as _
 
 from billing.collection.locks import attempts_of, lock_bill
 from billing.collection.refunds import refundable_payment, start_refund
@@ -41,10 +42,14 @@ def request_refund(
         handler.deduct_refunds(uow, bill)
         payment = refundable_payment(attempts_of(uow, bill))
         if payment is None or not (left := refundable_amount(bill, now)):
-            raise NothingToRefund("No money paid on this bill is left to refund.", param="bill")
+            raise NothingToRefund(_("No money paid on this bill is left to refund."), param="bill")
         if amount is not None and amount > left:
-            message = f"amount: Only {left} is left to refund, counting refunds under way."
-            raise RefundExceedsPayment(message, param="amount", refundable=left)
+            raise RefundExceedsPayment(
+                _("Only %(left)s is left to refund, counting refunds under way."),
+                {"left": left},
+                field="amount",
+                refundable=left,
+            )
         refund = start_refund(uow, payment, amount or left, RefundCause.REQUESTED)
         handler.deduct_refunds(uow, bill)
     return refund

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from django.db import transaction
+from django.utils.translation import gettext_lazy as _
 
 from billing.channels.registry import channel_rules
 from billing.collection.agreements import external_number
@@ -57,14 +58,19 @@ class Adoption:
 def adopt(adoption: Adoption, *, actor: str, now: datetime) -> Subscription:
     plan = adoption.plan
     if renewals_for(plan.channel).is_managed:
-        raise DomainError(f"plan: {plan.channel} subscriptions cannot be adopted.", param="plan")
+        raise DomainError(
+            _("%(channel)s subscriptions cannot be adopted."),
+            {"channel": plan.channel},
+            field="plan",
+        )
     if existing := live_subscription(Customer(id=adoption.customer_id), plan):
         raise already_subscribed(existing)
     if number := adoption.agreement_no:
         lock_until_commit(f"agreement:{number}")
         if Agreement.objects.filter(channel=plan.channel, agreement_no=number).exists():
-            message = "agreement.agreement_no: This agreement serves another subscription."
-            raise AgreementInUse(message, param="agreement.agreement_no")
+            raise AgreementInUse(
+                _("This agreement serves another subscription."), field="agreement.agreement_no"
+            )
     return adopt_all([adoption], now, actor)[0]
 
 

@@ -2,6 +2,8 @@
 
 from datetime import date
 
+from django.utils.translation import gettext_lazy as _
+
 from billing.collection import timing
 from billing.collection.agreements import move_date
 from billing.collection.notices import withdraw_payment_notices
@@ -11,6 +13,7 @@ from billing.models import Agreement, CaseKind, Hold, Origin, Trigger
 from billing.subscriptions import periods
 from billing.subscriptions.context import SubscriptionContext
 from billing.subscriptions.period_bills import issue_period_bill
+from config.core.messages import Message
 
 
 def align_dates(uow: UnitOfWork, context: SubscriptionContext) -> None:
@@ -44,7 +47,8 @@ def _handle_date_ahead(
         record_collected_elsewhere(uow, context)
     elif not subscription.hold:
         subscription.hold = Hold.DATE_AHEAD
-        uow.log(subscription, "hold", f"The channel's next date is {theirs}, not {expected}.")
+        text = _("The channel's next date is %(theirs)s, not %(expected)s.")
+        uow.log(subscription, "hold", Message(text, theirs=theirs, expected=expected))
         facts = {"expected": str(expected), "reported": str(theirs)}
         uow.open_case(CaseKind.DATE_AHEAD, _case_subject(context), subscription, **facts)
         if bill := context.unpaid():

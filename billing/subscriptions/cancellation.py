@@ -2,11 +2,13 @@
 
 from datetime import datetime
 
+from django.utils.translation import gettext_lazy as _
+
 from billing.collection.bills import close_bill
 from billing.collection.locks import lock_bill
 from billing.collection.payments import BillNotPayable
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
-from billing.models import Bill, BillKind, Subscription, SubscriptionStatus
+from billing.models import Bill, BillKind, BillStatus, Subscription, SubscriptionStatus
 from billing.models.bill import UNPAID
 from billing.subscriptions.ending import cancel
 from billing.subscriptions.mandates import pass_on_cancellation
@@ -48,9 +50,9 @@ def undo_cancellation(*, subscription_id: str, actor: str, now: datetime, reason
     with locked_subscription(subscription_id, now, actor, reason) as (uow, context):
         subscription = context.subscription
         if subscription.status == SubscriptionStatus.CANCELED:
-            raise NotCancelling("The subscription has ended. Start a new one.")
+            raise NotCancelling(_("The subscription has ended. Start a new one."))
         if renewals_for(subscription.channel).is_managed:
-            raise Conflict("The customer must confirm this at the channel, from the portal.")
+            raise Conflict(_("The customer must confirm this at the channel, from the portal."))
         resume_renewing(uow, subscription)
 
 
@@ -68,7 +70,10 @@ def write_off(*, bill_id: str, reason: str, actor: str, now: datetime) -> Bill:
     with unit_of_work(now, actor, reason) as uow:
         bill = lock_bill(uow, bill_id)
         if bill.status not in UNPAID:
-            raise BillNotPayable(f"The bill is {bill.status}, so nothing is owed on it.")
+            raise BillNotPayable(
+                _("The bill is %(status)s, so nothing is owed on it."),
+                {"status": BillStatus(bill.status)},
+            )
         if bill.kind == BillKind.PERIOD and bill.subscription_id:
             cancel_subscription(
                 subscription_id=bill.subscription_id,

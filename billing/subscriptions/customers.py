@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db import transaction
+from django.utils.translation import gettext_lazy as _
 
 from billing.collection.unit_of_work import unit_of_work
 from billing.models import Customer, Subscription, SubscriptionStatus
@@ -24,7 +25,7 @@ def create_customer(*, id: str, now: datetime, cohort: str = "", **contact: Any)
     insert_all([Recipient(id=id, **contact)], skip_conflicts=True)
     insert_all([customer], skip_conflicts=True)
     if not Customer.objects.filter(id=id, sequence=customer.sequence).exists():
-        raise CustomerExists("id: A customer with this id exists already.", param="id")
+        raise CustomerExists(_("A customer with this id exists already."), field="id")
     open_accounts([id], cohort)
     return customer
 

@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from django.utils.translation import gettext_noop
+
 from billing.collection.agreements import end_agreement
 from billing.collection.bills import close_bill
 from billing.collection.refunds import refund_in_full
@@ -66,7 +68,7 @@ def cancel(uow: UnitOfWork, context: SubscriptionContext, *, at_period_end: bool
     has_time_left = subscription.paid_through and uow.now < subscription.current_period_end
     if at_period_end and has_time_left:
         end = subscription.current_period_end
-        schedule_end(uow, context, end, "The subscription was cancelled.")
+        schedule_end(uow, context, end, gettext_noop("The subscription was cancelled."))
     else:
         subscription.cancel_at_period_end = False
-        end_subscription(uow, context, uow.now, "The subscription was cancelled.")
+        end_subscription(uow, context, uow.now, gettext_noop("The subscription was cancelled."))

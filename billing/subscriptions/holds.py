@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext_noop
+
 from billing.collection.locks import lock_subscriptions
 from billing.collection.unit_of_work import unit_of_work
 from billing.models import Hold
@@ -11,6 +14,7 @@ from billing.subscriptions.context import load_contexts
 from billing.subscriptions.ending import stop_renewing
 from billing.subscriptions.sync import locked_subscription, sync_subscriptions
 from config.core.errors import Conflict, DomainError
+from config.core.messages import Message
 
 
 def release_holds(ids: Sequence[str], now: datetime, actor: str) -> int:
@@ -22,7 +26,7 @@ def release_holds(ids: Sequence[str], now: datetime, actor: str) -> int:
             context.subscription.hold = ""
             uow.log(context.subscription, "release")
             if context.subscription.ends_at:
-                stop_renewing(uow, context, "It was imported as cancelled.")
+                stop_renewing(uow, context, gettext_noop("It was imported as cancelled."))
         sync_subscriptions(uow, contexts)
     return len(held)
 
@@ -33,7 +37,7 @@ def resolve_date_ahead(
     """Lifts a `date_ahead` hold: the next period was paid elsewhere, or it is paid by link."""
     with locked_subscription(subscription_id, now, actor, reason) as (uow, context):
         if context.subscription.hold != Hold.DATE_AHEAD:
-            raise Conflict("This subscription is not held for its agreement's date.")
+            raise Conflict(_("This subscription is not held for its agreement's date."))
         release_date_hold(uow, context)
         if was_collected:
             record_collected_elsewhere(uow, context)
@@ -45,9 +49,10 @@ def extend_grace(
     *, subscription_id: str, until: datetime, reason: str, actor: str, now: datetime
 ) -> None:
     if until <= now:
-        raise DomainError("until: Give a time in the future.", param="until")
+        raise DomainError(_("Give a time in the future."), field="until")
     with locked_subscription(subscription_id, now, actor, reason) as (uow, context):
         if not context.subscription.renews:
-            raise Conflict("Only a subscription that is renewing has grace.")
+            raise Conflict(_("Only a subscription that is renewing has grace."))
         context.subscription.grace_until = until
-        uow.log(context.subscription, "extend_grace", f"Until {until.isoformat()}. {reason}")
+        note = Message(_("Until %(time)s. %(reason)s"), time=until.isoformat(), reason=reason)
+        uow.log(context.subscription, "extend_grace", note)

@@ -5,6 +5,8 @@ A mandate is our record of one subscription at the channel.
 
 from math import ceil
 
+from django.utils.translation import gettext_lazy as _
+
 from billing.channels.protocol import ManagedRules
 from billing.channels.registry import channel_rules
 from billing.collection.unit_of_work import UnitOfWork
@@ -37,8 +39,9 @@ def may_be_checking_out(subscription: Subscription) -> bool:
 def require_contact(customer_id: str) -> Recipient:
     recipient = Recipient.objects.get(id=customer_id)
     if not recipient.email and not recipient.phone:
-        message = "customer: This plan's channel needs the customer's email or phone."
-        raise DomainError(message, param="customer")
+        raise DomainError(
+            _("This plan's channel needs the customer's email or phone."), field="customer"
+        )
     return recipient
 
 
@@ -55,18 +58,32 @@ def check_managed_plan(plan: Plan) -> None:
     least = max(rules.min_payment, ceil(plan.amount * rules.min_intro_share))
     if not shortest <= plan.interval_count <= longest:
         raise DomainError(
-            f"interval: {plan.channel} has no period of this length.", param="interval"
+            _("%(channel)s has no period of this length."),
+            {"channel": plan.channel},
+            field="interval",
         )
     if not 0 < plan.amount <= rules.max_price:
         raise DomainError(
-            f"amount: {plan.channel} takes from 1 to {rules.max_price}.", param="amount"
+            _("%(channel)s takes from 1 to %(max_price)s."),
+            {"channel": plan.channel, "max_price": rules.max_price},
+            field="amount",
         )
     if plan.amount < least:
-        raise DomainError(f"amount: {plan.channel} takes at least {least}.", param="amount")
+        raise DomainError(
+            _("%(channel)s takes at least %(least)s."),
+            {"channel": plan.channel, "least": least},
+            field="amount",
+        )
     if plan.trial_days and plan.trial_days not in rules.trial_days:
         first, last = rules.trial_days[0], rules.trial_days[-1]
-        message = f"trial_days: {plan.channel} has trials of {first} to {last} days."
-        raise DomainError(message, param="trial_days")
+        raise DomainError(
+            _("%(channel)s has trials of %(first)s to %(last)s days."),
+            {"channel": plan.channel, "first": first, "last": last},
+            field="trial_days",
+        )
     if plan.intro_amount is not None and (plan.trial_days or plan.intro_amount < least):
-        message = f"intro_amount: {plan.channel} takes at least {least}, and none after a trial."
-        raise DomainError(message, param="intro_amount")
+        raise DomainError(
+            _("%(channel)s takes at least %(least)s, and none after a trial."),
+            {"channel": plan.channel, "least": least},
+            field="intro_amount",
+        )

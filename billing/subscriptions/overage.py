@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import F
+from django.utils.translation import gettext_lazy as _
 
 from billing.collection.locks import lock_subscription, locked
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
@@ -30,8 +31,9 @@ def set_usage_price(
     """
     *bounds, last = (tier["up_to"] for tier in tiers)
     if last is not None or bounds != sorted({bound for bound in bounds if bound}):
-        message = "tiers: Give a rising `up_to` for each but the last, and null for the last."
-        raise DomainError(message, param="tiers")
+        raise DomainError(
+            _("Give a rising `up_to` for each but the last, and null for the last."), field="tiers"
+        )
     locked(Plan.objects.filter(id=plan.id)).get()
     retire_usage_price(plan=plan, meter=meter, now=now)
     return UsagePrice.objects.create(plan=plan, meter=meter, tiers=tiers, created_at=now, **limits)
@@ -54,7 +56,7 @@ def set_spending_cap(
         subscription = lock_subscription(uow, subscription_id)
         priced = UsagePrice.objects.filter(plan=subscription.plan_id, meter=meter)
         if not (priced.exists() or subscription.metered_periods.filter(meter=meter).exists()):
-            raise DomainError("meter: The plan has no usage price for it.", param="meter")
+            raise DomainError(_("The plan has no usage price for it."), field="meter")
         subscription.spending_caps.filter(meter=meter).delete()
         if amount is not None:
             subscription.spending_caps.create(meter=meter, amount=amount)

@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from django.utils.translation import gettext_lazy as _
+
 from billing.collection import timing
 from billing.collection.links import (
     Offer,
@@ -54,14 +56,14 @@ def offer_payment(
     With `sign`, the customer also signs a new agreement, where the plan can have one.
     """
     if not Bill.objects.filter(id=bill_id).exists():
-        raise NotFound("No such bill.")
+        raise NotFound(_("No such bill."))
     query_before_paying(latest_replacement(bill_id), now, actor)
     with unit_of_work(clock.now(), actor) as uow:
         bill, context = _lock_current(uow, bill_id)
         if bill.status in PAID:
             return Offer(bill, "paid")
         if bill.status == BillStatus.CLOSED:
-            raise BillNotPayable("The bill is closed, so nothing is owed on it.")
+            raise BillNotPayable(_("The bill is closed, so nothing is owed on it."))
         attempt = open_attempt_of(uow, bill)
         if attempt is None and not _may_be_collected_elsewhere(bill, context):
             attempt = _open(uow, bill, context, client, sign)

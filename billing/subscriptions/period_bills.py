@@ -2,6 +2,8 @@
 
 from datetime import date, datetime, timedelta
 
+from django.utils.translation import gettext_noop
+
 from billing.collection import timing
 from billing.collection.bills import bill_number, close_bill, issue_bill
 from billing.collection.notices import send_payment_notice, withdraw_payment_notices
@@ -60,7 +62,7 @@ def next_price(context: SubscriptionContext) -> int:
 
 def restart_from_today(uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> Bill:
     """Replaces the bill by one that starts today, so that nobody pays for days without service."""
-    close_bill(uow, bill, "Replaced by a bill that starts today.")
+    close_bill(uow, bill, gettext_noop("Replaced by a bill that starts today."))
     start = uow.now.replace(microsecond=0)
     replacement = issue_period_bill(uow, context, start, amount=bill.amount, replaces=bill)
     if context.subscription.paid_through:

@@ -2,6 +2,9 @@
 
 from datetime import datetime
 
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext_noop
+
 from billing.collection import timing
 from billing.collection.bills import close_bill
 from billing.collection.payments import PaymentUnresolved
@@ -21,6 +24,7 @@ from billing.subscriptions.proration import (
 from billing.subscriptions.renewals import renewals_for
 from billing.subscriptions.sync import locked_subscription
 from config.core.errors import Conflict, DomainError
+from config.core.messages import Message
 
 S = SubscriptionStatus
 
@@ -35,14 +39,14 @@ def change_plan(*, subscription_id: str, plan: Plan, actor: str, now: datetime) 
         subscription = context.subscription
         check_change(context, plan)
         if renewals_for(subscription.channel).is_managed:
-            raise CannotChange("The customer must confirm this at the channel, from the portal.")
+            raise CannotChange(_("The customer must confirm this at the channel, from the portal."))
         earlier = context.unpaid(BillKind.UPGRADE)
         if earlier and earlier.plan_id == plan.id:
             return earlier
         if context.open_attempts:
-            raise PaymentUnresolved("A payment is still being confirmed. Try again shortly.")
+            raise PaymentUnresolved(_("A payment is still being confirmed. Try again shortly."))
         if earlier:
-            close_bill(uow, earlier, "Another plan was chosen.")
+            close_bill(uow, earlier, gettext_noop("Another plan was chosen."))
         stays = plan.id == subscription.plan_id
         amount = subscription.own_price.get(plan.id, subscription.amount) if stays else plan.amount
         pays_now = not stays and subscription.status == S.ACTIVE
@@ -69,16 +73,21 @@ def schedule_plan(uow: UnitOfWork, context: SubscriptionContext, plan: Plan, amo
 
 def check_change(context: SubscriptionContext, plan: Plan) -> None:
     subscription = context.subscription
-    for name in ("group", "channel", "currency"):
+    fixed = {"group": _("group"), "channel": _("channel"), "currency": _("currency")}
+    for name, label in fixed.items():
         if getattr(plan, name) != getattr(subscription, name):
-            raise DomainError(f"plan: The new plan must have the same {name}.", param="plan")
+            raise DomainError(
+                _("The new plan must have the same %(name)s."),
+                {"name": Message(label)},
+                field="plan",
+            )
     if not plan.on_sale and plan.id != subscription.plan_id:
-        raise DomainError("plan: This plan is no longer on sale.", param="plan")
+        raise DomainError(_("This plan is no longer on sale."), field="plan")
     if subscription.status in (S.PAST_DUE, S.SUSPENDED):
         unpaid = context.unpaid()
-        raise CannotChange("Pay the overdue bill first.", bill=unpaid.id if unpaid else None)
+        raise CannotChange(_("Pay the overdue bill first."), bill=unpaid.id if unpaid else None)
     if not subscription.renews or subscription.hold:
-        raise CannotChange("Only a subscription that is renewing can change its plan.")
+        raise CannotChange(_("Only a subscription that is renewing can change its plan."))
 
 
 def _bill_upgrade(uow: UnitOfWork, context: SubscriptionContext, plan: Plan) -> Bill:
@@ -101,12 +110,16 @@ def change_price(*, subscription_id: str, amount: int, actor: str, now: datetime
     with locked_subscription(subscription_id, now, actor) as (uow, context):
         subscription, agreement = context.subscription, context.agreement
         if not subscription.renews or renewals_for(subscription.channel).is_managed:
-            raise CannotChange("Only a subscription that we renew can change its price.")
+            raise CannotChange(_("Only a subscription that we renew can change its price."))
         old_amount, subscription.renewal_amount = subscription.renewal_amount, amount
         if amount == old_amount:
             return
         subscription.own_price = {subscription.renewal_plan_id: amount}
-        uow.log(subscription, "change_price", f"{old_amount} to {amount}")
+        uow.log(
+            subscription,
+            "change_price",
+            Message(_("%(old)s to %(new)s"), old=old_amount, new=amount),
+        )
         uow.emit("subscription.price_changed", subscription, amount=amount)
         unpaid = context.unpaid()
         start = unpaid.period[1] if unpaid else context.paid_through

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db import transaction
+from django.utils.translation import gettext_lazy as _
 
 from billing.channels.registry import CHANNEL_NAMES, channel_rules
 from billing.models import Plan, Subscription, SubscriptionStatus
@@ -31,24 +32,20 @@ def create_plan(*, now: datetime, **fields: Any) -> Plan:
     check_plan(plan)
     insert_all([plan], skip_conflicts=True)
     if not Plan.objects.filter(id=plan.id).exists():
-        raise PlanExists("code: A plan with this code exists already.", param="code")
+        raise PlanExists(_("A plan with this code exists already."), field="code")
     return plan
 
 
 def check_plan(plan: Plan) -> None:
     rules = channel_rules(plan.channel)
-    problems = {
-        "currency": plan.currency not in rules.currencies
-        and f"{plan.channel} takes only {', '.join(sorted(rules.currencies))}.",
-        "interval_count": plan.interval_count > LONGEST_PERIOD[plan.interval]
-        and "A period is at most ten years.",
-        "intro_amount": plan.intro_amount is not None
-        and not 0 < plan.intro_amount <= plan.amount
-        and "Give a price from 1 up to the amount. For a free start, use trial_days.",
-    }
-    for param, problem in problems.items():
-        if problem:
-            raise DomainError(f"{param}: {problem}", param=param)
+    if plan.currency not in rules.currencies:
+        values = {"channel": plan.channel, "names": ", ".join(sorted(rules.currencies))}
+        raise DomainError(_("%(channel)s takes only %(names)s."), values, field="currency")
+    if plan.interval_count > LONGEST_PERIOD[plan.interval]:
+        raise DomainError(_("A period is at most ten years."), field="interval_count")
+    if plan.intro_amount is not None and not 0 < plan.intro_amount <= plan.amount:
+        text = _("Give a price from 1 up to the amount. For a free start, use trial_days.")
+        raise DomainError(text, field="intro_amount")
     renewals_for(plan.channel).check_plan(plan)
 
 

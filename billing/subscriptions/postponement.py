@@ -3,12 +3,15 @@
 from datetime import timedelta
 from fractions import Fraction
 
+from django.utils.translation import gettext_lazy as _
+
 from billing.collection.unit_of_work import UnitOfWork
 from billing.pricing import calendar
 from billing.subscriptions import periods
 from billing.subscriptions.context import SubscriptionContext
 from billing.subscriptions.quota import grants_for
 from config.api.fields import MAX_INT64
+from config.core.messages import Message
 from entitlements.grants import grant_all
 
 SECOND = timedelta(seconds=1)
@@ -39,5 +42,6 @@ def postpone(uow: UnitOfWork, context: SubscriptionContext) -> None:
         subscription.trial_ends_at = new_end
     subscription.anchor = subscription.current_period_end = subscription.paid_through = new_end
     subscription.notified_at = None
-    uow.log(subscription, "postpone", f"The period now ends at {new_end.isoformat()}.")
+    reason = Message(_("The period now ends at %(time)s."), time=new_end.isoformat())
+    uow.log(subscription, "postpone", reason)
     uow.emit("subscription.postponed", subscription)

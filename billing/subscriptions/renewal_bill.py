@@ -2,6 +2,8 @@
 
 from datetime import date, datetime
 
+from django.utils.translation import gettext_noop
+
 from billing.collection import timing
 from billing.collection.bills import close_bill
 from billing.collection.notices import send_payment_notice
@@ -113,7 +115,7 @@ def _review(uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> None:
         if bill.next_retry_at or bill.window_missed:
             collect_by_link(uow, bill, "agreement_needed")
     elif bill.window_missed:
-        close_bill(uow, bill, "We missed the window, so the period was lengthened.")
+        close_bill(uow, bill, gettext_noop("We missed the window, so the period was lengthened."))
         issue_renewal_bill(uow, context, replaces=bill)
     elif context.agreement and context.agreement.id != bill.agreement_id:
         _use_new_agreement(uow, context, bill, due)
@@ -126,7 +128,7 @@ def _review(uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> None:
 def _replace_for_new_plan(uow: UnitOfWork, context: SubscriptionContext, old: Bill) -> None:
     # The notice already given covers a charge that is no larger, so the date stands.
     promised = old.next_retry_at if next_price(context) <= old.amount else None
-    close_bill(uow, old, "The plan changed.")
+    close_bill(uow, old, gettext_noop("The plan changed."))
     bill = issue_period_bill(uow, context, context.paid_through, replaces=old)
     _start_collecting(uow, context, bill, promised)
 

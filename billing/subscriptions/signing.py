@@ -2,6 +2,8 @@
 
 from datetime import date, datetime
 
+from django.utils.translation import gettext_lazy as _
+
 from billing.channels.protocol import Client, Link
 from billing.channels.registry import get_channel
 from billing.collection import timing
@@ -61,7 +63,7 @@ def offer_signing(
 ) -> tuple[Agreement, Link]:
     with locked_subscription(subscription_id, now, actor) as (uow, context):
         if not can_sign(context):
-            raise CannotSign("This subscription is cancelled, or its plan is paid by link only.")
+            raise CannotSign(_("This subscription is cancelled, or its plan is paid by link only."))
         agreement = propose(uow, context, _first_due_date(context, now))
     link = get_channel(agreement.channel).signing_link(
         terms_of(agreement), now, client=Client(client), return_url=return_url

@@ -4,6 +4,8 @@ from datetime import datetime
 
 from django.db import transaction
 from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext_noop
 
 from billing.collection import timing
 from billing.collection.locks import locked
@@ -37,7 +39,7 @@ def live_subscription(customer: Customer, plan: Plan) -> Subscription | None:
 def already_subscribed(existing: Subscription) -> AlreadySubscribed:
     unpaid = Bill.objects.filter(subscription=existing, kind=BillKind.PERIOD, status__in=UNPAID)
     return AlreadySubscribed(
-        "The customer already has a subscription in this plan's group.",
+        _("The customer already has a subscription in this plan's group."),
         param="plan",
         subscription=existing.id,
         bill=unpaid.values_list("id", flat=True).first(),
@@ -78,7 +80,7 @@ def start_subscription(
     A second start gets the pending one.
     """
     if not plan.on_sale:
-        raise DomainError("plan: This plan is no longer on sale.", param="plan")
+        raise DomainError(_("This plan is no longer on sale."), field="plan")
     renewals = renewals_for(plan.channel)
     renewals.check_customer(customer.id)
     if existing := live_subscription(customer, plan):
@@ -110,7 +112,7 @@ def _reuse_or_abandon(
         existing = context.subscription
         untouched = not context.open_attempts
         if existing.status == S.PENDING and existing.plan_id != plan.id and untouched:
-            end_subscription(uow, context, now, "Another plan was chosen.")
+            end_subscription(uow, context, now, gettext_noop("Another plan was chosen."))
     if existing.status not in (S.PENDING, S.CANCELED):
         raise already_subscribed(existing)
     return existing

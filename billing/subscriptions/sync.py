@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 
+from django.utils.translation import gettext_noop
+
 from billing.collection import timing
 from billing.collection.bills import close_bill
 from billing.collection.locks import lock_subscription
@@ -91,10 +93,12 @@ def _advance(uow: UnitOfWork, context: SubscriptionContext, may_issue: bool) -> 
         return grants
     enter_prepaid_period(uow, context)
     if (upgrade := context.unpaid(BillKind.UPGRADE)) and upgrade.period[1] <= now:
-        close_bill(uow, upgrade, "The period it was for is over.")
+        close_bill(uow, upgrade, gettext_noop("The period it was for is over."))
     _sync_agreement(uow, context)
     if subscription.ends_at and subscription.ends_at <= now:
-        end_subscription(uow, context, subscription.ends_at, "The cancelled period ended.")
+        end_subscription(
+            uow, context, subscription.ends_at, gettext_noop("The cancelled period ended.")
+        )
     elif subscription.renews:
         renewals.sync_renewal_bill(uow, context, may_issue=may_issue)
     return grants
@@ -108,7 +112,7 @@ def _sync_checkout(uow: UnitOfWork, context: SubscriptionContext) -> list[GrantT
         return start_trial(uow, context)
     has_run_out = uow.now >= _checkout_end(context) and not context.open_attempts
     if has_run_out and not renewals.keeps_checkout_open(subscription):
-        end_subscription(uow, context, uow.now, "The checkout was not completed.")
+        end_subscription(uow, context, uow.now, gettext_noop("The checkout was not completed."))
     return []
 
 
@@ -135,7 +139,9 @@ def _apply_deadlines(uow: UnitOfWork, context: SubscriptionContext, deadlines: D
     access.sync_tier(uow, context, deadlines)
     lapsed = subscription.status != S.CANCELED and subscription.tier == "terminated"
     if lapsed and not context.open_attempts and not access.is_waiting_on_us(context, now):
-        end_subscription(uow, context, deadlines.terminated_at or now, "It stayed unpaid.")
+        end_subscription(
+            uow, context, deadlines.terminated_at or now, gettext_noop("It stayed unpaid.")
+        )
     bill = context.unpaid()
     if bill is None or subscription.hold:
         return

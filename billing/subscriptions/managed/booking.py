@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from django.db.models import QuerySet, Sum
+from django.utils.translation import gettext_noop
 
 from billing.channels.managed import TradeRefund
 from billing.channels.protocol import PaymentOutcome
@@ -24,7 +25,7 @@ from billing.models import (
 from billing.subscriptions.managed.catalog import Price
 from billing.subscriptions.proration import Span, added_allowances, rest_of_period
 
-PAID_TWICE = "The period was already paid for."
+PAID_TWICE = gettext_noop("The period was already paid for.")
 
 
 def is_booked(trade_no: str) -> bool:
@@ -55,7 +56,7 @@ def book_upgrade(uow: UnitOfWork, mandate: Mandate, payment: PaymentOutcome, pri
     allowances = added_allowances(subscription.plan.allowances, price[0], share)
     unwanted = _why_unwanted(mandate, paid_at)
     if span[1] <= paid_at:
-        unwanted = "The period that it was for had ended."
+        unwanted = gettext_noop("The period that it was for had ended.")
     bill = _issue(uow, subscription, payment, price, span, allowances, BillKind.UPGRADE)
     _pay(uow, mandate, bill, payment, unwanted)
 
@@ -64,8 +65,8 @@ def _why_unwanted(mandate: Mandate, start: datetime) -> str:
     subscription = mandate.subscription
     has_ended = subscription.status == SubscriptionStatus.CANCELED
     if has_ended or (subscription.ends_at and start >= subscription.ends_at):
-        return "The subscription was cancelled."
-    return "" if mandate.serves else "Another checkout had started the subscription."
+        return gettext_noop("The subscription was cancelled.")
+    return "" if mandate.serves else gettext_noop("Another checkout had started the subscription.")
 
 
 def _free_part(subscription: Subscription, period: Span) -> Span | None:
@@ -134,5 +135,5 @@ def _book_foreign_refund(uow: UnitOfWork, attempt: Attempt, amount: int, number:
     unnumbered = attempt.refunds.filter(cause=RefundCause.CHANNEL, channel_refund_no="")
     known = unnumbered.aggregate(sum=Sum("amount", default=0))["sum"]
     if (news := min(amount - known, attempt.unrefunded)) > 0:
-        reason = "Refunded at the channel."
+        reason = gettext_noop("Refunded at the channel.")
         start_refund(uow, attempt, news, RefundCause.CHANNEL, reason).channel_refund_no = number

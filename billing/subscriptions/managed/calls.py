@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import TypeVar
 
 from django.db.models import Model
+from django.utils.translation import gettext_lazy as _
 
 from billing.channels.managed import ManagedSubscriptions
 from billing.channels.protocol import Returned
@@ -38,7 +39,11 @@ def call_or_raise(
     if reply.value is not None:
         return reply.value
     if reply.refused:
-        raise ChannelRefused(f"The channel refused: {reply.message}", channel_code=reply.code)
+        raise ChannelRefused(
+            _("The channel refused: %(message)s"),
+            {"message": reply.message},
+            channel_code=reply.code,
+        )
     raise ChannelUnavailable
 
 

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import datetime
 
+from django.utils.translation import gettext_lazy as _
+
 from billing.channels.managed import ManagedSubscriptions, Receipt
 from billing.channels.protocol import Client, Link, Returned
 from billing.collection import timing
@@ -43,7 +45,7 @@ def checkout_link(
     with _up_to_date(subscription_id, actor, now) as context:
         subscription = context.subscription
         if subscription.status == S.CANCELED:
-            raise CannotSign("This subscription has ended. Start a new one.")
+            raise CannotSign(_("This subscription has ended. Start a new one."))
         if serving_mandate(subscription.id):
             return None
         latest = subscription.mandates.order_by("id").last()
@@ -65,9 +67,9 @@ def plan_change_link(
         if plan.id == subscription.renewal_plan_id or mandate is None:
             return None
         if context.prepaid:
-            raise CannotChange("The next period is paid for. Change the plan once it has begun.")
+            raise CannotChange(_("The next period is paid for. Change the plan once it has begun."))
         if plan.id == subscription.plan_id:
-            raise CannotChange("The channel cannot take back a change that is confirmed.")
+            raise CannotChange(_("The channel cannot take back a change that is confirmed."))
         price_no = price_no_for(plan, plan.amount, subscription, now)
         item = {"item_id": mandate.item_no, "price_id": price_no}
         dearer = is_upgrade(subscription.plan, subscription.amount, plan, plan.amount)
@@ -99,7 +101,7 @@ def undo_cancellation_link(
             refresh(subscription_id, now, actor)
             mandate.refresh_from_db()
         if subscription.status == S.CANCELED or mandate is None or mandate.status not in LIVE:
-            raise NotCancelling("It has ended at the channel. Start a new one once it runs out.")
+            raise NotCancelling(_("It has ended at the channel. Start a new one once it runs out."))
         if not mandate.cancel_at_period_end:
             raise ChannelUnavailable
         number = mandate.channel_no

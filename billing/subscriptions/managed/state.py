@@ -1,5 +1,7 @@
 """Bringing our subscription in line with the channel's, as a query has just shown it."""
 
+from django.utils.translation import gettext_noop
+
 from billing.channels.managed import ManagedSubscription, Status
 from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Mandate, SubscriptionStatus
@@ -62,12 +64,12 @@ def apply_state(uow: UnitOfWork, context: SubscriptionContext, state: ManagedSub
     if subscription.ends_at:
         return
     if state.status == Status.CANCELED:
-        end_subscription(uow, context, uow.now, "It ended at the channel.")
+        end_subscription(uow, context, uow.now, gettext_noop("It ended at the channel."))
     elif subscription.status == S.PENDING:
         return
     elif state.cancel_at_period_end:
         end = max(context.paid_through, state.period_end or context.paid_through)
-        schedule_end(uow, context, end, "It was cancelled at the channel.")
+        schedule_end(uow, context, end, gettext_noop("It was cancelled at the channel."))
     elif renewal := price_of(state.pending_item or state.item):
         schedule_plan(uow, context, *renewal)
     if subscription.ends_at and subscription.paid_through:

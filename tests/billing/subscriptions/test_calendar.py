@@ -1,8 +1,9 @@
 from datetime import timedelta
 
 import pytest
+from django.utils import translation
 
-from billing.models import CollectionPolicy, Plan
+from billing.models import CollectionPolicy, History, Plan
 from billing.sandbox import controls
 from billing.subscriptions import sync
 from billing.subscriptions.holds import extend_grace, resolve_date_ahead
@@ -230,3 +231,15 @@ def test_the_largest_allowance_survives_a_postponement_longer_than_its_period(sh
     shop.wait(minutes=1)
     shop.post("reservations", customer="c1", resource="chat", quantity=10)
     assert (shop.tier(), shop.cases()) == ("active", [])
+
+
+def test_a_reason_with_values_is_stored_in_english_and_shown_in_either_language(shop):
+    shop.adopt()
+    id, until = shop.subscription().id, clock.now() + timedelta(days=40)
+    extend_grace(subscription_id=id, until=until, reason="Paid", actor="staff", now=clock.now())
+    entry = History.objects.get(action="subscription.extend_grace")
+    assert entry.reason == f"Until {until.isoformat()}. Paid"
+    with translation.override("en"):
+        assert entry.get_reason_display() == entry.reason
+    with translation.override("zh-hans"):
+        assert entry.get_reason_display() == f"延长至 {until.isoformat()}。Paid"
