@@ -1,7 +1,8 @@
-"""The one error format."""
+"""The API's error format, and the handlers that turn exceptions into it."""
 
 from typing import Any
 
+from django.conf import settings
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.views import defaults
 from rest_framework import exceptions
@@ -33,7 +34,14 @@ def error_response(
     return JsonResponse(error_body(code, message, param, **details), status=status, headers=headers)
 
 
+def is_from_program(request: HttpRequest) -> bool:
+    """Whether this is a call to the API, a channel's notification or a probe, and not a page."""
+    return request.path_info.startswith(settings.PROGRAM_PATHS)
+
+
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if is_from_program(request):
+        return error_response(404, "not_found", "No such address. None ends with a slash.")
     if request.path_info.startswith("/api/"):
         return error_response(404, "not_found", "No such address.")
     return defaults.page_not_found(request, exception)

@@ -1,27 +1,25 @@
-"""The front door. Programs' calls go from here straight to their view; only pages go on through
-sessions, CSRF and the rest.
-"""
+"""Middleware for every request, and what sets programs' calls apart from pages."""
 
 import logging
 import select
 import time
 from collections.abc import Callable
+from typing import Any
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, connections
 from django.http import HttpRequest, HttpResponse
-from django.urls import Resolver404, get_resolver
+from django.middleware.common import CommonMiddleware
+from django.middleware.locale import LocaleMiddleware
 from django.utils import translation
+from django.utils.deprecation import MiddlewareMixin
 
-from config.api.errors import error_response
+from config.api.errors import error_response, is_from_program
 from config.core.errors import DomainError
 from config.core.ids import new_id
 from config.core.request_id import current_request_id
 
 logger = logging.getLogger("tideover.request")
-
-View = Callable[[HttpRequest], HttpResponse]
-FOR_PROGRAMS = ("/api/v1/", "/channels/", "/healthz", "/readyz", "/metrics")
 
 
 class BodyTooLarge(DomainError):
@@ -29,7 +27,74 @@ class BodyTooLarge(DomainError):
     status = 413
 
 
-def _refuse_bad_envelope(request: HttpRequest) -> None:
+class RequestMiddleware:
+    """Gives each request an id, checks its size and logs it. Programs get English and JSON."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        # It stays set afterwards, for Django's own log lines about the response.
+        request_id = new_id("req")
+        current_request_id.set(request_id)
+        started = time.monotonic()
+        response = self._respond(request)
+        response["X-Request-Id"] = request_id
+        status = response.status_code
+        # A refusal at the gate is everyday business.
+        level = logging.INFO if status >= 400 and status != 402 else logging.DEBUG
+        milliseconds = (time.monotonic() - started) * 1000
+        logger.log(level, "%s %s %d %.0f ms", request.method, request.path, status, milliseconds)
+        return response
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not is_from_program(request):
+            return None
+        if isinstance(error, DomainError):
+            return _refusal(error)
+        if isinstance(error, InterfaceError | OperationalError):
+            logger.error("The database is unavailable", exc_info=error)
+            return error_response(503, "unavailable", "Try again with the same Idempotency-Key.")
+        return None
+
+    def _respond(self, request: HttpRequest) -> HttpResponse:
+        # For a page, LocaleMiddleware goes on to activate the visitor's language.
+        translation.activate("en")
+        try:
+            _check_size_and_address(request)
+        except DomainError as error:
+            return _refusal(error)
+        _drop_dead_connection()
+        response = self.get_response(request)
+        if response.status_code == 405 and not response.content and is_from_program(request):
+            allowed = response["Allow"]
+            response.content = error_response(405, "method_not_allowed", f"Use {allowed}.").content
+            response["Content-Type"] = "application/json"
+        return response
+
+
+class PagesOnly(MiddlewareMixin):
+    """Makes one of Django's middleware classes leave programs' calls alone."""
+
+    def __call__(self, request: HttpRequest) -> Any:
+        if is_from_program(request):
+            return self.get_response(request)
+        return super().__call__(request)
+
+
+class PageLocaleMiddleware(PagesOnly, LocaleMiddleware):
+    """Chooses a page's language. Programs always get English."""
+
+
+class PageCommonMiddleware(PagesOnly, CommonMiddleware):
+    """Checks a page's Host. Programs and health probes may call us by any internal name."""
+
+
+def _refusal(error: DomainError) -> HttpResponse:
+    return error_response(error.status, error.code, error.message, error.param, **error.details)
+
+
+def _check_size_and_address(request: HttpRequest) -> None:
     is_upload = request.path_info.startswith("/admin/")
     limit = settings.MAX_UPLOAD_BYTES if is_upload else settings.MAX_BODY_BYTES
     length = str(request.META.get("CONTENT_LENGTH", ""))
@@ -40,7 +105,10 @@ def _refuse_bad_envelope(request: HttpRequest) -> None:
 
 
 def _drop_dead_connection() -> None:
-    """An idle connection has something to read only when the server has hung up on it."""
+    """Closes the database connection if the server has hung up, so that Django reconnects.
+
+    Only then has an idle connection something to read. CONN_HEALTH_CHECKS would cost a round trip.
+    """
     database = connections["default"]
     if database.connection is None:
         return
@@ -50,52 +118,3 @@ def _drop_dead_connection() -> None:
         if not poller.poll(0):
             return
     database.close()
-
-
-def _call_view(request: HttpRequest) -> HttpResponse:
-    if translation.get_language() != "en":
-        translation.activate("en")
-    try:
-        match = request.resolver_match = get_resolver().resolve(request.path_info)
-    except Resolver404:
-        return error_response(404, "not_found", "No such address. None ends with a slash.")
-    response: HttpResponse = match.func(request, *match.args, **match.kwargs)
-    if hasattr(response, "render"):
-        response.render()
-    if response.status_code == 405 and not response.content:
-        allowed = response["Allow"]
-        response = error_response(405, "method_not_allowed", f"Use {allowed}.")
-        response["Allow"] = allowed
-    response["X-Content-Type-Options"] = "nosniff"
-    return response
-
-
-def _respond(request: HttpRequest, show_page: View) -> HttpResponse:
-    try:
-        _refuse_bad_envelope(request)
-        _drop_dead_connection()
-        view = _call_view if request.path_info.startswith(FOR_PROGRAMS) else show_page
-        return view(request)
-    except DomainError as error:
-        return error_response(error.status, error.code, error.message, error.param, **error.details)
-    except (InterfaceError, OperationalError):
-        logger.exception("The database is unavailable")
-        return error_response(503, "unavailable", "Try again with the same Idempotency-Key.")
-
-
-def request_middleware(get_response: View) -> View:
-    def middleware(request: HttpRequest) -> HttpResponse:
-        # It stays set afterwards, for the 500 reply and its log line.
-        request_id = new_id("req")
-        current_request_id.set(request_id)
-        started = time.monotonic()
-        response = _respond(request, get_response)
-        response["X-Request-Id"] = request_id
-        status = response.status_code
-        # A refusal at the gate is everyday business.
-        level = logging.INFO if status >= 400 and status != 402 else logging.DEBUG
-        milliseconds = (time.monotonic() - started) * 1000
-        logger.log(level, "%s %s %d %.0f ms", request.method, request.path, status, milliseconds)
-        return response
-
-    return middleware

@@ -14,9 +14,13 @@ ALLOWED_HOSTS = [
 ]
 CSRF_TRUSTED_ORIGINS = [TIDEOVER_PUBLIC_URL]
 
+# Programs call these, often over plain HTTP and by an internal name. The rest are pages.
+PROGRAM_PATHS = ("/api/v1/", "/channels/", "/healthz", "/readyz", "/metrics")
+
 if _public.scheme == "https":
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = [f"^{path.removeprefix('/')}" for path in PROGRAM_PATHS]
     SECURE_SSL_HOST = _public.netloc
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = True

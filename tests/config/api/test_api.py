@@ -11,6 +11,7 @@ from rest_framework.test import APIClient
 
 from config.api.fields import MomentField, WholeNumberField
 from config.api.keys import create_api_key
+from config.api.throttle import ApiKeyThrottle
 from config.api.views import RecordViewSet, idempotent, parse
 from config.core.errors import Conflict
 from config.core.models import ApiKey
@@ -50,6 +51,7 @@ class Things(RecordViewSet):
 
 class Urls:
     urlpatterns = [path(URL[1:], Things.as_view({"get": "list", "post": "create"}))]
+    handler404 = "config.api.errors.not_found"
     handler500 = "config.api.errors.server_error"
 
 
@@ -111,14 +113,21 @@ def test_every_failure_is_json(api):
     assert "inner detail" not in replies[2].text
 
 
-def test_a_key_over_its_rate_waits_while_others_do_not(api, settings, monkeypatch):
-    monkeypatch.setattr("config.api.throttle.time.time", lambda: 1_800_000_015)
+def test_a_key_over_its_rate_waits_while_others_do_not(api, api_key, settings, monkeypatch):
+    monkeypatch.setattr(ApiKeyThrottle, "timer", iter([0, 5, 15, 15, 60]).__next__)
     settings.API_CALLS_PER_MINUTE = 2
     replies = [api.get(URL) for _ in range(3)]
     assert [reply.status_code for reply in replies] == [200, 200, 429]
     assert replies[2]["Retry-After"] == "45"
     api.credentials(HTTP_AUTHORIZATION=f"Bearer {create_api_key('other')}")
     assert api.get(URL).status_code == 200
+    api.credentials(HTTP_AUTHORIZATION=f"Bearer {api_key}")
+    assert api.get(URL).status_code == 200
+
+
+def test_a_rate_of_zero_is_no_limit(api, settings):
+    settings.API_CALLS_PER_MINUTE = 0
+    assert {api.get(URL).status_code for _ in range(3)} == {200}
 
 
 def test_paging_skips_nothing_among_rows_of_one_age(api, now):
