@@ -15,14 +15,14 @@ from django.db import OperationalError
 OUR_VARIABLES = ("TIDEOVER_", "ALIPAY_", "ALIYUN_", "EMAIL_URL")
 OUR_APPS = {"billing", "config", "entitlements", "notifications"}
 # These create the tables themselves, or can do without them.
-SELF_SUFFICIENT = {"demo", "doctor", "drill", "migrate", "serve"}
+NEED_NO_TABLES = {"demo", "doctor", "drill", "migrate", "serve"}
 
 
 def _needs_tables(command: str) -> bool:
     is_ours = get_commands().get(command, "").partition(".")[0] in OUR_APPS
     wants_help = {"-h", "--help"} & set(sys.argv)
     needs = command in ("createsuperuser", "qcluster") or is_ours
-    return needs and command not in SELF_SUFFICIENT and not wants_help
+    return needs and command not in NEED_NO_TABLES and not wants_help
 
 
 def _run(command: str) -> None:
@@ -35,7 +35,7 @@ def _run(command: str) -> None:
 
 
 def _isolate() -> None:
-    """Leaves the drill none of the operator's settings, except which PostgreSQL server to use."""
+    """Hides the operator's settings from the drill, except which PostgreSQL server to use."""
     for name in [name for name in os.environ if name.startswith(OUR_VARIABLES)]:
         del os.environ[name]
     os.environ["TIDEOVER_HOME"] = tempfile.mkdtemp(prefix="tideover-drill-")

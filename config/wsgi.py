@@ -1,3 +1,5 @@
+"""The WSGI application: the gate's fast path, then Django."""
+
 import os
 from collections.abc import Iterable
 from io import BytesIO

@@ -1,4 +1,4 @@
-"""Billing says how far each subscription is paid. The tiers follow from that."""
+"""Turns how far each subscription is paid into the deadlines at which its tiers begin."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from django.db import transaction
 
 from config.db.bulk import insert_all, update_all
-from entitlements.accounts import lock_accounts, raise_versions
+from entitlements.accounts import bump_versions, lock_accounts
 from entitlements.database import fetch_all
 from entitlements.models import Access, TierPolicy
 
@@ -22,6 +22,8 @@ UNPAID_HOURS = """
 
 @dataclass(frozen=True)
 class AccessTerms:
+    """What billing says about one subscription's access."""
+
     subscription_id: str
     customer_id: str
     plan_code: str
@@ -51,6 +53,7 @@ def default_policy() -> TierPolicy:
 
 @transaction.atomic(savepoint=False)
 def set_access(all_terms: Sequence[AccessTerms], now: datetime) -> dict[str, Deadlines]:
+    """Stores each subscription's access, and returns its deadlines by subscription id."""
     if not all_terms:
         return {}
     latest = {terms.subscription_id: terms for terms in all_terms}
@@ -76,7 +79,7 @@ def set_access(all_terms: Sequence[AccessTerms], now: datetime) -> dict[str, Dea
             changed.append(access)
     insert_all(added)
     update_all(changed)
-    raise_versions(access.account_id for access in added + changed)
+    bump_versions(access.account_id for access in added + changed)
     return deadlines
 
 

@@ -1,3 +1,5 @@
+"""Accounts: one for each customer, and the row that the gate locks."""
+
 from collections.abc import Iterable
 from datetime import datetime
 
@@ -10,22 +12,23 @@ from entitlements.models import Account
 
 
 def open_accounts(customer_ids: Iterable[str], cohort: str = "") -> None:
-    """Leaves existing accounts as they are."""
+    """Creates the accounts that do not exist yet."""
     accounts = [Account(id=id, cohort=cohort) for id in sorted(set(customer_ids))]
     insert_all(accounts, skip_conflicts=True)
 
 
 def set_cohort(customer_id: str, cohort: str) -> None:
-    """The cohort's limits apply at once, and its deadlines from the next `set_access`."""
+    """Moves an account to a cohort: its limits apply at once, its deadlines at `set_access`."""
     Account.objects.filter(id=customer_id).exclude(cohort=cohort).update(
         cohort=cohort, version=F("version") + 1
     )
 
 
 def lock_accounts(customer_ids: Iterable[str], now: datetime) -> None:
-    """Locks them until the transaction ends, with holds expired and grants refilled to `now`."""
+    """Locks accounts until the commit, with holds expired and grants refilled to `now`."""
     call("gate_lock_all", list(set(customer_ids)), now, settings.TIME_ZONE)
 
 
-def raise_versions(customer_ids: Iterable[str]) -> None:
+def bump_versions(customer_ids: Iterable[str]) -> None:
+    """Raises the accounts' `version`, which tells callers that access or grants changed."""
     Account.objects.filter(id__in=set(customer_ids)).update(version=F("version") + 1)

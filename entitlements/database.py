@@ -11,7 +11,7 @@ from django.db import connections
 from django.utils.timezone import get_default_timezone
 
 # A cursor that repeats a statement skips setting up its converters.
-_kept = threading.local()
+_local = threading.local()
 
 
 @cache
@@ -20,12 +20,15 @@ def _statement(function: str, argument_count: int) -> str:
 
 
 def call(function: str, *arguments: Any) -> Any:
-    """The function's JSON answer, if any. Django's own cursors would not prepare the statement."""
+    """Calls an SQL function, and returns its JSON answer if it has one.
+
+    It uses psycopg's cursor, because Django's would not prepare the statement.
+    """
     database = connections["default"]
     database.ensure_connection()
-    cursor = getattr(_kept, "cursor", None)
+    cursor = getattr(_local, "cursor", None)
     if cursor is None or cursor.connection is not database.connection:
-        cursor = _kept.cursor = psycopg.Cursor(database.connection)
+        cursor = _local.cursor = psycopg.Cursor(database.connection)
     with database.wrap_database_errors:
         [(answer,)] = cursor.execute(_statement(function, len(arguments)), arguments).fetchall()
     return orjson.loads(answer or "null")

@@ -22,12 +22,12 @@ SPLIT = ("quantity", "covered", "billable", "uncovered")
 def reserve(
     request: ReservationRequest, key: str = "", digest: str | None = None
 ) -> dict[str, Any]:
-    return _outcome(_ask_admission(request, new_id("rsv"), key, digest))
+    return _outcome(_call_reserve(request, new_id("rsv"), key, digest))
 
 
 def check(request: ReservationRequest, digest: str | None = None) -> dict[str, Any]:
-    """What `reserve` would answer. Nothing is held or counted."""
-    answer = _ask_admission(request, None, "", digest)
+    """Says what `reserve` would answer. Nothing is held or counted."""
+    answer = _call_reserve(request, None, "", digest)
     if answer["refusal"] is None:
         return {"allowed": True, "refusal": None}
     refused = Refused(answer["refusal"])
@@ -38,20 +38,21 @@ def check(request: ReservationRequest, digest: str | None = None) -> dict[str, A
 
 
 def extend(id: str, extension: Extension, digest: str | None = None) -> dict[str, Any]:
-    return _outcome(ask("gate_extend", digest, id, extension.ttl_seconds, extension.quantity))
+    return _outcome(call_gate("gate_extend", digest, id, extension.ttl_seconds, extension.quantity))
 
 
 def settle(id: str, settlement: Settlement, digest: str | None = None) -> dict[str, Any]:
     report = {"id": new_id("use"), **settlement.report()}
-    answer = ask("gate_settle", digest, id, orjson.dumps(report).decode())
+    answer = call_gate("gate_settle", digest, id, orjson.dumps(report).decode())
     return {**_outcome(answer), "usage": present_entry(answer["result"])}
 
 
 def release(id: str, digest: str | None = None) -> dict[str, Any]:
-    return _outcome(ask("gate_release", digest, id))
+    return _outcome(call_gate("gate_release", digest, id))
 
 
-def ask(function: str, digest: str | None, *arguments: Any) -> dict[str, Any]:
+def call_gate(function: str, digest: str | None, *arguments: Any) -> dict[str, Any]:
+    """Calls one of the gate's SQL functions, and raises the error for any problem it reports."""
     answer: dict[str, Any] = call(
         function, digest, datetime.now(UTC), settings.TIME_ZONE, *arguments
     )
@@ -78,14 +79,14 @@ def present_reservation(row: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def present_entry(result: list[Any]) -> dict[str, Any]:
-    """From the array that `gate_result` builds."""
+    """Turns the array that `gate_result` builds into the API's form of a ledger entry."""
     return dict(zip(("id", *SPLIT), result[2:], strict=True))
 
 
-def _ask_admission(
+def _call_reserve(
     request: ReservationRequest, id: str | None, key: str, digest: str | None
 ) -> dict[str, Any]:
-    return ask(
+    return call_gate(
         "gate_reserve",
         digest,
         id,

@@ -1,3 +1,5 @@
+"""Gives and withdraws quota."""
+
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -38,7 +40,7 @@ class GrantTerms:
 
 @transaction.atomic(savepoint=False)
 def grant_all(all_terms: Sequence[GrantTerms], now: datetime) -> None:
-    """A key that was granted before is skipped."""
+    """Creates the grants, skipping any whose key was granted before."""
     if not all_terms:
         return
     lock_accounts((terms.customer_id for terms in all_terms), now)
@@ -46,19 +48,19 @@ def grant_all(all_terms: Sequence[GrantTerms], now: datetime) -> None:
     known = set(Grant.objects.filter(key__in=keys).values_list("key", flat=True))
     grants = [build_grant(terms, now) for terms in all_terms if terms.key not in known]
     insert_all(grants, skip_conflicts=True)
-    note_changes(grants, now)
+    grants_changed(grants, now)
 
 
 @transaction.atomic(savepoint=False)
 def withdraw_grants(sources: Sequence[str], now: datetime) -> Counter[str]:
     """Withdraws what is neither used nor held, and says how much that was for each source."""
-    standing = Grant.objects.filter(source__in=sources, withdrawn_at=None)
+    current = Grant.objects.filter(source__in=sources, withdrawn_at=None)
     unused: Counter[str] = Counter()
-    if customer_ids := list(standing.values_list("account_id", flat=True)):
+    if customer_ids := list(current.values_list("account_id", flat=True)):
         lock_accounts(customer_ids, now)
-        grants = list(standing)
-        standing.update(withdrawn_at=now)
-        note_changes(grants, now)
+        grants = list(current)
+        current.update(withdrawn_at=now)
+        grants_changed(grants, now)
         for grant in grants:
             if now < grant.usable_until and grant.kind != GrantKind.OVERAGE:
                 unused[grant.source] += grant.quantity - grant.used - grant.held
@@ -75,7 +77,7 @@ def grant_goodwill(
 
 
 def build_grant(terms: GrantTerms, now: datetime) -> Grant:
-    lingers = bool(terms.subscription_id) and terms.kind not in FIXED_SPAN_KINDS
+    carries_over = bool(terms.subscription_id) and terms.kind not in FIXED_SPAN_KINDS
     used = min(terms.used, terms.quantity)
     return Grant(
         key=terms.key,
@@ -90,13 +92,14 @@ def build_grant(terms: GrantTerms, now: datetime) -> Grant:
         starts_at=terms.starts_at,
         period_start=terms.starts_at,
         ends_at=terms.ends_at,
-        lingers=lingers,
-        usable_until=NEVER if lingers else terms.ends_at or NEVER,
+        carries_over=carries_over,
+        usable_until=NEVER if carries_over else terms.ends_at or NEVER,
         refill=terms.refill,
         created_at=now,
     )
 
 
-def note_changes(grants: Iterable[Grant], now: datetime) -> None:
+def grants_changed(grants: Iterable[Grant], now: datetime) -> None:
+    """Updates what follows from an account's grants: their ends, refills and its version."""
     if customer_ids := list({grant.account_id for grant in grants}):
         call("gate_grants_changed", customer_ids, now, NEVER, settings.TIME_ZONE)

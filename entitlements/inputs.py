@@ -1,4 +1,4 @@
-"""What callers send to the gate. Read with pydantic, as a serializer costs more than the call."""
+"""The gate's request bodies. pydantic reads them, as a serializer costs more than the call."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Any, Self, TypeVar
@@ -16,7 +16,7 @@ Name = Annotated[str, Field(min_length=1, max_length=255)]
 Note = Annotated[str, Field(max_length=255)] | None
 Quantity = Annotated[int, Field(ge=1, le=MAX_INT64)]
 Seconds = Annotated[int, Field(ge=1, le=MAX_TTL_SECONDS)]
-Moment = Annotated[
+Timestamp = Annotated[
     AwareDatetime,
     Field(strict=False, gt=datetime(2000, 1, 1, tzinfo=UTC), lt=datetime(3000, 1, 1, tzinfo=UTC)),
 ]
@@ -53,7 +53,7 @@ class Settlement(Input):
         return self
 
     def report(self) -> dict[str, Any]:
-        """Under the ledger's names."""
+        """Returns the usage under the ledger's field names."""
         report: dict[str, Any] = self.usage.counts() if self.usage else {"quantity": self.quantity}
         report["calls"] = self.calls
         report["provider_request_id"] = self.provider_request_id or ""
@@ -64,7 +64,7 @@ class UsageEvent(Settlement):
     key: Name
     customer: Name
     resource: Name
-    occurred_at: Moment | None = None
+    occurred_at: Timestamp | None = None
     purchase: Note = None
 
     def report(self) -> dict[str, Any]:
@@ -82,12 +82,13 @@ class UsageBatch(Input):
     events: Annotated[list[Any], Field(max_length=MAX_EVENTS)]
 
 
-Shape = TypeVar("Shape", bound=Input)
+Schema = TypeVar("Schema", bound=Input)
 
 
-def read(shape: type[Shape], data: Any) -> Shape:
+def read(schema: type[Schema], data: Any) -> Schema:
+    """Validates `data`, and raises DomainError for its first bad field."""
     try:
-        return shape.model_validate(data)
+        return schema.model_validate(data)
     except ValidationError as error:
         first = error.errors()[0]
         param = ".".join(map(str, first["loc"]))[:200] or None

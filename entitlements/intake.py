@@ -8,12 +8,12 @@ import orjson
 from config.core.errors import DomainError
 from config.core.ids import new_id
 from entitlements.errors import PROBLEMS
-from entitlements.gate import ask, present_entry
+from entitlements.gate import call_gate, present_entry
 from entitlements.inputs import UsageEvent, read
 
 
 def take_usage(events: Sequence[Any], digest: str | None = None) -> list[dict[str, Any]]:
-    """One result for each event, in order. Keys are each customer's own."""
+    """Records usage events, and returns a result for each, in order. Keys are per customer."""
     results: list[dict[str, Any]] = []
     # Ids rise with the position in the batch, which is the order in which quota is spent.
     id_stem = new_id("use")
@@ -35,7 +35,7 @@ def take_usage(events: Sequence[Any], digest: str | None = None) -> list[dict[st
         else:
             result.update(_rejection(PROBLEMS["key_reused"]()))
 
-    answer = ask("gate_take_usage", digest, orjson.dumps(list(reports.values())).decode())
+    answer = call_gate("gate_take_usage", digest, orjson.dumps(list(reports.values())).decode())
     outcomes = {outcome[0]: outcome for outcome in answer["results"]}
     for result, id, is_repeat in waiting:
         status = outcomes[id][1]

@@ -9,8 +9,8 @@ from django.db.models import F, QuerySet
 
 from config.api.fields import MAX_INT64
 from config.db.bulk import insert_all, update_all
-from entitlements.accounts import lock_accounts, raise_versions
-from entitlements.grants import GrantTerms, build_grant, note_changes
+from entitlements.accounts import bump_versions, lock_accounts
+from entitlements.grants import GrantTerms, build_grant, grants_changed
 from entitlements.models import Access, Grant, GrantKind, UsageClaim
 
 ADJUSTABLE = ("quantity", "bill_threshold", "ends_at")
@@ -34,7 +34,7 @@ class OverageTerms:
 
 @transaction.atomic(savepoint=False)
 def allow_overage(all_terms: Sequence[OverageTerms], now: datetime) -> None:
-    """Terms for a period that has them already change its cap, threshold and end."""
+    """Opens a period's overage, or changes its cap, threshold and end if it is open."""
     if not all_terms:
         return
     lock_accounts((terms.customer_id for terms in all_terms), now)
@@ -47,18 +47,18 @@ def allow_overage(all_terms: Sequence[OverageTerms], now: datetime) -> None:
             changed.append(grant)
     insert_all(list(wanted.values()))
     update_all(changed, ADJUSTABLE)
-    note_changes([*wanted.values(), *changed], now)
+    grants_changed([*wanted.values(), *changed], now)
 
 
 @transaction.atomic(savepoint=False)
 def freeze_overage(subscription_ids: Sequence[str], frozen: bool, now: datetime) -> None:
-    """Holds that were already admitted can still be settled."""
+    """Stops or resumes overage. Holds that were already admitted can still be settled."""
     accesses = Access.objects.filter(subscription_id__in=subscription_ids)
-    unit_of_work = accesses.exclude(overage_frozen=frozen)
-    if customer_ids := list(unit_of_work.values_list("account_id", flat=True)):
+    changing = accesses.exclude(overage_frozen=frozen)
+    if customer_ids := list(changing.values_list("account_id", flat=True)):
         lock_accounts(customer_ids, now)
         accesses.update(overage_frozen=frozen)
-        raise_versions(customer_ids)
+        bump_versions(customer_ids)
 
 
 def unbilled_overage() -> QuerySet[Grant]:

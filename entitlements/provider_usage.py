@@ -4,12 +4,12 @@ from typing import Annotated, Any, Self
 
 from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field, model_validator
 
-# Far above any real call, and low enough that weighting cannot overflow 64 bits.
+# Far above any real call, and low enough that rating cannot overflow 64 bits.
 MAX_COUNT = 10**12
 Count = Annotated[int, Field(ge=0, le=MAX_COUNT)] | None
 
 
-def found_at(*paths: str) -> Any:
+def field_from(*paths: str) -> Any:
     choices = (AliasPath(*path.split(".")) if "." in path else path for path in paths)
     return Field(None, validation_alias=AliasChoices(*choices))
 
@@ -26,13 +26,13 @@ class ProviderUsage(BaseModel):
     total_tokens: Count = None
     generated_images: Count = None
     # Ark and OpenAI count these within the input and output.
-    cached_tokens: Count = found_at(
+    cached_tokens: Count = field_from(
         "prompt_tokens_details.cached_tokens", "input_tokens_details.cached_tokens"
     )
-    cache_write_tokens: Count = found_at(
+    cache_write_tokens: Count = field_from(
         "prompt_tokens_details.cache_write_tokens", "input_tokens_details.cache_write_tokens"
     )
-    reasoning_tokens: Count = found_at(
+    reasoning_tokens: Count = field_from(
         "completion_tokens_details.reasoning_tokens",
         "output_tokens_details.reasoning_tokens",
         "output_tokens_details.thinking_tokens",
@@ -40,7 +40,7 @@ class ProviderUsage(BaseModel):
     # Anthropic counts these beside the input.
     cache_read_input_tokens: Count = None
     cache_creation_input_tokens: Count = None
-    tool_usage: dict[str, Count] | None = found_at("tool_usage", "server_tool_use")
+    tool_usage: dict[str, Count] | None = field_from("tool_usage", "server_tool_use")
 
     @model_validator(mode="after")
     def must_count_something(self) -> Self:
@@ -53,7 +53,7 @@ class ProviderUsage(BaseModel):
         return self
 
     def counts(self) -> dict[str, int]:
-        """Those that are not zero, under the ledger's names."""
+        """Returns the counts that are not zero, under the ledger's field names."""
         read = self.cache_read_input_tokens or 0
         written = self.cache_creation_input_tokens or 0
         inputs = (self.prompt_tokens or self.input_tokens or 0) + read + written

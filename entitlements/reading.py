@@ -1,4 +1,4 @@
-"""What a customer may use right now."""
+"""Reads a customer's entitlement: their tier, and what they may use right now."""
 
 from datetime import datetime
 from typing import Any
@@ -33,7 +33,7 @@ METERS = """
             sum(used) FILTER (WHERE overage AND current) AS overage_used,
             least(sum(gate_available(g)) FILTER (WHERE overage AND live), 9223372036854775807)
                 * bool_or(overage AND live)::integer AS overage_available,
-            max(period_start) FILTER (WHERE live AND lingers) AS since,
+            max(period_start) FILTER (WHERE live AND carries_over) AS since,
             max(starts_at) FILTER (WHERE starts_at <= %(now)s) AS last_start
         FROM entitlements_grant g
         LEFT JOIN entitlements_access a USING (subscription_id),

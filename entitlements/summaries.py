@@ -30,7 +30,7 @@ COUNTS = (
 
 
 def summarize(entries: QuerySet[UsageEntry], group_by: Sequence[str]) -> list[dict[str, Any]]:
-    """One row for each meter within each group, since meters cannot be added together."""
+    """Totals the entries, in one row for each meter of each group: meters cannot be added."""
     groups = {name: value for grouping in group_by for name, value in GROUPINGS[grouping].items()}
     # Annotations may not take a field's name, hence the underscores.
     keys = {f"{name}_": value for name, value in {**groups, "meter": F("meter")}.items()}

@@ -23,7 +23,7 @@ def unwatch_balance(customer_id: str, meter: str) -> None:
 
 
 def trip_watch(customer_id: str, meter: str, balance: int, now: datetime) -> None:
-    """Reports a balance that the gate does not keep, such as one of money."""
+    """Trips a watch if a balance that the gate does not keep, such as money, is low enough."""
     call("gate_trip_watch", customer_id, meter, balance, now)
 
 

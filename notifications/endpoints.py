@@ -1,4 +1,4 @@
-"""What the API and the console do with webhook endpoints."""
+"""Creates, changes and deletes webhook endpoints, for the API and the console."""
 
 import re
 from datetime import datetime, timedelta
@@ -48,7 +48,7 @@ def update_endpoint(id: str, **fields: Any) -> None:
 
 @transaction.atomic
 def delete_endpoint(id: str) -> None:
-    """Deletes its delivery log too. The events stay."""
+    """Deletes an endpoint and its delivery log. The events stay."""
     lock_event_log()
     for endpoint in WebhookEndpoint.objects.select_for_update().filter(id=id):
         endpoint.delete()
@@ -56,7 +56,7 @@ def delete_endpoint(id: str) -> None:
 
 @transaction.atomic
 def rotate_secret(id: str, overlap: timedelta = DEFAULT_OVERLAP) -> WebhookEndpoint:
-    """Until the overlap ends, each webhook is signed with the old secret as well."""
+    """Gives an endpoint a new secret. Until the overlap ends, the old one signs as well."""
     endpoint = WebhookEndpoint.objects.select_for_update(no_key=True).get(id=id)
     endpoint.previous_secret, endpoint.secret = endpoint.secret, new_secret()
     endpoint.previous_secret_expires_at = timezone.now() + overlap

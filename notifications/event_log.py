@@ -1,4 +1,4 @@
-"""Committed events get their place in the log, and a delivery for each endpoint that wants them."""
+"""Numbers committed events, and queues a webhook for each endpoint that wants them."""
 
 from datetime import datetime
 
@@ -12,7 +12,7 @@ BATCH = 2000
 
 
 def lock_event_log() -> None:
-    """Held to the commit. Numbers then appear in order, and the set of endpoints stands still."""
+    """Locks the log until the commit, so that numbers appear in order and endpoints stay put."""
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended('event log', 0))")
 

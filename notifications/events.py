@@ -1,4 +1,4 @@
-"""Events commit with their cause. Numbering and sending them come later."""
+"""Stores events in the transaction of their cause. Tasks number and send them later."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

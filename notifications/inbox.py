@@ -1,4 +1,4 @@
-"""Posting: a queued notice gets its words, reaches the inbox, and is addressed for mail and SMS."""
+"""Posts queued notices: renders each into the customer's inbox, and queues its email and SMS."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from config.db.bulk import insert_all, update_all
 from notifications.models import Delivery, NoticeRecord, Recipient, Transport
-from notifications.wording.catalog import PERSONAL
+from notifications.wording.catalog import NEVER_COPIED
 from notifications.wording.editing import current_texts
 from notifications.wording.texts import Text
 from notifications.wording.variables import variables
@@ -18,7 +18,7 @@ BATCH = 1000
 
 
 def inbox(recipient_id: str) -> QuerySet[NoticeRecord]:
-    """What a customer has been told, newest first. Bodies hold no link."""
+    """A customer's posted notices, newest first. Their bodies hold no link."""
     notices = NoticeRecord.objects.filter(recipient_id=recipient_id, posted_at__isnull=False)
     return notices.order_by("-id")
 
@@ -59,12 +59,13 @@ def post_notices(now: datetime) -> int:
 
 
 def _addresses(recipient: Recipient, kind: str, text: Text) -> Iterator[tuple[str, str, bool]]:
+    """Yields each transport and address for a notice, and whether it is a contact's copy."""
     if settings.EMAIL_ENABLED:
         if email := recipient.own_address(Transport.EMAIL):
             yield Transport.EMAIL, email, False
         contacts = {contact.lower(): contact for contact in recipient.billing_contacts}
         contacts.pop(email.lower(), None)
-        if kind not in PERSONAL:
+        if kind not in NEVER_COPIED:
             yield from ((Transport.EMAIL, contact, True) for contact in contacts.values())
     can_text = settings.ALIYUN_SMS_ACCESS_KEY_ID and text.sms_template_code
     if can_text and (phone := recipient.own_address(Transport.SMS)):

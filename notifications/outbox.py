@@ -1,4 +1,4 @@
-"""Notices commit with their cause. Wording and sending them come later."""
+"""Stores notices in the transaction of their cause. Tasks render and send them later."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -1,3 +1,5 @@
+"""Saves and erases customers' contact details."""
+
 import json
 from typing import Any
 
@@ -18,7 +20,7 @@ def save_recipient(id: str, **fields: Any) -> Recipient:
 
 @transaction.atomic
 def erase_recipient(id: str) -> None:
-    """Forgets who the customer is and where notices went. What they were told stays."""
+    """Erases a customer's name and addresses, and stops unsent messages. The notices stay."""
     Recipient.objects.filter(id=id).update(**ERASED, erased_at=clock.now())
     deliveries = Delivery.objects.filter(notice__recipient_id=id)
     deliveries.filter(status=DeliveryStatus.PENDING).update(
@@ -32,7 +34,7 @@ def erase_recipient(id: str) -> None:
 
 
 def _erase_from_stored_replies(id: str) -> None:
-    """A reply kept for an Idempotency-Key may be the customer's record."""
+    """Erases the same details from replies that are kept for an Idempotency-Key."""
     start = '{"id":' + json.dumps(id, ensure_ascii=False) + ","
     for reply in StoredReply.objects.filter(body__startswith=start):
         record = json.loads(reply.body)

@@ -1,4 +1,4 @@
-"""Aliyun allows no URL in a variable, so an SMS carries a short code that leads to the portal."""
+"""Short codes that lead to the portal, for SMS: Aliyun allows no URL in a variable."""
 
 import secrets
 from datetime import datetime, timedelta

@@ -18,7 +18,7 @@ from billing.subscriptions.plan_change import change_plan, change_price
 from billing.subscriptions.renewals import renewals_for
 from billing.subscriptions.signing import CannotSign, offer_signing, renews_automatically
 from billing.subscriptions.start import checkout_url, start_subscription
-from config.api.fields import MomentField
+from config.api.fields import AwareDateTimeField
 from config.api.views import RecordViewSet, actor_of, idempotent, parse
 from config.core import clock
 from config.core.errors import DomainError
@@ -35,8 +35,8 @@ class SignedAgreement(serializers.Serializer[None]):
 class NewSubscription(Device):
     customer = serializers.CharField(max_length=255)
     plan = serializers.CharField(max_length=255)
-    current_period_start = MomentField(required=False)
-    current_period_end = MomentField(required=False)
+    current_period_start = AwareDateTimeField(required=False)
+    current_period_end = AwareDateTimeField(required=False)
     agreement = SignedAgreement(required=False, allow_null=True)
 
     def validate(self, data: dict[str, Any]) -> dict[str, Any]:

@@ -36,7 +36,7 @@ class Record(FSMModelMixin, models.Model):
 
 
 def index_when_set(field: str, name: str) -> models.Index:
-    """For due times: it holds only the rows with work ahead, so an idle sweep stays cheap."""
+    """For due times: it holds only the rows with work ahead, so finding none due is cheap."""
     return models.Index(fields=[field], name=name, condition=Q(**{f"{field}__isnull": False}))
 
 

@@ -95,7 +95,7 @@ def come_back(request: HttpRequest, trip: str) -> HttpResponse:
 
 
 def _ask_alipay(visit: Visit) -> None:
-    """Once, since its notification may be late. The sweeps ask from then on."""
+    """Once, since its notification may be late. Tasks ask from then on."""
     customer = visit.customer
     for id in customer.bills.filter(status__in=IN_FLIGHT).values_list("id", flat=True):
         operations.query_now(bill_id=id, **visit.acting)

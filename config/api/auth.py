@@ -1,3 +1,5 @@
+"""Authenticates API keys, and checks their scopes."""
+
 from typing import Any
 
 from rest_framework.authentication import BaseAuthentication
@@ -22,6 +24,8 @@ class ApiKeyAuthentication(BaseAuthentication):
 
 
 class HasScope(BasePermission):
+    """Admits a key whose scope is among the view's `scopes`. A `read` key may GET anything."""
+
     message = "This API key's scope does not cover this call."
 
     def has_permission(self, request: Request, view: Any) -> bool:

@@ -54,7 +54,7 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 
 def first_problem(detail: Any, path: tuple[str, ...] = ()) -> tuple[str | None, str]:
-    """The dotted name of the first bad field, and what is wrong with it."""
+    """Returns the dotted name of the first bad field, and what is wrong with it."""
     if isinstance(detail, str):
         return ".".join(part for part in path if part != "non_field_errors") or None, detail
     items = detail.items() if isinstance(detail, dict) else enumerate(detail)
@@ -64,6 +64,7 @@ def first_problem(detail: Any, path: tuple[str, ...] = ()) -> tuple[str | None, 
 
 
 def handle_exception(error: Exception, context: Any) -> Response | None:
+    """DRF's exception handler. None leaves the error to become a 500."""
     if isinstance(error, DomainError):
         body = error_body(error.code, error.message, error.param, **error.details)
         return Response(body, error.status)

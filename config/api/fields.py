@@ -9,7 +9,7 @@ MAX_INT64 = 2**63 - 1
 
 
 class WholeNumberField(serializers.IntegerField):
-    """A JSON integer. `50.0` or `"50"` may well be yuan where fen were meant."""
+    """Accepts only a JSON integer: `50.0` or `"50"` may well be yuan where fen were meant."""
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**{"min_value": 0, "max_value": MAX_INT64, **kwargs})
@@ -20,7 +20,7 @@ class WholeNumberField(serializers.IntegerField):
         return data
 
 
-class MomentField(serializers.DateTimeField):
+class AwareDateTimeField(serializers.DateTimeField):
     """An ISO 8601 time that states its offset."""
 
     def enforce_timezone(self, value: datetime) -> datetime:

@@ -1,4 +1,7 @@
-"""A repeated POST gets the first result. Refusals change nothing, so they are not stored."""
+"""Idempotency keys: a repeated POST gets the first result.
+
+Refusals change nothing, so they are not stored.
+"""
 
 import hashlib
 import json
@@ -29,7 +32,10 @@ def idempotency_key(environ: Mapping[str, Any]) -> str:
 
 
 def run_once(request: Request, handle: Callable[[], Response], *, atomic: bool) -> Response:
-    """With `atomic`, the work and its stored result commit together."""
+    """Calls `handle`, or replays its stored result if the request's key was used before.
+
+    With `atomic`, the work and its stored result commit together.
+    """
     scope = transaction.atomic if atomic else nullcontext
     key = idempotency_key(request.META)
     if not key:

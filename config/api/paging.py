@@ -1,3 +1,5 @@
+"""Cursor pagination for the API's lists."""
+
 from typing import Any
 
 from django.core.exceptions import ObjectDoesNotExist

@@ -19,15 +19,15 @@ def _refusal(path: Sequence[object], problem: str) -> DomainError:
     return DomainError(problem, field=".".join(map(str, path))[:200])
 
 
-def _inspect(value: Any, path: tuple[object, ...]) -> None:
+def _refuse_nul_and_deep_nesting(value: Any, path: tuple[object, ...]) -> None:
     if isinstance(value, str) and "\0" in value:
         raise _refusal(path, "NUL characters are not allowed.")
     if isinstance(value, dict | list):
         if len(path) >= MAX_NESTING:
             raise _refusal(path[:1], f"Nest at most {MAX_NESTING} levels deep.")
         for name, inner in value.items() if isinstance(value, dict) else enumerate(value):
-            _inspect(name, (*path, name))
-            _inspect(inner, (*path, name))
+            _refuse_nul_and_deep_nesting(name, (*path, name))
+            _refuse_nul_and_deep_nesting(inner, (*path, name))
 
 
 def _nests_too_deep(data: dict[str, Any]) -> bool:
@@ -45,7 +45,7 @@ def _nests_too_deep(data: dict[str, Any]) -> bool:
 
 
 def read_json(body: bytes) -> dict[str, Any]:
-    """An empty body is an empty object."""
+    """Parses a body as a JSON object. An empty body is an empty object."""
     try:
         data = orjson.loads(body or b"{}")
     except orjson.JSONDecodeError as error:
@@ -54,12 +54,12 @@ def read_json(body: bytes) -> dict[str, Any]:
         raise DomainError("The body must be a JSON object.")
     # Most bodies plainly hold neither fault, and skip the slower walk that names it.
     if b"\\u0000" in body or _nests_too_deep(data):
-        _inspect(data, ())
+        _refuse_nul_and_deep_nesting(data, ())
     return data
 
 
 def refuse_unknown_fields(field: Any, data: Any, path: tuple[object, ...] = ()) -> None:
-    """A misspelt optional field must not pass as its default."""
+    """Raises for a field that the serializer lacks, so that a typo never passes as a default."""
     if isinstance(field, serializers.Serializer) and isinstance(data, Mapping):
         known = [name for name, inner in field.fields.items() if not inner.read_only]
         for name, value in data.items():
@@ -79,7 +79,7 @@ class JsonParser(BaseParser):
 
 
 class AlwaysJson(DefaultContentNegotiation):
-    """The API speaks one format, whatever a client's default headers say."""
+    """Reads and writes JSON, whatever the client's headers say."""
 
     def select_parser(self, request: Request, parsers: Any) -> Any:
         return parsers[0]

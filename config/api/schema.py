@@ -60,6 +60,7 @@ def _drop_field_labels(components: dict[str, Any]) -> None:
 
 
 def add_conventions(result: dict[str, Any], **_: Any) -> dict[str, Any]:
+    """Adds the error reply and the Idempotency-Key header to the schema's operations."""
     result["components"].setdefault("schemas", {})["Error"] = ERROR
     _drop_field_labels(result["components"]["schemas"])
     for operations in result["paths"].values():

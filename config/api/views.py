@@ -1,4 +1,4 @@
-"""What every API view builds on."""
+"""The base view set and helpers of the API's views."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -18,7 +18,10 @@ Handler = Callable[..., Response]
 
 
 def idempotent(*, calls_channel: bool = False) -> Callable[[Handler], Handler]:
-    """For every POST handler. It runs in one transaction, unless it calls a channel."""
+    """Makes a POST handler honour Idempotency-Key.
+
+    The handler runs in one transaction, unless it calls a channel.
+    """
 
     def decorate(handler: Handler) -> Handler:
         @wraps(handler)
@@ -33,6 +36,7 @@ def idempotent(*, calls_channel: bool = False) -> Callable[[Handler], Handler]:
 
 
 def parse(serializer_class: type[serializers.BaseSerializer[Any]], data: Any) -> dict[str, Any]:
+    """Validates `data` and returns its values, refusing unknown fields."""
     serializer = serializer_class(data=data)
     refuse_unknown_fields(serializer, data)
     serializer.is_valid(raise_exception=True)
@@ -40,6 +44,7 @@ def parse(serializer_class: type[serializers.BaseSerializer[Any]], data: Any) ->
 
 
 def actor_of(request: Request) -> str:
+    """The caller's name as history records it."""
     assert isinstance(request.auth, ApiKey)
     return f"api:{request.auth.name}"
 
@@ -53,4 +58,5 @@ class RecordViewSet(
     lookup_value_regex = r"[^/\x00]+"
 
     def present(self, record: Record, status: int = 200) -> Response:
+        """Replies with the record, read again so that it shows what the operation wrote."""
         return Response(self.get_serializer(self.get_queryset().get(pk=record.pk)).data, status)

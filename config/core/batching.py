@@ -6,6 +6,6 @@ Item = TypeVar("Item")
 
 
 def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    """As `itertools.batched`, which needs Python 3.12."""
+    """Yields lists of up to `size` items, like `itertools.batched` in Python 3.12."""
     rest = iter(items)
     return iter(lambda: list(islice(rest, size)), [])

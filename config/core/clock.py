@@ -1,4 +1,4 @@
-"""Business time. Entry points read it and pass it down."""
+"""Business time: wall time, or the sandbox's test clock. Entry points read it and pass it down."""
 
 from contextlib import AbstractContextManager, nullcontext
 from datetime import UTC, datetime

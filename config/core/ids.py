@@ -14,6 +14,8 @@ def new_id(prefix: str) -> str:
 
 @deconstructible
 class IdFactory:
+    """A field default that makes new ids, and that migrations can serialize."""
+
     def __init__(self, prefix: str) -> None:
         self.prefix = prefix
 

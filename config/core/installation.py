@@ -1,4 +1,4 @@
-"""Which database this is, and whether this process may use it."""
+"""Checks that this process may use the database: its mode, and whether it is migrated."""
 
 from typing import Any
 
@@ -14,11 +14,15 @@ from config.settings.environment import TIDEOVER_MODE
 
 
 def installation() -> Installation:
+    """Returns the database's one Installation row, creating it on first use."""
     return Installation.objects.get_or_create(defaults={"mode": settings.TIDEOVER_MODE})[0]
 
 
 def refuse_other_mode(connection: Any, **_: Any) -> None:
-    """Runs on every new connection, so no process can mix simulated and real money."""
+    """Refuses a database that was set up in the other mode, sandbox or live.
+
+    It runs on every new connection, so no process can mix simulated and real money.
+    """
     with connection.cursor() as cursor:
         cursor.execute("SELECT to_regclass('core_installation')")
         if cursor.fetchone()[0] is None:

@@ -1,4 +1,4 @@
-"""Money is integer minor units everywhere; this is where it meets text."""
+"""Converts money between text and integer minor units, which is how it is kept everywhere."""
 
 from decimal import Context, Decimal, Inexact
 
@@ -9,11 +9,12 @@ DECIMAL_PLACES = {"CNY": 2, "EUR": 2, "GBP": 2, "HKD": 2, "JPY": 0, "KRW": 0, "S
 
 
 def to_major(amount: int, currency: str = "CNY") -> str:
+    """Writes minor units as a decimal, such as "50.00" for 5000 fen."""
     return str(Decimal(amount).scaleb(-DECIMAL_PLACES[currency]))
 
 
 def to_minor(text: str, currency: str = "CNY") -> int:
-    """Raises ValueError unless the text is an exact amount of the currency."""
+    """Reads a decimal as minor units. Raises ValueError unless it is an exact amount."""
     try:
         amount = Decimal(text).scaleb(DECIMAL_PLACES[currency], EXACT)
         if abs(amount) < 2**63 and amount == amount.to_integral_value():

@@ -11,7 +11,7 @@ SALT = "tideover.portal"
 
 
 @dataclass(frozen=True)
-class PortalPass:
+class PortalToken:
     customer_id: str
     expires_at: datetime
 
@@ -23,7 +23,7 @@ def portal_url(customer_id: str, expires_at: datetime) -> str:
     return f"{settings.TIDEOVER_PUBLIC_URL}/portal/{token}/"
 
 
-def read_token(token: str) -> PortalPass:
-    """Raises BadSignature for a token we did not issue. The caller checks the expiry."""
+def read_token(token: str) -> PortalToken:
+    """Reads a link's token, or raises BadSignature. The caller checks the expiry."""
     customer_id, expires = signing.Signer(salt=SALT, sep=".").unsign_object(token)
-    return PortalPass(customer_id, datetime.fromtimestamp(expires, UTC))
+    return PortalToken(customer_id, datetime.fromtimestamp(expires, UTC))

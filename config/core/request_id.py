@@ -1,4 +1,4 @@
-"""One id per request or worker round, shared by its reply, its log lines and its history."""
+"""One id per request or task, shared by its reply, its log lines and its history."""
 
 from contextvars import ContextVar
 

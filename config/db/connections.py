@@ -8,7 +8,7 @@ from psycopg.adapt import Loader
 
 
 class _TimeLoader(Loader):
-    """Django's own parses each time with a regular expression, ten times slower."""
+    """Parses timestamps. Django's own loader uses a regular expression, and is ten times slower."""
 
     # Django leaves a loader in place if this is the connection's zone.
     timezone = UTC

@@ -1,4 +1,4 @@
-"""Named locks that span transactions and vanish with their connection."""
+"""PostgreSQL advisory locks, taken by name. They vanish with their connection."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +14,7 @@ def _call(function: str, name: str) -> bool:
 
 @contextmanager
 def advisory_lock(name: str, *, shared: bool = False, wait: bool = True) -> Iterator[bool]:
-    """Yields whether the lock is held, which is always so when waiting."""
+    """Holds a lock across transactions. Yields whether it is held: always so when waiting."""
     suffix = "_shared" if shared else ""
     held = _call(f"pg_{'' if wait else 'try_'}advisory_lock{suffix}", name)
     try:

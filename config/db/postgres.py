@@ -32,7 +32,7 @@ def _version(binaries: Path) -> int:
 
 
 def find_binaries(version: int | None = None) -> Path | None:
-    """An installed server if there is one, else the optional wheel's."""
+    """Returns the folder of PostgreSQL's programs: an installed server's, else the wheel's."""
     candidates = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), reverse=True)
     if on_path := shutil.which("initdb"):
         candidates.insert(0, Path(on_path).resolve())
@@ -43,7 +43,7 @@ def find_binaries(version: int | None = None) -> Path | None:
 
 
 def _server_account() -> pwd.struct_passwd | None:
-    """PostgreSQL refuses to run as root, so root lends it another account."""
+    """The account to run PostgreSQL as, if we are root, which it refuses to run as."""
     if os.geteuid() != 0:
         return None
     try:
@@ -62,10 +62,10 @@ class PrivateCluster:
 
     def join(self) -> str:
         """Keeps the server running until this process exits. Returns the database's URL."""
-        with self._control():
-            membership = (self.home / "postgres.users").open("a")
-            fcntl.flock(membership, fcntl.LOCK_SH)
-            atexit.register(self._leave, membership, os.getpid())
+        with self._exclusively():
+            users_lock = (self.home / "postgres.users").open("a")
+            fcntl.flock(users_lock, fcntl.LOCK_SH)
+            atexit.register(self._leave, users_lock, os.getpid())
             if not self._is_running():
                 self._start()
             server = f"postgres://tideover@{quote(str(self.runtime_link.readlink()), safe='')}:5432"
@@ -74,12 +74,13 @@ class PrivateCluster:
                     admin.execute("CREATE DATABASE tideover")
         return f"{server}/tideover"
 
-    def _leave(self, membership: IO[str], member_pid: int) -> None:
-        if os.getpid() != member_pid:
+    def _leave(self, users_lock: IO[str], user_pid: int) -> None:
+        """Stops the server, unless another command is still using it."""
+        if os.getpid() != user_pid:
             return
-        with self._control(), membership:
+        with self._exclusively(), users_lock:
             try:
-                fcntl.flock(membership, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(users_lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 return
             if self._is_running():
@@ -87,7 +88,7 @@ class PrivateCluster:
             self._remove_runtime_folder()
 
     @contextmanager
-    def _control(self) -> Iterator[None]:
+    def _exclusively(self) -> Iterator[None]:
         with (self.home / "postgres.lock").open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
@@ -111,7 +112,7 @@ class PrivateCluster:
         runtime = self._make_runtime_folder(binaries)
         if version is None:
             self.data.mkdir(mode=0o700, exist_ok=True)
-            self._hand_over(self.data)
+            self._chown(self.data)
             self.run("initdb", "--username=tideover", "--auth=trust", "-E", "UTF8", "--locale=C")
         options = f"-c listen_addresses= -c max_connections=200 -p 5432 -k {runtime}"
         self.run("pg_ctl", "start", "--log={data}/server.log", "-o", options)
@@ -122,13 +123,13 @@ class PrivateCluster:
         runtime = Path(tempfile.mkdtemp(prefix="tideover-", dir="/tmp"))
         self.runtime_link.symlink_to(runtime)
         if self.account and WHEEL in binaries.parts:
-            # The lent account may be unable to reach root's Python environment.
+            # The server's account may be unable to reach root's Python environment.
             shutil.copytree(binaries.parents[1], runtime / WHEEL)
             for libraries in binaries.parents[2].glob(f"{WHEEL}.libs"):
                 shutil.copytree(libraries, runtime / libraries.name)
             binaries = runtime / binaries.relative_to(binaries.parents[2])
         (runtime / "bin").symlink_to(binaries)
-        self._hand_over(runtime)
+        self._chown(runtime)
         return runtime
 
     def _remove_runtime_folder(self) -> None:
@@ -136,17 +137,18 @@ class PrivateCluster:
             shutil.rmtree(self.runtime_link.readlink(), ignore_errors=True)
             self.runtime_link.unlink()
 
-    def _hand_over(self, folder: Path) -> None:
+    def _chown(self, folder: Path) -> None:
         if self.account:
             for path in [*folder.rglob("*"), folder]:
                 os.chown(path, self.account.pw_uid, self.account.pw_gid, follow_symlinks=False)
 
     def run(self, program: str, *arguments: str, check: bool = True) -> bool:
+        """Runs one of PostgreSQL's programs on this cluster, and returns whether it succeeded."""
         folder = os.open(self.data, os.O_RDONLY)
         data = str(self.data)
         identity: dict[str, Any] = {}
         if self.account:
-            # An open descriptor lets the lent account in without opening the folders above.
+            # An open descriptor lets the server's account in without opening the folders above.
             data = f"/proc/self/fd/{folder}"
             identity = {"user": self.account.pw_uid, "group": self.account.pw_gid}
             identity |= {"extra_groups": [], "pass_fds": [folder]}

@@ -1,4 +1,7 @@
-"""Each app's `sql/*.sql` holds CREATE OR REPLACE statements, applied after every migration."""
+"""Installs the CREATE OR REPLACE statements in each app's `sql/` after every `migrate`.
+
+A function that is renamed or removed there must be dropped by a migration.
+"""
 
 from pathlib import Path
 from typing import Any

@@ -6,7 +6,7 @@ from django.http import HttpRequest
 
 
 def client_address(request: HttpRequest) -> str:
-    """Whom a throttle counts against. With an https public address, the proxy in front says."""
+    """Returns the client's IP address, for throttling. Behind the TLS proxy, its header says."""
     text: str = request.META.get("REMOTE_ADDR", "")
     if settings.SECURE_PROXY_SSL_HEADER:
         # Earlier entries are the client's own claims.

@@ -1,4 +1,4 @@
-"""What `tideover doctor` looks at. DOCTOR_CHECKS names functions that yield findings."""
+"""The checks of `tideover doctor`. DOCTOR_CHECKS names functions that yield findings."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Finding:
     remedy: str = ""
 
 
-def examine() -> Iterator[Finding]:
+def run_checks() -> Iterator[Finding]:
     for name in settings.DOCTOR_CHECKS:
         try:
             yield from import_string(name)()

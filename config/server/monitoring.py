@@ -25,7 +25,10 @@ def healthz(request: HttpRequest) -> HttpResponse:
 @csrf_exempt
 @require_safe
 def readyz(request: HttpRequest) -> HttpResponse:
-    """503 without the database. Stopped workers are reported, but the gate serves without them."""
+    """Answers 200 while the database does, and says which queues have workers.
+
+    Stopped workers do not fail it, since the gate serves without them.
+    """
     workers = {state.queue: state.alive for state in queue_states()}
     return JsonResponse({"status": "ok", "workers": workers})
 
@@ -47,6 +50,8 @@ def worker_metrics() -> Iterator[Metric]:
 
 
 class NamedCollectors(Collector):
+    """Gathers the metrics of every function in METRICS_COLLECTORS."""
+
     def collect(self) -> Iterator[Metric]:
         for name in settings.METRICS_COLLECTORS:
             yield from import_string(name)()

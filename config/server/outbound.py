@@ -1,6 +1,7 @@
-"""HTTP to addresses that someone other than the operator chose: webhooks and statements.
+"""An HTTP client that refuses internal hosts, for webhooks and statement downloads.
 
-The address that is checked is the one connected to, so a name cannot change in between.
+Someone other than the operator chooses those addresses. The address that is checked is the one
+connected to, so a name cannot change in between.
 """
 
 import socket
@@ -59,7 +60,7 @@ def _resolve(host: str, flags: int = 0) -> list[str]:
 
 
 def check_url(url: str, *, param: str = "url") -> None:
-    """Refuses what is plainly wrong, with no look-up. Names are judged at each connection."""
+    """Refuses a malformed or plainly internal address. Names are checked at each connection."""
     try:
         parts = httpx.URL(url)
         host = parts.raw_host.decode()
@@ -105,7 +106,10 @@ class _Guard(httpcore.SyncBackend):
 
 
 class _TimedStream(httpcore.NetworkStream):
-    """httpx times each read alone, so a server that drips bytes could hold us for ever."""
+    """Applies one deadline to a whole exchange.
+
+    httpx times each read alone, so a server that drips bytes could hold us for ever.
+    """
 
     def __init__(self, stream: httpcore.NetworkStream, guard: _Guard) -> None:
         self.stream = stream

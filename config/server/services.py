@@ -1,4 +1,4 @@
-"""The long-running parts of one host: the web server and a django-q2 cluster for each queue."""
+"""Starts and stops a host's processes: the web server, and a `qcluster` for each queue."""
 
 import os
 import signal
@@ -33,7 +33,10 @@ def add_address_arguments(parser: ArgumentParser) -> None:
 
 
 def _free_address(host: str, port: int) -> str:
-    """granian shares ports, so it would not notice another Tideover on this one."""
+    """Returns the IP address to bind, after checking that the port is free.
+
+    granian shares ports, so it would not notice another Tideover on this one.
+    """
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         with socket.create_server((host, port), family=family) as probe:
@@ -45,7 +48,7 @@ def _free_address(host: str, port: int) -> str:
 
 
 class Services:
-    """Leaving the block stops what was started, after it has finished the work in hand."""
+    """A host's child processes. Leaving the `with` block lets them finish their work and stop."""
 
     def __init__(self) -> None:
         self.children: dict[str, subprocess.Popen[bytes]] = {}
@@ -62,7 +65,7 @@ class Services:
             child.kill()
 
     def start_web(self, host: str, port: int) -> str:
-        """Returns the server's local address once it answers."""
+        """Starts the web server, and returns its local address once it answers."""
         host = _free_address(host, port)
         local = LOOPBACK_FOR.get(host, host)
         url = str(httpx.URL(scheme="http", host=local, port=port))
@@ -104,7 +107,7 @@ class Services:
         # -P and the explicit path keep out any other `config` in the current folder.
         path = os.pathsep.join(filter(None, [str(BASE_DIR), os.environ.get("PYTHONPATH")]))
         self.children[name] = subprocess.Popen(
-            [sys.executable, "-P", "-m", "config.server.tethered", *arguments],
+            [sys.executable, "-P", "-m", "config.server.child_process", *arguments],
             stdin=subprocess.PIPE,
             env={**os.environ, **variables, "PYTHONPATH": path},
         )

@@ -1,11 +1,11 @@
-"""How to reach Alipay and prove who we are. Key files are read when first needed."""
+"""Alipay's gateway, credentials and contract terms. Key files are read when first needed."""
 
 import math
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
-from config.settings.environment import SANDBOX, blaming, env
+from config.settings.environment import SANDBOX, env, setting_errors
 
 
 def _positive(variable: str, default: float) -> float:
@@ -17,7 +17,7 @@ def _positive(variable: str, default: float) -> float:
 
 def _gateway_url(variable: str) -> str:
     url: str = env.str(variable, "https://openapi.alipay.com/gateway.do")
-    with blaming(variable, "Use an http or https address with no query."):
+    with setting_errors(variable, "Use an http or https address with no query."):
         parts = urlsplit(url)
         host = (parts.hostname or "").encode("idna").decode().rstrip(".")
         extras = parts.query or parts.fragment or not url.isprintable() or " " in url

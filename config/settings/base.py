@@ -1,11 +1,11 @@
-"""Django, the database and the API."""
+"""Django's apps, middleware and languages, and the API's settings."""
 
 from zoneinfo import ZoneInfo
 
 import django_stubs_ext
 
 from config.settings import environment
-from config.settings.environment import BASE_DIR, blaming, env
+from config.settings.environment import BASE_DIR, env, setting_errors
 from config.translations import compile_translations, locale_folders
 
 django_stubs_ext.monkeypatch()
@@ -74,7 +74,7 @@ WHITENOISE_USE_FINDERS = True
 
 # The merchant's time zone: periods and daily limits follow it.
 TIME_ZONE = env.str("TIDEOVER_TIME_ZONE", "Asia/Shanghai")
-with blaming("TIDEOVER_TIME_ZONE", "Use a name such as Asia/Shanghai."):
+with setting_errors("TIDEOVER_TIME_ZONE", "Use a name such as Asia/Shanghai."):
     ZoneInfo(TIME_ZONE)
 LANGUAGE_CODE = "zh-hans"
 LANGUAGES = [("zh-hans", "简体中文"), ("en", "English")]

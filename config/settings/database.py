@@ -1,20 +1,24 @@
-"""PostgreSQL, the only service: the operator's, or a private one."""
+"""The connection to PostgreSQL: the operator's server, or a private one."""
 
 import os
 from typing import Any
 from urllib.parse import unquote
 
 from config.db.postgres import PrivateCluster
-from config.settings.environment import TIDEOVER_HOME, blaming, env
+from config.settings.environment import TIDEOVER_HOME, env, setting_errors
 
 
 def _database() -> dict[str, Any]:
     if not env.str("DATABASE_URL", ""):
-        with blaming("TIDEOVER_HOME", f"Cannot run a private PostgreSQL in {TIDEOVER_HOME}."):
+        with setting_errors(
+            "TIDEOVER_HOME", f"Cannot run a private PostgreSQL in {TIDEOVER_HOME}."
+        ):
             # Child processes inherit the address.
             os.environ["DATABASE_URL"] = PrivateCluster(TIDEOVER_HOME).join()
     url = env.str("DATABASE_URL")
-    with blaming("DATABASE_URL", "Use the form postgres://USER:PASSWORD@HOST:PORT/DATABASE."):
+    with setting_errors(
+        "DATABASE_URL", "Use the form postgres://USER:PASSWORD@HOST:PORT/DATABASE."
+    ):
         if not url.startswith(("postgres://", "postgresql://")):
             raise ValueError(url)
         database: dict[str, Any] = env.db_url_config(url)

@@ -14,7 +14,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 
 @contextmanager
-def blaming(variable: str, advice: str) -> Iterator[None]:
+def setting_errors(variable: str, advice: str) -> Iterator[None]:
     """Turns a failure to read a variable into an error that names it."""
     try:
         yield
@@ -41,9 +41,9 @@ class Environment(environ.Env):
                 raise ImproperlyConfigured(f"{var}: Set this variable.")
             return default
         if cast is bool:
-            with blaming(var, "Use true or false."):
+            with setting_errors(var, "Use true or false."):
                 return BOOLEANS[text.lower()]
-        with blaming(var, f"Use a {'whole ' if cast is int else ''}number."):
+        with setting_errors(var, f"Use a {'whole ' if cast is int else ''}number."):
             return float(text) if cast is float else self.parse_value(text, cast)
 
     def whole_number(self, variable: str, default: int, *, least: int = 1) -> int:
@@ -62,7 +62,7 @@ class Environment(environ.Env):
 
 def _data_folder() -> Path:
     home = Path(env.str("TIDEOVER_HOME", "~/.tideover")).expanduser().absolute()
-    with blaming("TIDEOVER_HOME", f"Cannot use {home} as a folder."):
+    with setting_errors("TIDEOVER_HOME", f"Cannot use {home} as a folder."):
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
     return home
 
@@ -70,7 +70,9 @@ def _data_folder() -> Path:
 def _public_url() -> str:
     served = SERVED_URL_FILE.read_text() if SERVED_URL_FILE.exists() else ""
     url: str = env.str("TIDEOVER_PUBLIC_URL", served or "http://127.0.0.1:8000").rstrip("/")
-    with blaming("TIDEOVER_PUBLIC_URL", "Use a scheme and host, as in https://pay.example.com."):
+    with setting_errors(
+        "TIDEOVER_PUBLIC_URL", "Use a scheme and host, as in https://pay.example.com."
+    ):
         parts = urlsplit(url)
         extras = parts.path or parts.query or parts.fragment or parts.username or " " in url
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or extras:
@@ -79,13 +81,13 @@ def _public_url() -> str:
 
 
 def secret_key() -> str:
-    """The operator's, or one generated on first use and kept in the data folder."""
+    """Returns TIDEOVER_SECRET_KEY, or a key generated on first use and kept in the data folder."""
     if given := env.str("TIDEOVER_SECRET_KEY", ""):
         if len(given) < 32:
             raise ImproperlyConfigured("TIDEOVER_SECRET_KEY: Use at least 32 random characters.")
         return str(given)
     path = TIDEOVER_HOME / "secret_key"
-    with blaming("TIDEOVER_HOME", f"Cannot keep a secret key in {path}."):
+    with setting_errors("TIDEOVER_HOME", f"Cannot keep a secret key in {path}."):
         if not path.exists():
             # Linking publishes a whole file, and only the first of two racing commands wins.
             with tempfile.NamedTemporaryFile("w", dir=TIDEOVER_HOME) as draft:

@@ -5,7 +5,7 @@ from email.utils import parseaddr
 from ipaddress import ip_network
 from urllib.parse import urlsplit
 
-from config.settings.environment import TIDEOVER_PUBLIC_URL, blaming, env
+from config.settings.environment import TIDEOVER_PUBLIC_URL, env, setting_errors
 
 
 def _words(variable: str) -> list[str]:
@@ -13,7 +13,7 @@ def _words(variable: str) -> list[str]:
 
 
 def _quiet_hours() -> tuple[time, time]:
-    with blaming("TIDEOVER_SMS_QUIET_HOURS", "Use two times, as in 21:00-08:00."):
+    with setting_errors("TIDEOVER_SMS_QUIET_HOURS", "Use two times, as in 21:00-08:00."):
         start, end = env.str("TIDEOVER_SMS_QUIET_HOURS", "21:00-08:00").split("-")
         return time.fromisoformat(start.strip()), time.fromisoformat(end.strip())
 
@@ -21,12 +21,12 @@ def _quiet_hours() -> tuple[time, time]:
 def _internal_hosts() -> list[str]:
     hosts = [host.lower() for host in _words("TIDEOVER_ALLOWED_INTERNAL_HOSTS")]
     advice = "List names, addresses or networks such as 10.0.0.0/8, with no scheme or port."
-    with blaming("TIDEOVER_ALLOWED_INTERNAL_HOSTS", advice):
+    with setting_errors("TIDEOVER_ALLOWED_INTERNAL_HOSTS", advice):
         return [str(ip_network(h, strict=False)) if {"/", ":"} & set(h) else h for h in hosts]
 
 
 def _mail_server() -> dict[str, object]:
-    with blaming("EMAIL_URL", "Use a form such as smtp+ssl://user:password@host:465."):
+    with setting_errors("EMAIL_URL", "Use a form such as smtp+ssl://user:password@host:465."):
         url = env.str("EMAIL_URL", "dummymail://")
         if urlsplit(url).scheme not in env.EMAIL_SCHEMES:
             raise ValueError(url)
@@ -37,7 +37,7 @@ def _sender() -> str:
     sender: str = env.str(
         "TIDEOVER_FROM_EMAIL", f"billing@{urlsplit(TIDEOVER_PUBLIC_URL).hostname}"
     )
-    with blaming("TIDEOVER_FROM_EMAIL", "Use a form such as Acme <billing@acme.example>."):
+    with setting_errors("TIDEOVER_FROM_EMAIL", "Use a form such as Acme <billing@acme.example>."):
         if "TIDEOVER_FROM_EMAIL" in env and "@" not in parseaddr(sender)[1]:
             raise ValueError(sender)
     return sender

@@ -1,4 +1,4 @@
-"""Processes, logs and what monitoring looks at."""
+"""Processes, task queues, logs, metrics and the doctor's checks."""
 
 from config.settings.environment import env
 

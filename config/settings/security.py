@@ -1,4 +1,4 @@
-"""Who may reach us, and how much they may send."""
+"""The secret key, allowed hosts, https, and limits on requests."""
 
 from urllib.parse import urlsplit
 

@@ -1,6 +1,6 @@
-"""The gate's busy calls, answered before Django's request handling, which costs more than they do.
+"""Answers the gate's busy calls before Django's request handling, which costs more than they do.
 
-The lane only admits, records or refuses. Anything else (a bad key or body, a database error, a
+The fast path only admits, records or refuses. Anything else (a bad key or body, a database error, a
 reply to be stored) goes on to the ordinary view, so every error is worded in one place.
 """
 
@@ -29,7 +29,7 @@ ROUTE = re.compile(
     r"/api/v1/(?:reservations|usage|reservations/check|reservations/(rsv_\w+)/(?:settle|release))",
     re.ASCII,
 )
-# Reserving, which keeps its Idempotency-Key itself, is apart.
+# Reserving is not here, because it also takes the Idempotency-Key.
 CALLS: dict[str, Callable[..., calls.Body]] = {
     "usage": calls.report_usage,
     "check": calls.check,
@@ -39,6 +39,8 @@ CALLS: dict[str, Callable[..., calls.Body]] = {
 
 
 class FastPath:
+    """WSGI middleware that answers what it can, and passes the rest to `ordinary`."""
+
     def __init__(self, ordinary: WSGIApplication) -> None:
         self.ordinary = ordinary
 

@@ -4,7 +4,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from config.api.fields import MomentField, WholeNumberField
+from config.api.fields import AwareDateTimeField, WholeNumberField
 from config.api.views import RecordViewSet, actor_of, idempotent, parse
 from config.core import clock
 from config.core.errors import DomainError
@@ -29,7 +29,7 @@ class GoodwillSerializer(serializers.Serializer[None]):
     customer = serializers.CharField(max_length=255)
     meter = serializers.CharField(max_length=255)
     quantity = WholeNumberField(min_value=1)
-    ends_at = MomentField(default=None, allow_null=True)
+    ends_at = AwareDateTimeField(default=None, allow_null=True)
 
 
 class GrantFilter(filters.FilterSet):

@@ -30,7 +30,7 @@ class ReservationSerializer(Shape):
 
     def to_representation(self, instance: Reservation) -> dict[str, Any]:
         row = vars(instance)
-        # It may not have been swept yet.
+        # No task or call may have marked it expired yet.
         if instance.status == ReservationStatus.HELD and instance.expires_at <= self.now:
             row = {**row, "status": ReservationStatus.EXPIRED}
         return present_reservation(row)

@@ -8,7 +8,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from config.api.fields import MomentField
+from config.api.fields import AwareDateTimeField
 from config.api.views import RecordViewSet, idempotent, parse
 from config.core import clock
 from config.core.errors import DomainError
@@ -43,8 +43,8 @@ class SummaryQuery(serializers.Serializer[None]):
         "Default: period for one customer, and day for all.",
         error_messages={"invalid": f"Use any of {', '.join(GROUPINGS)}, with commas between."},
     )
-    since = MomentField(required=False, help_text="Default: 31 days back.")
-    until = MomentField(required=False, help_text="Excluded.")
+    since = AwareDateTimeField(required=False, help_text="Default: 31 days back.")
+    until = AwareDateTimeField(required=False, help_text="Excluded.")
 
 
 class Usage(RecordViewSet[UsageEntry]):

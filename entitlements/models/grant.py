@@ -52,7 +52,7 @@ class Grant(models.Model):
     starts_at = models.DateTimeField(_("starts"))
     ends_at = models.DateTimeField(_("ends"), null=True, blank=True)
     # A period's grant outlives `ends_at` until the next one starts, so that it works in grace.
-    lingers = models.BooleanField(default=False)
+    carries_over = models.BooleanField(default=False)
     usable_until = models.DateTimeField(default=NEVER)
     withdrawn_at = models.DateTimeField(_("withdrawn"), null=True, blank=True)
     created_at = models.DateTimeField(_("time"))

@@ -45,7 +45,7 @@ CREATE OR REPLACE FUNCTION gate_is_live(
     END
 $$;
 
--- Withdrawing a grant leaves only what was already used or held.
+-- A grant's quota. Withdrawing it leaves only what was already used or held.
 CREATE OR REPLACE FUNCTION gate_quota(g entitlements_grant) RETURNS bigint
 LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE WHEN g.withdrawn_at IS NULL THEN g.quantity ELSE g.used + g.held END
@@ -56,7 +56,7 @@ LANGUAGE sql IMMUTABLE AS $$
     SELECT greatest(gate_quota(g) - g.used - g.held, 0)
 $$;
 
--- Grants are spent soonest-expiring first, and overage last.
+-- The sort key for spending grants: soonest-expiring first, and overage last.
 CREATE OR REPLACE FUNCTION gate_spending_order(g entitlements_grant) RETURNS timestamptz
 LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE

@@ -7,7 +7,7 @@ BEGIN
     WHERE account_id = customer AND status = 'held' AND subscription = ANY (subscription_ids);
 END $$;
 
--- What a subscription says to a call: its tier, its limits, and why it refuses, if it does.
+-- Checks a call against one subscription: gives its tier, its limits, and any reason to refuse.
 -- Those in `counted` have admitted this very task before, so their limits are not asked again.
 CREATE OR REPLACE FUNCTION gate_verdict(
     access entitlements_access, account entitlements_account, resource entitlements_resource,
@@ -81,7 +81,7 @@ CREATE OR REPLACE FUNCTION gate_refusal(
 DECLARE
     mildest_first CONSTANT text[] := '{concurrency_limit, daily_limit, batch_forbidden,
         cost_class_forbidden, suspended, resource_not_in_plan, terminated}';
-    stock record;
+    grants record;
     verdict record;
     reason text;
 BEGIN
@@ -90,7 +90,7 @@ BEGIN
         bool_or(g.starts_at <= now_ AND kind = 'overage' AND gate_is_live(g, a, now_)) AS capped,
         bool_or(g.starts_at <= now_ AND kind = 'overage' AND overage_frozen) AS frozen,
         min(CASE WHEN g.starts_at > now_ THEN g.starts_at ELSE refills_at END) AS next_grant_at
-    INTO stock FROM entitlements_grant g LEFT JOIN entitlements_access a USING (subscription_id)
+    INTO grants FROM entitlements_grant g LEFT JOIN entitlements_access a USING (subscription_id)
     WHERE g.account_id = account.id AND meter = resource.meter AND usable_until > now_
         AND withdrawn_at IS NULL;
 
@@ -115,10 +115,10 @@ BEGIN
             OR verdict.blocker IN ('batch_forbidden', 'cost_class_forbidden', 'suspended')
             THEN verdict.blocker
         WHEN verdict.blocker IN ('resource_not_in_plan', 'terminated')
-            THEN CASE WHEN stock.has_pack THEN 'quota_exhausted' ELSE verdict.blocker END
-        WHEN verdict.tier IS NULL AND stock.has_pack IS NOT TRUE THEN 'no_subscription'
-        WHEN stock.frozen THEN 'overage_frozen'
-        WHEN stock.capped THEN 'spending_cap'
+            THEN CASE WHEN grants.has_pack THEN 'quota_exhausted' ELSE verdict.blocker END
+        WHEN verdict.tier IS NULL AND grants.has_pack IS NOT TRUE THEN 'no_subscription'
+        WHEN grants.frozen THEN 'overage_frozen'
+        WHEN grants.capped THEN 'spending_cap'
         ELSE 'quota_exhausted'
     END;
     RETURN jsonb_build_object(
@@ -136,7 +136,7 @@ BEGIN
                 verdict.next_step_at,
                 (SELECT min(expires_at) FROM entitlements_reservation
                  WHERE account_id = account.id AND status = 'held'))
-            WHEN reason IN ('quota_exhausted', 'spending_cap') THEN stock.next_grant_at
+            WHEN reason IN ('quota_exhausted', 'spending_cap') THEN grants.next_grant_at
         END);
 END $$;
 
@@ -149,7 +149,7 @@ CREATE OR REPLACE FUNCTION gate_admit(
     OUT limited_ids text[], OUT tier text, OUT refusal jsonb
 ) LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    offer record;
+    candidate record;
     verdict record;
     missing bigint := wanted;
 BEGIN
@@ -157,25 +157,25 @@ BEGIN
     quantities := '{}';
     subscription_ids := '{}';
     limited_ids := '{}';
-    FOR offer IN
+    FOR candidate IN
         SELECT g.id, g.subscription_id, gate_available(g) AS available, a AS access
         FROM entitlements_grant g LEFT JOIN entitlements_access a USING (subscription_id)
         WHERE g.account_id = account.id AND meter = resource.meter AND gate_is_live(g, a, now_)
         ORDER BY gate_spending_order(g), g.id
     LOOP
-        CONTINUE WHEN offer.available = 0;
-        verdict := gate_verdict(offer.access, account, resource, batch, counted, now_, zone);
+        CONTINUE WHEN candidate.available = 0;
+        verdict := gate_verdict(candidate.access, account, resource, batch, counted, now_, zone);
         CONTINUE WHEN verdict.blocker IS NOT NULL;
-        grant_ids := grant_ids || offer.id::text;
-        quantities := quantities || least(missing, offer.available);
+        grant_ids := grant_ids || candidate.id::text;
+        quantities := quantities || least(missing, candidate.available);
         tier := coalesce(tier, verdict.tier);
-        IF offer.subscription_id <> ALL (''::text || counted || subscription_ids) THEN
-            subscription_ids := subscription_ids || offer.subscription_id::text;
+        IF candidate.subscription_id <> ALL (''::text || counted || subscription_ids) THEN
+            subscription_ids := subscription_ids || candidate.subscription_id::text;
             IF verdict.calls_per_day IS NOT NULL THEN
-                limited_ids := limited_ids || offer.subscription_id::text;
+                limited_ids := limited_ids || candidate.subscription_id::text;
             END IF;
         END IF;
-        missing := missing - least(missing, offer.available);
+        missing := missing - least(missing, candidate.available);
         IF missing = 0 THEN
             RETURN;
         END IF;

@@ -24,9 +24,9 @@ DECLARE
 BEGIN
     FOR item IN
         SELECT e AS entry, stored, gate_repeats(e, stored) AS repeats, r.meter,
-            coalesce(e.quantity, gate_weigh(e, r)) AS quantity,
-            offers.quota * r.low_balance_percent * 0.01 AS low_mark,
-            gate_provider_cost(e, r) AS provider_cost, watch.threshold, offers.*
+            coalesce(e.quantity, gate_rate(e, r)) AS quantity,
+            candidates.quota * r.low_balance_percent * 0.01 AS low_mark,
+            gate_provider_cost(e, r) AS provider_cost, watch.threshold, candidates.*
         FROM jsonb_populate_recordset(gate_blank_entry(now_), reports) e
         LEFT JOIN entitlements_resource r ON r.code = e.resource_id
         LEFT JOIN LATERAL (
@@ -37,7 +37,7 @@ BEGIN
             SELECT threshold FROM entitlements_balancewatch
             WHERE account_id = e.account_id AND meter = r.meter AND crossed_at IS NULL LIMIT 1
         ) watch ON true,
-        gate_offers(e, r.meter, now_) offers
+        gate_candidate_grants(e, r.meter, now_) candidates
         ORDER BY e.account_id, r.meter, e.id
     LOOP
         entry := item.entry;
@@ -75,7 +75,7 @@ BEGIN
         entry.grant_quantities := '{}';
         FOR i IN 1 .. coalesce(cardinality(item.ids), 0) LOOP
             slot := first_slot + array_position(balance_ids, item.ids[i]);
-            take := least(entry.uncovered, item.rooms[i] - coalesce(spent[slot], 0));
+            take := least(entry.uncovered, item.capacities[i] - coalesce(spent[slot], 0));
             CONTINUE WHEN take <= 0;
             IF slot IS NULL THEN
                 balance_ids := balance_ids || item.ids[i];
@@ -92,11 +92,11 @@ BEGIN
             entry.grant_ids := entry.grant_ids || item.ids[i];
             entry.grant_quantities := entry.grant_quantities || take;
             entry.uncovered := entry.uncovered - take;
-            IF item.sorts[i] = 'overage' THEN
+            IF item.categories[i] = 'overage' THEN
                 entry.billable := entry.billable + take;
             ELSE
                 entry.covered := entry.covered + take;
-                IF item.sorts[i] = 'balance' THEN
+                IF item.categories[i] = 'balance' THEN
                     remaining := remaining - take;
                 END IF;
             END IF;

@@ -1,7 +1,7 @@
 -- One function per call of the API, so that each is one round trip and one transaction.
 -- They answer with a JSON object that holds the result, a `refusal` or a `problem`.
 
--- A NULL digest is a caller that has checked the key itself.
+-- Whether an API key may not call the gate. A NULL digest means that the caller has checked it.
 CREATE OR REPLACE FUNCTION gate_key_refused(key_digest text) RETURNS boolean
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
@@ -36,7 +36,7 @@ BEGIN
         AND counted_day = today AND counted_tier = gate_tier(a, moment);
 END $$;
 
--- With no id, only says whether the reservation would be admitted.
+-- Makes a reservation. With no id, only says whether it would be admitted.
 CREATE OR REPLACE FUNCTION gate_reserve(
     key_digest text, wall timestamptz, zone text, new_id text, caller_key text, customer text,
     resource_code text, wanted bigint, ttl_seconds integer, is_batch boolean, for_purchase text

@@ -1,6 +1,6 @@
 -- The calls that extend or end a reservation.
 
--- A reservation as it stands once its account is locked.
+-- Locks a reservation's account, and then reads the reservation.
 CREATE OR REPLACE FUNCTION gate_lock_reservation(hold_id text, now_ timestamptz, zone text)
 RETURNS entitlements_reservation LANGUAGE plpgsql AS $$
 DECLARE
@@ -50,7 +50,7 @@ BEGIN
     END IF;
     IF entry.quantity IS NULL THEN
         PERFORM FROM entitlements_resource r
-        WHERE code = hold.resource_id AND gate_weigh(entry, r) IS NULL;
+        WHERE code = hold.resource_id AND gate_rate(entry, r) IS NULL;
         IF FOUND THEN
             RETURN gate_problem('wrong_unit');
         END IF;
@@ -94,7 +94,7 @@ BEGIN
     RETURN json_build_object('reservation', hold);
 END $$;
 
--- Neither the time nor the quantity ever shrinks, so a repeat adds nothing.
+-- Extends a hold. Neither its time nor its quantity ever shrinks, so a repeat adds nothing.
 CREATE OR REPLACE FUNCTION gate_extend(
     key_digest text, wall timestamptz, zone text, hold_id text, ttl_seconds integer, total bigint
 ) RETURNS json LANGUAGE plpgsql AS $$

@@ -1,5 +1,5 @@
--- These plan once per connection. Ruling out table scans keeps a plan made while a table was
--- empty good when it has grown.
+-- Makes the gate's functions plan their queries once per connection. Ruling out table scans keeps
+-- a plan made while a table was empty good when it has grown.
 DO $$
 DECLARE
     name text;

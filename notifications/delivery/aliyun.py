@@ -15,7 +15,7 @@ from zoneinfo import ZoneInfo
 import httpx
 from django.conf import settings
 
-from notifications.delivery.courier import Outcome
+from notifications.delivery.sender import Outcome
 from notifications.models import DeliveryStatus
 
 ALGORITHM = "ACS3-HMAC-SHA256"
@@ -123,7 +123,10 @@ def _was_accepted(client: httpx.Client, sms: Sms, since: datetime) -> bool:
 
 
 def send_sms(client: httpx.Client, sms: Sms) -> Outcome:
-    """SendSms is not idempotent, so after an unanswered try we look before sending again."""
+    """Sends one SMS. After an unanswered try it first asks whether that one was accepted.
+
+    Aliyun's SendSms is not idempotent.
+    """
     try:
         if not (sms.unconfirmed_since and _was_accepted(client, sms, sms.unconfirmed_since)):
             _call(

@@ -1,4 +1,4 @@
-"""Runs all couriers side by side, so that a slow target keeps only its own rows waiting.
+"""Sends to all targets side by side, so that a slow one keeps only its own messages waiting.
 
 One worker at a time serves a target, under a lock that ends with its connection. If that worker
 dies, its unrecorded batch is sent again: delivery is at least once.
@@ -20,10 +20,10 @@ from django.utils import timezone
 from config.core import clock
 from config.db.locks import advisory_lock
 from config.jobs import shutdown
-from notifications.delivery.courier import Courier, Outcome, Parcel
-from notifications.delivery.mail import MailCourier
-from notifications.delivery.sms import SmsCourier
-from notifications.delivery.webhooks import WebhookCourier
+from notifications.delivery.mail import MailSender
+from notifications.delivery.sender import BatchItem, Outcome, Sender
+from notifications.delivery.sms import SmsSender
+from notifications.delivery.webhooks import WebhookSender
 from notifications.event_log import number_events
 from notifications.inbox import post_notices
 from notifications.models import DeliveryStatus, Stall, WebhookEndpoint
@@ -38,119 +38,124 @@ RUN_SECONDS = 60
 STALL = timedelta(minutes=1)
 
 
-class Trip:
-    """One batch on its way to one target."""
+class Batch:
+    """Messages being sent to one target, by as many threads as it allows connections."""
 
-    def __init__(self, courier: Courier[Any, Any], parcels: Sequence[Parcel[Any, Any]]) -> None:
-        self.courier = courier
-        self.parcels = parcels
-        self.queue = deque(parcels)
+    def __init__(self, sender: Sender[Any, Any], items: Sequence[BatchItem[Any, Any]]) -> None:
+        self.sender = sender
+        self.items = items
+        self.queue = deque(items)
         self.stalled = False
         self.last_start = time.monotonic() + BATCH_SECONDS
-        threads = ThreadPoolExecutor(courier.connections)
-        self.senders = [threads.submit(self._send_all) for _ in parcels[: courier.connections]]
+        threads = ThreadPoolExecutor(sender.connections)
+        self.futures = [threads.submit(self._send_all) for _ in items[: sender.connections]]
         threads.shutdown(wait=False)
 
     def _send_all(self) -> None:
-        with self.courier.connect() as send:
+        with self.sender.connect() as send:
             while not self.stalled and time.monotonic() < self.last_start:
                 try:
-                    parcel = self.queue.popleft()
+                    item = self.queue.popleft()
                 except IndexError:
                     return
-                self._send(parcel, send)
+                self._send(item, send)
 
-    def _send(self, parcel: Parcel[Any, Any], send: Callable[[Any], Outcome]) -> None:
+    def _send(self, item: BatchItem[Any, Any], send: Callable[[Any], Outcome]) -> None:
         started = time.monotonic()
         try:
-            parcel.outcome = send(parcel.message)
+            item.outcome = send(item.message)
         except Exception as error:
-            logger.exception("Delivery %s failed", parcel.row.pk)
-            parcel.outcome = Outcome(DeliveryStatus.PENDING, type(error).__name__, unconfirmed=True)
-        parcel.seconds = time.monotonic() - started
-        slow = parcel.seconds > settings.DELIVERY_TIMEOUT_SECONDS / 2
-        if slow and parcel.outcome.status == DeliveryStatus.PENDING:
+            logger.exception("Delivery %s failed", item.row.pk)
+            item.outcome = Outcome(DeliveryStatus.PENDING, type(error).__name__, unconfirmed=True)
+        item.seconds = time.monotonic() - started
+        slow = item.seconds > settings.DELIVERY_TIMEOUT_SECONDS / 2
+        if slow and item.outcome.status == DeliveryStatus.PENDING:
             self.stalled = True
 
     @transaction.atomic
     def record(self, now: datetime) -> int:
-        self.courier.record(self.parcels, now)
+        self.sender.record(self.items, now)
         if self.stalled:
-            Stall(target=self.courier.target, resume_at=timezone.now() + STALL).save()
-        return sum(parcel.outcome is not None for parcel in self.parcels)
+            Stall(target=self.sender.target, resume_at=timezone.now() + STALL).save()
+        return sum(item.outcome is not None for item in self.items)
 
 
-class Dispatcher:
+class DeliveryRun:
+    """The batches that one call of `deliver` has under way, at most one for each target."""
+
     def __init__(self) -> None:
-        self.trips: dict[str, tuple[Trip, ExitStack]] = {}
+        self.batches: dict[str, tuple[Batch, ExitStack]] = {}
         self.done = 0
 
-    def start_trips(self, now: datetime) -> None:
-        for courier in couriers():
-            due = courier.waiting().filter(next_attempt_at__lte=now)
-            if courier.target in self.trips or not due.exists():
+    def start_batches(self, now: datetime) -> None:
+        for sender in senders():
+            due = sender.pending().filter(next_attempt_at__lte=now)
+            if sender.target in self.batches or not due.exists():
                 continue
             with ExitStack() as lock:
-                if lock.enter_context(advisory_lock(f"deliver:{courier.target}", wait=False)):
-                    parcels, set_aside = courier.pack(due[: courier.batch_size], now)
-                    self.done += set_aside
-                    if parcels:
-                        self.trips[courier.target] = Trip(courier, parcels), lock.pop_all()
+                if lock.enter_context(advisory_lock(f"deliver:{sender.target}", wait=False)):
+                    items, not_sent = sender.prepare(due[: sender.batch_size], now)
+                    self.done += not_sent
+                    if items:
+                        self.batches[sender.target] = Batch(sender, items), lock.pop_all()
 
-    def end_trips(self) -> None:
-        """Waits a moment, and records the trips that are over."""
-        senders = [sender for trip, _ in self.trips.values() for sender in trip.senders]
+    def record_finished_batches(self) -> None:
+        """Waits a moment for a batch to finish, and records those that have."""
+        futures = [future for batch, _ in self.batches.values() for future in batch.futures]
         deadline = time.monotonic() + POLL_SECONDS
-        while not (over := self._over()) and (left := deadline - time.monotonic()) > 0:
-            senders = list(wait(senders, left, FIRST_COMPLETED).not_done)
-        for target in over:
-            trip, lock = self.trips.pop(target)
+        while not (finished := self._finished()) and (left := deadline - time.monotonic()) > 0:
+            futures = list(wait(futures, left, FIRST_COMPLETED).not_done)
+        for target in finished:
+            batch, lock = self.batches.pop(target)
             with lock:
-                self.done += trip.record(clock.now())
-            for sender in trip.senders:
-                sender.result()
+                self.done += batch.record(clock.now())
+            for future in batch.futures:
+                future.result()
 
-    def _over(self) -> list[str]:
+    def _finished(self) -> list[str]:
         return [
             target
-            for target, (trip, _) in self.trips.items()
-            if all(sender.done() for sender in trip.senders)
+            for target, (batch, _) in self.batches.items()
+            if all(future.done() for future in batch.futures)
         ]
 
 
-def couriers() -> list[Courier[Any, Any]]:
-    """One for each target that is set up and has not just kept us waiting."""
-    every: list[Courier[Any, Any]] = [
-        *([MailCourier()] if settings.EMAIL_ENABLED else []),
-        *([SmsCourier()] if settings.ALIYUN_SMS_ACCESS_KEY_ID else []),
-        *map(WebhookCourier, WebhookEndpoint.objects.filter(enabled=True)),
+def senders() -> list[Sender[Any, Any]]:
+    """A sender for each target that is set up, except those resting after a time-out."""
+    every: list[Sender[Any, Any]] = [
+        *([MailSender()] if settings.EMAIL_ENABLED else []),
+        *([SmsSender()] if settings.ALIYUN_SMS_ACCESS_KEY_ID else []),
+        *map(WebhookSender, WebhookEndpoint.objects.filter(enabled=True)),
     ]
     stalls = Stall.objects.filter(resume_at__gt=timezone.now())
     stalled = set(stalls.values_list("target", flat=True)) if every else set()
-    return [courier for courier in every if courier.target not in stalled]
+    return [sender for sender in every if sender.target not in stalled]
 
 
 def next_delivery() -> datetime | None:
-    firsts = (c.waiting().values_list("next_attempt_at", flat=True).first() for c in couriers())
+    """When the next message is due at any target that can take one."""
+    firsts = (
+        each.pending().values_list("next_attempt_at", flat=True).first() for each in senders()
+    )
     return min(filter(None, firsts), default=None)
 
 
 def deliver(now: datetime) -> int:
     """Sends a batch to each target. While any is slow, new work for the others goes on."""
-    dispatcher = Dispatcher()
+    run = DeliveryRun()
     last_start = time.monotonic() + RUN_SECONDS
     try:
-        dispatcher.start_trips(now)
-        while dispatcher.trips and time.monotonic() < last_start and not shutdown.is_requested():
-            dispatcher.end_trips()
-            if dispatcher.trips:
+        run.start_batches(now)
+        while run.batches and time.monotonic() < last_start and not shutdown.is_requested():
+            run.record_finished_batches()
+            if run.batches:
                 now = clock.now()
-                dispatcher.done += post_notices(now) + number_events(now)
-                dispatcher.start_trips(now)
+                run.done += post_notices(now) + number_events(now)
+                run.start_batches(now)
     finally:
         with ExitStack() as locks:
-            for _, lock in dispatcher.trips.values():
+            for _, lock in run.batches.values():
                 locks.push(lock)
-            while dispatcher.trips:
-                dispatcher.end_trips()
-    return dispatcher.done
+            while run.batches:
+                run.record_finished_batches()
+    return run.done

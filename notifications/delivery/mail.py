@@ -1,3 +1,5 @@
+"""Sends notices and staff alerts by email."""
+
 import smtplib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,8 +16,8 @@ from django.utils.translation import gettext_lazy as _
 
 from config.core.messages import Message
 from config.core.portal_links import NOTICE_LINK_LIFE, portal_url
-from notifications.delivery.courier import Outcome, Parcel
-from notifications.delivery.personal import PersonalCourier
+from notifications.delivery.recipient_sender import RecipientSender
+from notifications.delivery.sender import BatchItem, Outcome
 from notifications.models import Alert, Delivery, DeliveryStatus, Recipient, Transport
 from notifications.wording.catalog import phrase
 from notifications.wording.texts import default_text
@@ -25,7 +27,7 @@ NO_SUCH_MAILBOX = {501, 550, 551, 553}
 
 
 @dataclass(frozen=True)
-class Letter:
+class Email:
     delivery: Delivery
     recipient: Recipient
     now: datetime
@@ -70,38 +72,38 @@ class Letter:
 
 
 def _in_both_languages(alert: Alert) -> tuple[str, str]:
-    """An alert's subject and body. A staff address has no language of its own."""
+    """An alert's subject and body in English and Chinese: a staff address has no language."""
     with translation.override("zh-hans"):
         subjects = dict.fromkeys([alert.subject, alert.get_subject_display()])
         bodies = dict.fromkeys([alert.body, alert.get_body_display()])
     return f"[Tideover] {' / '.join(map(one_line, subjects))}", "\n\n".join(bodies)
 
 
-class MailCourier(PersonalCourier[Letter]):
+class MailSender(RecipientSender[Email]):
     target = Transport.EMAIL.value
     batch_size = 100
     connections = 4
 
-    def pack(
+    def prepare(
         self, rows: QuerySet[Delivery], now: datetime
-    ) -> tuple[list[Parcel[Delivery, Letter]], int]:
-        wanted, skipped = self.still_wanted(rows, now)
-        return [Parcel(row, Letter(row, recipient, now)) for row, recipient in wanted], skipped
+    ) -> tuple[list[BatchItem[Delivery, Email]], int]:
+        wanted, skipped = self.skip_outdated(rows, now)
+        return [BatchItem(row, Email(row, recipient, now)) for row, recipient in wanted], skipped
 
     @contextmanager
-    def connect(self) -> Iterator[Callable[[Letter], Outcome]]:
+    def connect(self) -> Iterator[Callable[[Email], Outcome]]:
         server = get_connection(timeout=settings.DELIVERY_TIMEOUT_SECONDS)
 
-        def hang_up() -> None:
+        def disconnect() -> None:
             with suppress(OSError):
                 server.close()
 
-        def send(letter: Letter) -> Outcome:
+        def send(email: Email) -> Outcome:
             try:
                 server.open()
-                server.send_messages([letter.compose()])
+                server.send_messages([email.compose()])
             except OSError as error:
-                hang_up()
+                disconnect()
                 return _outcome_of(error)
             except ValueError:
                 return Outcome(
@@ -112,7 +114,7 @@ class MailCourier(PersonalCourier[Letter]):
         try:
             yield send
         finally:
-            hang_up()
+            disconnect()
 
 
 def _outcome_of(error: OSError) -> Outcome:

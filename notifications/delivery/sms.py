@@ -1,3 +1,5 @@
+"""Sends notices by SMS, outside quiet hours."""
+
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
@@ -11,17 +13,17 @@ from django.utils.translation import gettext_noop
 from config.db.bulk import update_all
 from config.server.outbound import guarded_client
 from notifications.delivery.aliyun import Sms, mainland_number, send_sms
-from notifications.delivery.courier import PROGRESS_FIELDS, Outcome, Parcel
-from notifications.delivery.personal import PersonalCourier, skip
+from notifications.delivery.recipient_sender import RecipientSender, skip
+from notifications.delivery.sender import PROGRESS_FIELDS, BatchItem, Outcome
 from notifications.models import Delivery, Transport
 from notifications.short_links import issue_code
-from notifications.wording.catalog import AWAITED
+from notifications.wording.catalog import IGNORES_QUIET_HOURS
 from notifications.wording.editing import current_texts
 from notifications.wording.variables import variables
 
 
 def end_of_quiet_hours(now: datetime) -> datetime | None:
-    """None outside quiet hours, which follow the merchant's time zone."""
+    """When the present quiet hours end, in the merchant's time zone, or None outside them."""
     start, end = settings.SMS_QUIET_HOURS
     local = timezone.localtime(now)
     moment = local.time()
@@ -31,28 +33,28 @@ def end_of_quiet_hours(now: datetime) -> datetime | None:
     return datetime.combine(day, end, local.tzinfo)
 
 
-class SmsCourier(PersonalCourier[Sms]):
+class SmsSender(RecipientSender[Sms]):
     target = Transport.SMS.value
     batch_size = 40
     connections = 8
 
-    def pack(
+    def prepare(
         self, rows: QuerySet[Delivery], now: datetime
-    ) -> tuple[list[Parcel[Delivery, Sms]], int]:
-        wanted, skipped = self.still_wanted(rows, now)
+    ) -> tuple[list[BatchItem[Delivery, Sms]], int]:
+        wanted, skipped = self.skip_outdated(rows, now)
         text_for = current_texts()
         morning = end_of_quiet_hours(now)
-        parcels, set_aside = [], []
+        items, not_sent = [], []
         for row, recipient in wanted:
             assert row.notice
             text = text_for(row.notice.kind, recipient.locale)
             if not (phone := mainland_number(row.address)):
-                set_aside.append(skip(row, gettext_noop("Not a mobile number of mainland China.")))
+                not_sent.append(skip(row, gettext_noop("Not a mobile number of mainland China.")))
             elif not text.sms_template_code:
-                set_aside.append(skip(row, gettext_noop("This notice has no SMS template.")))
-            elif morning and row.notice.kind not in AWAITED:
+                not_sent.append(skip(row, gettext_noop("This notice has no SMS template.")))
+            elif morning and row.notice.kind not in IGNORES_QUIET_HOURS:
                 row.next_attempt_at = morning
-                set_aside.append(row)
+                not_sent.append(row)
             else:
                 found = variables(row.notice.values, row.notice.created_at, recipient.locale)
                 sms = Sms(
@@ -62,12 +64,12 @@ class SmsCourier(PersonalCourier[Sms]):
                     values=text.sms_values({**found, "code": issue_code(recipient.id, now)}),
                     unconfirmed_since=row.unconfirmed_since,
                 )
-                # Stored first, so that whoever follows a crash asks before sending.
+                # Stored first, so that after a crash the next worker asks before it sends.
                 row.unconfirmed_since = row.unconfirmed_since or timezone.now()
-                parcels.append(Parcel(row, sms))
-        update_all(set_aside, PROGRESS_FIELDS)
-        update_all([parcel.row for parcel in parcels], ["unconfirmed_since"])
-        return parcels, skipped + len(set_aside)
+                items.append(BatchItem(row, sms))
+        update_all(not_sent, PROGRESS_FIELDS)
+        update_all([item.row for item in items], ["unconfirmed_since"])
+        return items, skipped + len(not_sent)
 
     @contextmanager
     def connect(self) -> Iterator[Callable[[Sms], Outcome]]:
@@ -75,9 +77,9 @@ class SmsCourier(PersonalCourier[Sms]):
         with guarded_client(timeout, trusted_url=settings.ALIYUN_SMS_URL) as client:
             yield partial(send_sms, client)
 
-    def record(self, parcels: Sequence[Parcel[Delivery, Sms]], now: datetime) -> None:
-        for parcel in parcels:
-            if not (parcel.outcome and parcel.outcome.unconfirmed):
-                parcel.row.unconfirmed_since = parcel.message.unconfirmed_since
-        update_all([parcel.row for parcel in parcels], ["unconfirmed_since"])
-        super().record(parcels, now)
+    def record(self, items: Sequence[BatchItem[Delivery, Sms]], now: datetime) -> None:
+        for item in items:
+            if not (item.outcome and item.outcome.unconfirmed):
+                item.row.unconfirmed_since = item.message.unconfirmed_since
+        update_all([item.row for item in items], ["unconfirmed_since"])
+        super().record(items, now)

@@ -17,7 +17,7 @@ from standardwebhooks import Webhook
 from config.core.messages import Message
 from config.db.bulk import insert_all
 from config.server.outbound import InternalHost, guarded_client
-from notifications.delivery.courier import Courier, Outcome, Parcel
+from notifications.delivery.sender import BatchItem, Outcome, Sender
 from notifications.models import (
     DeliveryStatus,
     EventRecord,
@@ -30,7 +30,7 @@ MAX_REPLY_BYTES = 64 * 1024
 MAX_RETRY_AFTER_SECONDS = 24 * 3600
 
 
-class WebhookCourier(Courier[WebhookDelivery, EventRecord]):
+class WebhookSender(Sender[WebhookDelivery, EventRecord]):
     batch_size = 400
     connections = 8
     retry_delays = [
@@ -43,14 +43,14 @@ class WebhookCourier(Courier[WebhookDelivery, EventRecord]):
         self.endpoint = endpoint
         self.target = endpoint.id
 
-    def waiting(self) -> QuerySet[WebhookDelivery]:
+    def pending(self) -> QuerySet[WebhookDelivery]:
         rows = self.endpoint.deliveries.filter(next_attempt_at__isnull=False)
         return rows.order_by("next_attempt_at", "id")
 
-    def pack(
+    def prepare(
         self, rows: QuerySet[WebhookDelivery], now: datetime
-    ) -> tuple[list[Parcel[WebhookDelivery, EventRecord]], int]:
-        return [Parcel(row, row.event) for row in rows.select_related("event")], 0
+    ) -> tuple[list[BatchItem[WebhookDelivery, EventRecord]], int]:
+        return [BatchItem(row, row.event) for row in rows.select_related("event")], 0
 
     @contextmanager
     def connect(self) -> Iterator[Callable[[EventRecord], Outcome]]:
@@ -80,30 +80,30 @@ class WebhookCourier(Courier[WebhookDelivery, EventRecord]):
         return _outcome_of(response)
 
     def record(
-        self, parcels: Sequence[Parcel[WebhookDelivery, EventRecord]], now: datetime
+        self, items: Sequence[BatchItem[WebhookDelivery, EventRecord]], now: datetime
     ) -> None:
         endpoint = WebhookEndpoint.objects.filter(id=self.endpoint.id)
         if not endpoint.select_for_update(no_key=True):
             return
         attempts = [
             WebhookAttempt(
-                delivery_id=parcel.row.id,
+                delivery_id=item.row.id,
                 created_at=now,
-                status_code=parcel.outcome.status_code,
-                error=parcel.outcome.detail[:300],
-                duration_ms=round(parcel.seconds * 1000),
+                status_code=item.outcome.status_code,
+                error=item.outcome.detail[:300],
+                duration_ms=round(item.seconds * 1000),
             )
-            for parcel in parcels
-            if parcel.outcome
+            for item in items
+            if item.outcome
         ]
         insert_all(attempts)
         if any(attempt.status_code == HTTPStatus.GONE for attempt in attempts):
             endpoint.filter(url=self.endpoint.url).update(enabled=False)
-        super().record(parcels, now)
+        super().record(items, now)
 
 
 def _drain(response: httpx.Response) -> None:
-    """Only the status counts. A short body is read so that the connection can be used again."""
+    """Reads and discards a short body, so that the connection can be used again."""
     with suppress(httpx.HTTPError):
         for _chunk in response.iter_raw():
             if response.num_bytes_downloaded > MAX_REPLY_BYTES:

@@ -12,7 +12,7 @@ from django_stubs_ext import StrOrPromise
 from config.core.ids import KeyField, id_field
 from config.core.messages import translate
 from notifications.models.recipient import Recipient
-from notifications.wording.catalog import TRUE_UNTIL
+from notifications.wording.catalog import VALID_UNTIL
 from notifications.wording.texts import problem_with
 from notifications.wording.variables import read_time
 
@@ -91,7 +91,7 @@ class NoticeRecord(models.Model):
 
     def is_true_at(self, now: datetime) -> bool:
         until = (
-            read_time(self.values.get(TRUE_UNTIL[self.kind])) if self.kind in TRUE_UNTIL else None
+            read_time(self.values.get(VALID_UNTIL[self.kind])) if self.kind in VALID_UNTIL else None
         )
         return not (self.withdrawn_at or (until and self.created_at < until <= now))
 

@@ -1,4 +1,4 @@
-"""The shipped words, one TOML file a language, and how each kind of notice travels."""
+"""The default texts of notices, one TOML file a language, and the rules for some kinds."""
 
 import tomllib
 from functools import cache
@@ -7,8 +7,8 @@ from typing import Any
 
 from django.conf import settings
 
-# These stop being true at the time that the named value gives.
-TRUE_UNTIL = {
+# These notices are out of date from the time that the named value gives.
+VALID_UNTIL = {
     "renewal_upcoming": "charge_at",
     "payment_failed": "suspend_at",
     "payment_failed_again": "suspend_at",
@@ -16,9 +16,9 @@ TRUE_UNTIL = {
     "purchase_needs_approval": "expires_at",
 }
 # For the customer alone: billing contacts get no copy.
-PERSONAL = {"purchase_needs_approval", "agent_paused"}
+NEVER_COPIED = {"purchase_needs_approval", "agent_paused"}
 # The customer is waiting for these, so quiet hours do not hold them.
-AWAITED = {"portal_link"}
+IGNORES_QUIET_HOURS = {"portal_link"}
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The wording in force: the staff's where they wrote some, otherwise the shipped one."""
+"""The texts of notices in force: staff's edits where there are any, otherwise the defaults."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -57,7 +57,7 @@ def sample_values(now: datetime) -> dict[str, Any]:
 
 
 def preview(wording: Wording, now: datetime) -> Preview:
-    """How a wording, saved or not, reads with sample values."""
+    """Renders a wording, saved or not, with sample values."""
     text = _text_of(wording)
     found = variables(sample_values(now), now, wording.locale)
     return Preview(

@@ -31,6 +31,7 @@ class Text:
         return one_line(fill(self.title, found), 300)
 
     def fill_body(self, found: dict[str, str]) -> str:
+        """Renders the body, leaving out each line that has a variable with no value."""
         lines = []
         for line in _line_formats(self.body):
             with suppress(KeyError):
@@ -38,7 +39,7 @@ class Text:
         return "\n".join(lines).strip()
 
     def sms_values(self, found: dict[str, str]) -> dict[str, str]:
-        """Aliyun wants a short value for every variable of the template."""
+        """A value for every variable of the SMS template, cut to the length Aliyun allows."""
         return {
             name: one_line(found.get(name) or "-", MAX_SMS_VALUE_LENGTH)
             for name in VARIABLE.findall(self.sms_text)
@@ -68,6 +69,7 @@ def default_text(kind: str, locale: str) -> Text:
 
 
 def problem_with(template: str, *, for_sms: bool) -> str | None:
+    """Says what is wrong with a template that staff wrote, or None."""
     known = VARIABLES | {"code"} if for_sms else VARIABLES
     for name in VARIABLE.findall(template):
         if name not in known:

@@ -41,7 +41,7 @@ BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 
 
 def one_line(text: object, limit: int = MAX_TEXT_LENGTH) -> str:
-    """Users' text can then start no header, and no line that looks like ours."""
+    """Makes text one short line, so that it can start no header or line that looks like ours."""
     line = BREAKS.sub(" ", str(text)).strip()
     return line if len(line) <= limit else line[: limit - 1] + "…"
 

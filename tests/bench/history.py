@@ -201,7 +201,7 @@ def _add_payments(plan):
 def _add_usage(resource):
     owners = {"account_id": "customer", "subscription_id": "'sub_' || own"}
     clone(
-        Grant(kind="period", meter="tokens", quantity=QUOTA, lingers=True),
+        Grant(kind="period", meter="tokens", quantity=QUOTA, carries_over=True),
         "periods",
         **owners,
         **{"id": "'grt_' || tag", "key": BILL, "source": BILL, "created_at": "paid"},

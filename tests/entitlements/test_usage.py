@@ -57,7 +57,7 @@ def test_a_providers_usage_is_read_as_it_comes(product, usage, tokens):
     assert UsageEntry.objects.values_list(*names).get() == tokens
 
 
-def test_usage_is_weighed_and_priced_by_the_resources_rates(product):
+def test_usage_is_rated_and_priced_by_the_resources_rates(product):
     product.pay(10_000)
     Resource.objects.update(
         cached_rate="0.2", output_rate=4, input_cost=80, cached_cost=16, output_cost=200

@@ -6,7 +6,7 @@ import pytest
 from config.core import clock
 from config.core.portal_links import read_token
 from notifications.delivery.aliyun import authorization, mainland_number
-from notifications.delivery.sms import SmsCourier, end_of_quiet_hours
+from notifications.delivery.sms import SmsSender, end_of_quiet_hours
 from notifications.inbox import post_notices
 from notifications.models import Alert, Delivery, ShortLink, Wording
 from notifications.outbox import withdraw
@@ -153,10 +153,10 @@ class TestNeverSentTwice:
     def test_after_a_worker_dies_before_recording(self, aliyun, now, notify, work):
         notify()
         post_notices(now)
-        courier = SmsCourier()
-        [parcel], _ = courier.pack(courier.waiting(), now)
-        with courier.connect() as send:
-            send(parcel.message)
+        sender = SmsSender()
+        [item], _ = sender.prepare(sender.pending(), now)
+        with sender.connect() as send:
+            send(item.message)
         work()
         assert len(aliyun.sent) == 1
         assert Delivery.objects.get().status == "sent"

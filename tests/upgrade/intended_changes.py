@@ -7,6 +7,8 @@ Names are "table" or "table.column", as the release has them. New tables and col
 RENAMED = {
     "billing_bill.follow_up_at": "fulfilment_due_at",
     "billing_bill.follow_up_tries": "fulfilment_tries",
+    "core_heartbeat.lane": "queue",
+    "entitlements_grant.lingers": "carries_over",
 }
 
 # Tables and columns that are dropped or rewritten, each with the reason why nothing is lost.

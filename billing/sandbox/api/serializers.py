@@ -5,7 +5,7 @@ from rest_framework import serializers
 
 from billing.sandbox.gateway.world import Behaviour
 from billing.sandbox.models import Fault, FaultKind, Trade
-from config.api.fields import MomentField, WholeNumberField
+from config.api.fields import AwareDateTimeField, WholeNumberField
 
 YEAR_SECONDS = 366 * 86400
 
@@ -20,7 +20,7 @@ class Input(serializers.Serializer[Any]):
 
 
 class TestClockSerializer(serializers.Serializer[Any]):
-    now = MomentField()
+    now = AwareDateTimeField()
     run = serializers.BooleanField(default=True, write_only=True)
     ticking = serializers.BooleanField(default=False)
 

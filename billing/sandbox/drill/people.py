@@ -1,4 +1,4 @@
-"""What customers and staff do about a bill, through the operations that the doors call."""
+"""What customers and staff do about a bill, through the operations that entry points call."""
 
 from collections.abc import Callable
 from contextlib import suppress

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from billing.subscriptions.importing.entries import END, Action, Entry
-from entitlements.carry_over import PackChange, UsedElsewhere, carry_over
 from entitlements.grants import GrantTerms, grant_all
+from entitlements.imported_grants import PackChange, UsedElsewhere, sync_imported_grants
 from entitlements.models import GrantKind
 
 
@@ -20,7 +20,9 @@ def carry_balances(entries: Sequence[Entry], now: datetime) -> None:
                     new_packs.append(pack)
                     pack_changes.append(PackChange(pack.customer_id, pack.key, change))
     grant_all(new_packs, now)
-    carry_over([used for entry in entries for used in _usage(entry, now)], pack_changes, now)
+    sync_imported_grants(
+        [used for entry in entries for used in _usage(entry, now)], pack_changes, now
+    )
 
 
 def _empty_pack(entry: Entry, meter: str, now: datetime) -> GrantTerms:

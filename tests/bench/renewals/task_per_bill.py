@@ -40,5 +40,5 @@ def renew(agreement_id, order_no):
         bill.fulfilled_at = NOW
         bill.save()
         span = {"starts_at": start, "period_start": start, "usable_until": NEVER, "created_at": NOW}
-        terms = {"key": bill.id, "source": bill.id, "quantity": QUOTA, "lingers": True}
+        terms = {"key": bill.id, "source": bill.id, "quantity": QUOTA, "carries_over": True}
         Grant.objects.create(account_id=customer, **terms, **span)

@@ -71,7 +71,7 @@ def each_bill(act):
     return lambda: [act(id) for id in ids]
 
 
-def test_several_processes_sweeping_at_once_bill_charge_and_grant_once(shop, crowd, monkeypatch):
+def test_several_processes_working_at_once_bill_charge_and_grant_once(shop, crowd, monkeypatch):
     monkeypatch.setattr(calls, "MAX_CALLS_AT_ONCE", 2)
     for moment in ("02-03 07:00", "02-08 12:00"):
         shop.jump(moment)

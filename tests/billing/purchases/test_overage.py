@@ -171,7 +171,7 @@ def test_a_cap_in_units_is_the_most_that_its_amount_buys(first, second, bound, c
 SIZES = st.integers(50, 900)
 STEPS = st.one_of(
     st.tuples(st.sampled_from(["use_late", "hold", "settle", "credit", "cap"]), SIZES),
-    st.tuples(st.sampled_from(["pack", "pay", "sweep"]), st.just(0)),
+    st.tuples(st.sampled_from(["pack", "pay", "run_due"]), st.just(0)),
     st.tuples(st.just("wait"), st.sampled_from([1, 9, 24])),
 )
 
@@ -192,7 +192,7 @@ def take_step(store, subscription, holds, step, size):
         ),
         "pack": store.buy_pack,
         "pay": lambda: [store.settle(id) for id in unpaid[:1]],
-        "sweep": inline.run_due,
+        "run_due": inline.run_due,
         "wait": lambda: store.wait(hours=size),
     }[step]()
 

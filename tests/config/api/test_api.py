@@ -9,7 +9,7 @@ from rest_framework import serializers
 from rest_framework.response import Response
 from rest_framework.test import APIClient
 
-from config.api.fields import MomentField, WholeNumberField
+from config.api.fields import AwareDateTimeField, WholeNumberField
 from config.api.keys import create_api_key
 from config.api.throttle import ApiKeyThrottle
 from config.api.views import RecordViewSet, idempotent, parse
@@ -25,7 +25,7 @@ class Part(serializers.Serializer):
 
 class Thing(Part):
     name = serializers.CharField()
-    at = MomentField(required=False)
+    at = AwareDateTimeField(required=False)
     parts = Part(many=True, required=False)
 
 

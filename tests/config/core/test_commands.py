@@ -8,7 +8,7 @@ from config.core.installation import require_tables
 from config.core.models import ApiKey
 from config.jobs.heartbeats import beat
 from config.jobs.queues import Queue
-from config.server.doctor import examine
+from config.server.doctor import run_checks
 from tests.hosts import free_port
 
 pytestmark = pytest.mark.django_db
@@ -63,10 +63,10 @@ class TestDoctor:
         settings.EMAIL_ENABLED = True
         settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
         settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", free_port()
-        [finding] = examine()
+        [finding] = run_checks()
         assert not finding.ok
         assert "EMAIL_URL" in finding.remedy
 
     def test_a_check_that_crashes_does_not_hide_the_rest(self, settings):
         settings.DOCTOR_CHECKS = ["os.getenv", "config.server.doctor.check_clock"]
-        assert [finding.ok for finding in examine()] == [False, True]
+        assert [finding.ok for finding in run_checks()] == [False, True]

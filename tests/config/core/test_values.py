@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from config.core.models import StoredReply
 from config.core.money import DECIMAL_PLACES, to_major, to_minor
-from config.core.portal_links import PortalPass, portal_url, read_token
+from config.core.portal_links import PortalToken, portal_url, read_token
 from config.db.bulk import insert_all, update_all
 
 
@@ -28,7 +28,7 @@ def test_inexact_money_is_refused(text):
 def test_a_portal_token_names_one_customer():
     expiry = datetime(2027, 1, 1, tzinfo=UTC)
     mine, theirs = (urlsplit(portal_url(id, expiry)).path.split("/")[2] for id in ("李/1", "u2"))
-    assert read_token(mine) == PortalPass("李/1", expiry)
+    assert read_token(mine) == PortalToken("李/1", expiry)
     with pytest.raises(BadSignature):
         read_token(f"{theirs.split('.')[0]}.{mine.split('.')[1]}")
 

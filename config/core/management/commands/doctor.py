@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandError
 
-from config.server.doctor import examine
+from config.server.doctor import run_checks
 
 
 class Command(BaseCommand):
@@ -10,7 +10,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         faults = 0
-        for finding in examine():
+        for finding in run_checks():
             mark = self.style.SUCCESS("ok  ") if finding.ok else self.style.ERROR("FAIL")
             self.stdout.write(f"{mark} {finding.subject}: {finding.detail}")
             if not finding.ok:

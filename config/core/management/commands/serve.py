@@ -32,7 +32,7 @@ class Command(BaseCommand):
             services.wait()
 
     def check_keys(self) -> None:
-        """The gate needs no keys, so a fault in them is told at once but stops nothing."""
+        """Warns of a missing or unreadable Alipay key. It stops nothing: the gate needs none."""
         if settings.ALIPAY_SIMULATED:
             return
         try:

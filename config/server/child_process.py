@@ -1,4 +1,4 @@
-"""`python -m config.server.tethered MODULE ...` runs a module, and stops it if its parent dies.
+"""Runs a module, and stops it if its parent dies: `python -m config.server.child_process MODULE`.
 
 The parent holds the other end of standard input, which closes even when it is killed outright.
 """

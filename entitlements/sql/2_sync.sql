@@ -1,4 +1,5 @@
--- What time alone does to an account. Every call catches up first, so none relies on a worker.
+-- Syncs an account with the clock: expires holds and refills grants. Every call does this first,
+-- so none relies on a worker.
 
 CREATE OR REPLACE FUNCTION gate_new_id(prefix text) RETURNS text LANGUAGE sql AS $$
     SELECT prefix || '_'
@@ -20,7 +21,7 @@ RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     -- It ends for good: a caller whose clock is a moment behind must not revive or refill it.
     UPDATE entitlements_grant SET
-        usable_until = least(usable_until, refills_at), lingers = false, refill = '',
+        usable_until = least(usable_until, refills_at), carries_over = false, refill = '',
         refills_at = NULL
     WHERE id = g.id;
     IF g.withdrawn_at IS NOT NULL OR g.usable_until <= g.refills_at THEN
@@ -114,7 +115,8 @@ BEGIN
                 OR later.kind = 'overage' AND earlier.kind = 'overage'
                     AND later.meter = earlier.meter)
     ) successor
-    WHERE earlier.account_id = ANY (customers) AND earlier.usable_until > now_ AND earlier.lingers
+    WHERE earlier.account_id = ANY (customers) AND earlier.usable_until > now_
+        AND earlier.carries_over
         AND g.id = earlier.id AND earlier.usable_until <> successor.starts_at;
 
     UPDATE entitlements_grant g SET refills_at = gate_refill_time(g, refill_no + 1, zone)

@@ -1,4 +1,4 @@
-"""Following what another system reports, for grants that were imported from it."""
+"""Keeps imported grants in step with the system that they were imported from."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from django.db import transaction
 
 from config.db.bulk import update_all
 from entitlements.accounts import lock_accounts
-from entitlements.grants import note_changes
+from entitlements.grants import grants_changed
 from entitlements.models import Grant, GrantKind
 
 OF_PERIOD = (GrantKind.PERIOD, GrantKind.REFILL)
@@ -33,17 +33,19 @@ class PackChange:
 
 
 @transaction.atomic(savepoint=False)
-def carry_over(usage: Sequence[UsedElsewhere], packs: Sequence[PackChange], now: datetime) -> None:
-    """What was used or is held here stays counted."""
+def sync_imported_grants(
+    usage: Sequence[UsedElsewhere], packs: Sequence[PackChange], now: datetime
+) -> None:
+    """Applies the other system's usage and pack balances. Use and holds here stay counted."""
     customer_ids = {each.customer_id for each in usage} | {each.customer_id for each in packs}
     if not customer_ids:
         return
     lock_accounts(customer_ids, now)
-    standing = Grant.objects.filter(account__in=customer_ids, withdrawn_at=None)
+    current = Grant.objects.filter(account__in=customer_ids, withdrawn_at=None)
     reports = {(each.subscription_id, each.meter): each for each in usage}
     pack_changes = {each.key: each.change for each in packs}
     of_period, changed = {}, []
-    for grant in standing.order_by("starts_at"):
+    for grant in current.order_by("starts_at"):
         report = reports.get((grant.subscription_id, grant.meter))
         if change := pack_changes.get(grant.key):
             grant.quantity += max(change, 0)
@@ -55,7 +57,7 @@ def carry_over(usage: Sequence[UsedElsewhere], packs: Sequence[PackChange], now:
         _use(grant, report.quantity - grant.imported_used)
         changed.append(grant)
     update_all(changed, ["quantity", "used", "imported_used"])
-    note_changes(changed, now)
+    grants_changed(changed, now)
 
 
 def _use(grant: Grant, quantity: int) -> None:

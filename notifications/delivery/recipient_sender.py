@@ -1,4 +1,4 @@
-"""What mail and SMS share: each is judged again when its turn comes."""
+"""What email and SMS share: address, consent and notice are checked again before sending."""
 
 from datetime import datetime, timedelta
 
@@ -6,21 +6,24 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext_noop
 
 from config.db.bulk import update_all
-from notifications.delivery.courier import PROGRESS_FIELDS, Courier, Message
+from notifications.delivery.sender import PROGRESS_FIELDS, Message, Sender
 from notifications.models import Delivery, DeliveryStatus, Recipient
 
 
-class PersonalCourier(Courier[Delivery, Message]):
+class RecipientSender(Sender[Delivery, Message]):
     retry_delays = [timedelta(minutes=wait) for wait in (1, 5, 30, 120, 300, 600, 1440)]
 
-    def waiting(self) -> QuerySet[Delivery]:
+    def pending(self) -> QuerySet[Delivery]:
         rows = Delivery.objects.filter(transport=self.target, next_attempt_at__isnull=False)
         return rows.order_by("next_attempt_at")
 
-    def still_wanted(
+    def skip_outdated(
         self, due: QuerySet[Delivery], now: datetime
     ) -> tuple[list[tuple[Delivery, Recipient]], int]:
-        """The rows to send, each with its recipient, and how many were skipped instead."""
+        """Skips rows that may no longer be sent.
+
+        Returns the rest, each with its recipient, and how many were skipped.
+        """
         rows = list(due.select_related("notice", "alert"))
         recipients = Recipient.objects.in_bulk(
             {row.notice.recipient_id for row in rows if row.notice}

@@ -1,4 +1,7 @@
-"""A courier carries due rows to one target: the mail server, Aliyun, or a webhook endpoint."""
+"""The base class of senders. Each sends due rows to one target.
+
+A target is the mail server, Aliyun, or one webhook endpoint.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -24,6 +27,8 @@ FAILURES_BEFORE_ALERT = 4
 
 @dataclass(frozen=True)
 class Outcome:
+    """What came of one try at sending a message."""
+
     # PENDING asks for another try.
     status: DeliveryStatus
     # Never an address or the other side's own words, which may repeat one.
@@ -37,7 +42,9 @@ class Outcome:
 
 
 @dataclass
-class Parcel(Generic[Row, Message]):
+class BatchItem(Generic[Row, Message]):
+    """One row of a batch, with the message made from it and what came of sending that."""
+
     row: Row
     message: Message
     # None if its turn did not come in this batch. It then stays due, and loses no try.
@@ -45,32 +52,38 @@ class Parcel(Generic[Row, Message]):
     seconds: float = 0
 
 
-class Courier(ABC, Generic[Row, Message]):
+class Sender(ABC, Generic[Row, Message]):
     target: str
     batch_size: int
     connections: int
     retry_delays: Sequence[timedelta]
 
     @abstractmethod
-    def waiting(self) -> QuerySet[Row]:
+    def pending(self) -> QuerySet[Row]:
         """Rows with a next attempt, soonest first."""
 
     @abstractmethod
-    def pack(self, rows: QuerySet[Row], now: datetime) -> tuple[list[Parcel[Row, Message]], int]:
-        """The parcels for a batch of due rows, and how many other rows it set aside."""
+    def prepare(
+        self, rows: QuerySet[Row], now: datetime
+    ) -> tuple[list[BatchItem[Row, Message]], int]:
+        """Makes the messages for due rows. Also returns how many it skipped or postponed."""
 
     @abstractmethod
     def connect(self) -> AbstractContextManager[Callable[[Message], Outcome]]:
-        """Runs in a thread of its own, so it and its sender must not touch the database."""
+        """Connects to the target, and yields a function that sends one message.
 
-    def record(self, parcels: Sequence[Parcel[Row, Message]], now: datetime) -> None:
-        tried = [(parcel.row, parcel.outcome) for parcel in parcels if parcel.outcome]
+        Both run in a thread of their own, so neither may touch the database.
+        """
+
+    def record(self, items: Sequence[BatchItem[Row, Message]], now: datetime) -> None:
+        """Saves the outcomes, schedules retries, and alerts staff if sending keeps failing."""
+        tried = [(item.row, item.outcome) for item in items if item.outcome]
         for row, outcome in tried:
             self._advance(row, outcome, now)
         update_all([row for row, _ in tried], PROGRESS_FIELDS)
         for row, outcome in tried:
-            stubborn = row.next_attempt_at and row.attempt_count >= FAILURES_BEFORE_ALERT
-            if outcome.needs_staff or stubborn:
+            keeps_failing = row.next_attempt_at and row.attempt_count >= FAILURES_BEFORE_ALERT
+            if outcome.needs_staff or keeps_failing:
                 key = f"delivery:{self.target}:{localdate(now)}"
                 values = {"target": self.target, "problem": outcome.detail}
                 alert_staff(key, "deliveries_failing", values, now)

@@ -1,7 +1,7 @@
--- How a report of usage is weighed and priced, and which grants may cover it.
+-- Rating: turns a report of usage into units and cost, and finds the grants that may cover it.
 
 -- Units of the meter for a provider's counts, or NULL if they lack what the resource counts.
-CREATE OR REPLACE FUNCTION gate_weigh(e entitlements_usageentry, r entitlements_resource)
+CREATE OR REPLACE FUNCTION gate_rate(e entitlements_usageentry, r entitlements_resource)
 RETURNS bigint LANGUAGE sql IMMUTABLE AS $$
     SELECT ceil(e.tool_calls * r.tool_call_rate + CASE
         WHEN r.unit = 'calls' THEN e.calls * r.unit_rate
@@ -34,7 +34,7 @@ RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
             stored.cached_tokens, stored.images)
 $$;
 
--- What a report leaves unsaid.
+-- An entry with the defaults for whatever a report leaves out.
 CREATE OR REPLACE FUNCTION gate_blank_entry(now_ timestamptz) RETURNS entitlements_usageentry
 LANGUAGE plpgsql IMMUTABLE AS $$
 DECLARE
@@ -49,24 +49,25 @@ BEGIN
     RETURN e;
 END $$;
 
--- What may cover an entry, in spending order: its own hold, then the grants that were live when
+-- The grants that may cover an entry, in spending order: its hold's, then those that were live when
 -- it occurred or are live now, then overage. Also its meter's present balance.
-CREATE OR REPLACE FUNCTION gate_offers(e entitlements_usageentry, of_meter text, now_ timestamptz)
-RETURNS TABLE (
-    ids text[], rooms bigint[], sorts text[], subscription_ids text[], tiers text[],
+CREATE OR REPLACE FUNCTION gate_candidate_grants(
+    e entitlements_usageentry, of_meter text, now_ timestamptz
+) RETURNS TABLE (
+    ids text[], capacities bigint[], categories text[], subscription_ids text[], tiers text[],
     periods timestamptz[], quota numeric, remaining numeric
 ) LANGUAGE sql STABLE AS $$
-    SELECT array_agg(id), array_agg(room), array_agg(sort), array_agg(subscription_id),
+    SELECT array_agg(id), array_agg(capacity), array_agg(category), array_agg(subscription_id),
         array_agg(tier), array_agg(period_start),
-        sum(quota) FILTER (WHERE sort = 'balance'),
-        sum(quota - used) FILTER (WHERE sort = 'balance')
+        sum(quota) FILTER (WHERE category = 'balance'),
+        sum(quota - used) FILTER (WHERE category = 'balance')
     FROM (
         SELECT g.id::text, g.subscription_id::text, g.used, gate_quota(g) AS quota,
             CASE
                 WHEN kind = 'overage' THEN 'overage'
                 WHEN withdrawn_at IS NULL AND gate_is_live(g, a, now_) THEN 'balance'
                 ELSE 'lapsed'
-            END AS sort,
+            END AS category,
             gate_tier(a, e.occurred_at) AS tier,
             CASE WHEN g.subscription_id <> '' THEN g.period_start END AS period_start,
             greatest(
@@ -74,7 +75,7 @@ RETURNS TABLE (
                  WHERE e.grant_ids <> '{}' AND hold.id = g.id)::bigint,
                 CASE WHEN gate_permits(a, e.resource_id) AND (gate_is_live(g, a, now_)
                     OR gate_is_live(g, a, e.occurred_at)) THEN gate_available(g) ELSE 0 END
-            ) AS room
+            ) AS capacity
         FROM entitlements_grant g LEFT JOIN entitlements_access a USING (subscription_id)
         WHERE g.account_id = e.account_id AND g.meter = of_meter AND g.starts_at <= now_
             AND g.usable_until >= CASE WHEN e.grant_ids = '{}' THEN e.occurred_at ELSE least(
@@ -82,10 +83,11 @@ RETURNS TABLE (
                 (SELECT min(usable_until) FROM entitlements_grant WHERE id = ANY (e.grant_ids))
             ) END
         ORDER BY kind = 'overage', g.id <> ALL (e.grant_ids), gate_spending_order(g), g.id
-    ) offers
+    ) candidates
 $$;
 
--- Overage falls due at its threshold or its period's end. Late usage waits for the next bill.
+-- When overage is to be billed: at its threshold or its period's end. Late usage waits for the
+-- next bill.
 CREATE OR REPLACE FUNCTION gate_bill_time(g entitlements_grant, spent bigint, now_ timestamptz)
 RETURNS timestamptz LANGUAGE plpgsql STABLE AS $$
 BEGIN
