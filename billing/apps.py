@@ -8,6 +8,8 @@ class BillingConfig(AppConfig):
     verbose_name = _("Billing")
 
     def ready(self) -> None:
+        from billing.admin.roles import install_roles
         from billing.collection.codes import install_shipped_codes
 
         post_migrate.connect(install_shipped_codes, sender=self)
+        post_migrate.connect(install_roles, sender=self)

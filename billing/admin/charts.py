@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from billing.admin.vocabulary import value_name
+from billing.models import FailureClass
 from billing.reconciliation.metrics import Share, Span
 
 Groups = dict[str, dict[str, Share]]
@@ -23,7 +23,7 @@ def charts(span: Span, days: Groups, classes: Groups) -> dict[str, Any]:
     return {
         "days": {"labels": dates, "datasets": _outcomes(days, dates)},
         "classes": {
-            "labels": [value_name(name, "failure_class") for name in failed],
+            "labels": [FailureClass(name).label for name in failed],
             "datasets": _outcomes(classes, failed)[1:],
         },
     }

@@ -1,7 +1,7 @@
 """The first page: is collection running, and how well does it do?"""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -11,24 +11,38 @@ from django.utils.html import format_html
 from django.utils.http import urlencode
 from django.utils.timezone import localdate
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+from django_q.models import Failure
 
-from billing.admin.acts.pauses import PauseCollection
-from billing.admin.cells import NOTHING, Table, lines, link, list_url, model_url, url_of
 from billing.admin.charts import charts
-from billing.admin.filters import NONE, DayField
-from billing.admin.roles import Staff, staff_of
-from billing.admin.vocabulary import field_name, value_name, word
+from billing.admin.common.display import (
+    EMPTY,
+    Table,
+    admin_url,
+    change_url,
+    changelist_url,
+    lines,
+    link,
+)
+from billing.admin.common.forms import DayField
+from billing.admin.common.labels import QUEUES
+from billing.admin.figures import DEFINITIONS, DIMENSIONS, NONE, TITLES, dimension_choices
 from billing.models import Bill, Case, Pause, PauseScope, ReconciliationRun
 from billing.reconciliation import metrics
 from billing.reconciliation.metrics import Share, Span, Summary
+from config.core import clock
 from config.core.money import to_major
 from config.jobs.heartbeats import queue_states
 from entitlements.models import UsageEntry
 
-BREAKDOWNS = ("failure_class", "plan", "channel", "client")
 # These read best in percent, and the rare events per thousand.
 COMMON = ("first_charge_success", "renewal_success", "recovery")
 QUICK_RANGES = (7, 30, 90)
+OTHER_TITLES = {
+    "collection": gettext_lazy("Automatic collection"),
+    "workers": gettext_lazy("Workers"),
+    "reconciliation": gettext_lazy("Last reconciliation"),
+}
 
 
 @dataclass(frozen=True)
@@ -41,17 +55,17 @@ class Tile:
 
     @property
     def title(self) -> str:
-        return value_name(self.name, "figure")
+        return str((TITLES | OTHER_TITLES)[self.name])
 
     @property
     def definition(self) -> str:
-        return word("definitions", self.name, default="")
+        return str(DEFINITIONS[self.name])
 
 
 class RangeForm(forms.Form):
-    since = DayField(required=False)
-    until = DayField(required=False)
-    by = forms.ChoiceField(choices=[(name, name) for name in BREAKDOWNS], required=False)
+    since = DayField(label=gettext_lazy("First day"), required=False)
+    until = DayField(label=gettext_lazy("Last day"), required=False)
+    by = forms.ChoiceField(label=gettext_lazy("Broken down by"), choices=DIMENSIONS, required=False)
 
     def clean(self) -> None:
         since, until = self.cleaned_data.get("since"), self.cleaned_data.get("until")
@@ -60,20 +74,18 @@ class RangeForm(forms.Form):
 
 
 def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
-    staff, form = staff_of(request), RangeForm(request.GET)
+    now, form = clock.now(), RangeForm(request.GET)
     chosen = form.cleaned_data if form.is_valid() else {}
-    span = Span.of(staff.now, chosen.get("since"), chosen.get("until"))
-    by = chosen.get("by") or BREAKDOWNS[0]
-    summary = metrics.summarize(span, staff.now)
-    groups = {
-        name: metrics.breakdown(span, staff.now, name) for name in {by, "failure_class", "day"}
-    }
-    today = localdate(staff.now)
-    may_pause = staff.role in PauseCollection.roles
+    span = Span.of(now, chosen.get("since"), chosen.get("until"))
+    by = chosen.get("by") or "failure_class"
+    summary = metrics.summarize(span, now)
+    groups = {name: metrics.breakdown(span, now, name) for name in {by, "failure_class", "day"}}
+    today = localdate(now)
+    may_pause = request.user.has_perm("billing.pause_collection")
     return {
         **context,
         "title": _("Dashboard"),
-        "problems": [f"{field_name(name)}: {texts[0]}" for name, texts in form.errors.items()],
+        "problems": [f"{field.label}: {field.errors[0]}" for field in form if field.errors],
         "span": span,
         "by": by,
         "ranges": [
@@ -85,11 +97,11 @@ def dashboard(request: HttpRequest, context: dict[str, Any]) -> dict[str, Any]:
             )
             for days in QUICK_RANGES
         ],
-        "health": [_collection(), _workers(), _reconciliation(staff)],
-        "pause_url": may_pause and model_url(Pause, "list_act", PauseCollection.name),
+        "health": [_collection(), _workers(request), _reconciliation(today)],
+        "pause_url": may_pause and admin_url(Pause, "pause_collection"),
         "tiles": _tiles(summary, span),
         "charts": charts(span, groups["day"], groups["failure_class"]),
-        "breakdowns": [(name, field_name(name)) for name in BREAKDOWNS],
+        "breakdowns": DIMENSIONS.items(),
         "table": _breakdown(groups[by], by, span),
     }
 
@@ -100,7 +112,7 @@ def yuan(amount: int) -> str:
 
 def _rate(name: str, per_thousand: float | None) -> str:
     if per_thousand is None:
-        return NOTHING
+        return EMPTY
     return f"{per_thousand / 10:.1f}%" if name in COMMON else f"{per_thousand:g}‰"
 
 
@@ -111,13 +123,13 @@ def _share_tile(name: str, share: Share, span: Span) -> Tile:
         "rate": _rate(name, share.amount_per_thousand),
     }
     is_wrong = share.count and name in ("double_payments", "paid_not_granted")
-    url = list_url(Bill, figure=name, **vars(span))
+    url = changelist_url(Bill, figure=name, **vars(span))
     detail = lines([counts, amounts] if share.of else [counts])
     return Tile(name, _rate(name, share.per_thousand), detail, url, "bad" if is_wrong else "plain")
 
 
 def _seconds(seconds: float | None) -> str:
-    return NOTHING if seconds is None else _("%(seconds)s s") % {"seconds": f"{seconds:,.1f}"}
+    return EMPTY if seconds is None else _("%(seconds)s s") % {"seconds": f"{seconds:,.1f}"}
 
 
 def _tiles(summary: Summary, span: Span) -> list[Tile]:
@@ -127,26 +139,26 @@ def _tiles(summary: Summary, span: Span) -> list[Tile]:
         "recovered_revenue",
         yuan(recovery.amount),
         _("of %(amount)s that failed at first") % {"amount": yuan(recovery.of_amount)},
-        list_url(Bill, figure="recovery", **vars(span)),
+        changelist_url(Bill, figure="recovery", **vars(span)),
     )
     delay = Tile(
         "grant_delay",
         _seconds(summary.grant_delay_median_seconds),
         _("95 in 100 within %(time)s") % {"time": _seconds(summary.grant_delay_p95_seconds)},
-        list_url(Bill, figure="grant_delay", **vars(span)),
+        changelist_url(Bill, figure="grant_delay", **vars(span)),
     )
     grace = Tile(
         "grace_cost",
         yuan(summary.grace_cost),
         _("Calls while unpaid: %(count)s") % {"count": f"{summary.grace_calls:,}"},
-        list_url(UsageEntry, tier="unpaid", **vars(span)),
+        changelist_url(UsageEntry, tier="unpaid", **vars(span)),
     )
     stakes = {"urgent": summary.urgent_cases, "amount": yuan(summary.open_cases_amount)}
     cases = Tile(
         "open_cases",
         f"{summary.open_cases:,}",
         _("%(urgent)d urgent, %(amount)s at stake") % stakes,
-        list_url(Case),
+        changelist_url(Case),
         "bad" if summary.urgent_cases else "plain",
     )
     return [*shares[: len(COMMON)], recovered, *shares[len(COMMON) :], delay, grace, cases]
@@ -155,47 +167,48 @@ def _tiles(summary: Summary, span: Span) -> list[Tile]:
 def _collection() -> Tile:
     scopes = list(Pause.objects.filter(lifted_at=None).values_list("scope", flat=True))
     if not scopes:
-        return Tile("collection", _("Running"), "", list_url(Pause), "good")
+        return Tile("collection", _("Running"), "", changelist_url(Pause), "good")
     is_wide = PauseScope.ALL in scopes or PauseScope.CHANNEL in scopes
     detail = _("Pauses in force: %(count)d") % {"count": len(scopes)}
     state, tone = (_("Paused"), "bad") if is_wide else (_("Partly paused"), "warn")
-    return Tile("collection", state, detail, list_url(Pause), tone)
+    return Tile("collection", state, detail, changelist_url(Pause), tone)
 
 
-def _workers() -> Tile:
+def _workers(request: HttpRequest) -> Tile:
     states = queue_states()
     if not (unwell := [each for each in states if each.failing or not each.alive]):
         return Tile("workers", _("All running"), "", "", "good")
     state = _("Failing") if all(each.alive for each in unwell) else _("Stopped")
-    return Tile("workers", state, ", ".join(value_name(s.queue, "lane") for s in unwell), "", "bad")
+    url = changelist_url(Failure) if request.user.has_perm("django_q.view_failure") else ""
+    return Tile("workers", state, ", ".join(str(QUEUES[s.queue]) for s in unwell), url, "bad")
 
 
-def _reconciliation(staff: Staff) -> Tile:
+def _reconciliation(today: date) -> Tile:
     if (run := ReconciliationRun.objects.order_by("-day", "-id").first()) is None:
-        return Tile("reconciliation", _("None yet"), "", list_url(ReconciliationRun))
+        return Tile("reconciliation", _("None yet"), "", changelist_url(ReconciliationRun))
     state = (
         _("Differences: %(count)d") % {"count": run.unresolved} if run.unresolved else _("Clean")
     )
-    is_stale = (localdate(staff.now) - run.day).days > 2
+    is_stale = (today - run.day).days > 2
     tone = "bad" if run.unresolved else "warn" if is_stale else "good"
-    return Tile("reconciliation", state, str(run.day), url_of(run), tone)
+    return Tile("reconciliation", state, str(run.day), change_url(run), tone)
 
 
 def _breakdown(groups: dict[str, dict[str, Share]], by: str, span: Span) -> Table:
     def cell(key: str, name: str, share: Share) -> str:
         if not share.of:
-            return NOTHING
+            return EMPTY
         rate = _rate(name, share.per_thousand)
-        url = list_url(Bill, figure=name, **vars(span), **{by: key or NONE})
+        url = changelist_url(Bill, figure=name, **vars(span), **{by: key or NONE})
         counts = f"{share.count} / {share.of}"
         if share.count:
             rate, counts = link(url, rate), f"{counts} · {yuan(share.amount)}"
         return lines([rate, format_html("<small>{}</small>", counts)])
 
-    names = list(next(iter(groups.values()), ()))
+    names, labels = list(next(iter(groups.values()), ())), dimension_choices(by)
     rows = [
-        [value_name(key or NONE, by), *(cell(key, name, share) for name, share in shares.items())]
+        [labels.get(key or NONE, key), *(cell(key, name, share) for name, share in shares.items())]
         for key, shares in groups.items()
         if any(share.of for share in shares.values())
     ]
-    return Table("", [field_name(by), *(value_name(name, "figure") for name in names)], rows)
+    return Table("", [DIMENSIONS[by], *(TITLES[name] for name in names)], rows)

@@ -1,52 +1,124 @@
+"""The sidebar, the account menu and the sandbox's label, for the `UNFOLD` setting."""
+
 from typing import Any
 
+from django.apps import apps
+from django.conf import settings
 from django.http import HttpRequest
 from django.urls import reverse
-from django.utils.html import format_html
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy as _
 
-from billing.admin.cells import list_url
-from billing.admin.page import Page, Section
-from billing.admin.roles import staff_of
+from billing.admin.common.display import changelist_url
 from billing.admin.site import site
-from billing.admin.vocabulary import record_name, value_name
 
-ALWAYS_OPEN = (Section.DAILY, Section.SANDBOX)
+# Each section's models, with their icons.
+MENU: dict[Any, dict[str, str]] = {
+    "": {
+        "billing.Case": "inbox",
+        "billing.Customer": "group",
+        "billing.Bill": "receipt_long",
+        "billing.RefundApproval": "approval",
+        "billing.Pause": "pause_circle",
+        "billing.BulkJob": "checklist",
+    },
+    "records": {
+        "billing.Subscription": "autorenew",
+        "billing.Attempt": "payments",
+        "billing.Refund": "undo",
+        "billing.Agreement": "contract",
+        "billing.Mandate": "cloud_sync",
+        "entitlements.Grant": "token",
+        "entitlements.UsageEntry": "data_usage",
+        "entitlements.Reservation": "hourglass_top",
+    },
+    "purchases": {
+        "billing.CreditLot": "account_balance_wallet",
+        "billing.TopUp": "add_card",
+        "billing.Agent": "robot_2",
+        "billing.Purchase": "shopping_cart",
+        "billing.PaidRequest": "toll",
+    },
+    "finance": {
+        "billing.ReconciliationRun": "balance",
+        "billing.StatementDay": "calendar_month",
+        "billing.MonthlyClose": "account_balance",
+        "billing.TaxInvoice": "request_quote",
+    },
+    "catalog": {
+        "billing.Plan": "sell",
+        "billing.Pack": "package_2",
+        "billing.UsagePrice": "speed",
+        "entitlements.Resource": "smart_toy",
+        "billing.CollectionPolicy": "event_repeat",
+        "entitlements.TierPolicy": "stairs",
+        "billing.ErrorCode": "error",
+    },
+    "messages": {
+        "notifications.NoticeRecord": "mail",
+        "notifications.Wording": "edit_note",
+        "notifications.Alert": "notifications_active",
+        "notifications.WebhookEndpoint": "webhook",
+        "notifications.WebhookDelivery": "outbox",
+    },
+    "workers": {"django_q.Failure": "running_with_errors", "django_q.Schedule": "schedule"},
+    "access": {"billing.History": "history", "auth.User": "badge", "core.ApiKey": "key"},
+    "sandbox": {"sandbox.Fault": "science"} if settings.SANDBOX else {},
+}
+SECTION_TITLES = {
+    "records": _("Records"),
+    "purchases": _("Other purchases"),
+    "finance": _("Finance"),
+    "catalog": _("Prices and policies"),
+    "messages": _("Messages"),
+    "workers": _("Workers"),
+    "access": _("Access"),
+    "sandbox": _("Sandbox"),
+}
+# The rows that wait for someone, which the menu counts.
+WAITING: dict[str, dict[str, Any]] = {
+    "billing.Case": {"status": "open"},
+    "billing.RefundApproval": {"status": "pending"},
+    "billing.Pause": {"lifted_at": None},
+}
 
 
 def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
-    home = reverse("admin:index")
-    items: dict[Section, list[dict[str, Any]]] = {section: [] for section in Section}
-    items[Section.DAILY].append(
+    sections: list[dict[str, Any]] = [
         {
-            "title": _("Dashboard"),
-            "icon": "monitoring",
-            "link": home,
-            "active": request.path == home,
+            "title": SECTION_TITLES.get(section, ""),
+            "collapsible": section not in ("", "sandbox"),
+            "items": [item for each in icons.items() if (item := _item(request, *each))],
         }
-    )
-    for page in site._registry.values():
-        if isinstance(page, Page) and page.section and staff_of(request).role in page.roles:
-            items[page.section].append(_item(page, request))
-    return [
-        {
-            "title": "" if section is Section.DAILY else value_name(section, "section"),
-            "collapsible": section not in ALWAYS_OPEN,
-            "items": items[section],
-        }
-        for section in Section
+        for section, icons in MENU.items()
     ]
+    home = {"title": _("Dashboard"), "icon": "monitoring", "link": reverse("admin:index")}
+    sections[0]["items"].insert(0, {**home, "active": request.path == home["link"]})
+    return sections
 
 
-def _item(page: Page, request: HttpRequest) -> dict[str, Any]:
-    url, title = list_url(page.model), record_name(page.model, plural=True)
-    if waiting := page.waiting():
-        title = format_html('{} <b class="count">{}</b>', title, "99+" if waiting > 99 else waiting)
-    return {"title": title, "icon": page.icon, "link": url, "active": request.path.startswith(url)}
+def _item(request: HttpRequest, label: str, icon: str) -> dict[str, Any] | None:
+    model = apps.get_model(label)
+    admin: Any = site.get_model_admin(model)
+    if not admin.has_view_permission(request):
+        return None
+    url = changelist_url(model)
+    waiting = model.objects.filter(**WAITING[label])[:100].count() if label in WAITING else 0
+    return {
+        "title": admin.list_title,
+        "icon": icon,
+        "link": url,
+        "active": request.path.startswith(url),
+        "badge": "99+" if waiting > 99 else waiting,
+        "badge_style": "solid",
+    }
 
 
-def account_links(request: HttpRequest) -> list[dict[str, str]]:
+def account_links(request: HttpRequest) -> list[dict[str, Any]]:
     return [
         {"title": _("Change password"), "link": reverse("admin:password_change")},
         {"title": _("Two-step sign-in"), "link": reverse("admin:second_step")},
     ]
+
+
+def environment(request: HttpRequest) -> list[Any] | None:
+    return [_("Sandbox"), "warning"] if settings.SANDBOX else None

@@ -1,29 +1,28 @@
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
-from django.conf import settings
-from django.http import HttpRequest, HttpResponse
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
 from django.utils.http import urlencode
+from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_protect
 from unfold.sites import UnfoldAdminSite
 
 from billing.admin import sign_in
-from billing.admin.cells import Table, link_to, list_url, url_of
+from billing.admin.common.display import Table, change_url, changelist_url, link
 from billing.admin.search import find
-from billing.admin.vocabulary import record_name
 from billing.models import Bill
 
 
 class ConsoleSite(UnfoldAdminSite):
     index_template = "console/dashboard.html"
     login_template = "console/login.html"
-
-    def extra_context(self, context: dict[str, Any], request: HttpRequest) -> dict[str, Any]:
-        return {**context, "is_sandbox": settings.SANDBOX}
 
     def extra_urls(self) -> list[URLPattern]:
         view = never_cache(csrf_protect(sign_in.second_step))
@@ -38,6 +37,21 @@ class ConsoleSite(UnfoldAdminSite):
             return redirect(f"{reverse('admin:second_step')}?{query}")
         return super().login(request, extra_context)
 
+    def admin_view(self, view: Callable[..., Any], cacheable: bool = False) -> Any:
+        """Shows "not allowed" and "not found" inside the console."""
+
+        @wraps(view)
+        def explained(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+            try:
+                return view(request, *args, **kwargs)
+            except PermissionDenied:
+                return self.render(request, "refused", 403, title=_("Not allowed"))
+            except Http404:
+                query = kwargs.get("object_id", request.path)
+                return self.render(request, "search", 404, title=_("Search"), query=query)
+
+        return super().admin_view(explained, cacheable)
+
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
         """The menu goes by task, not by app."""
         return []
@@ -51,13 +65,14 @@ class ConsoleSite(UnfoldAdminSite):
     def search(self, request: HttpRequest, extra_context: Any = None) -> Any:
         text, period = request.GET.get("q", ""), request.GET.get("period", "")
         if period:
-            return redirect(list_url(Bill, q=text, period=period))
+            return redirect(changelist_url(Bill, q=text, period=period))
         found = find(text)
         if len(found) == 1:
-            return redirect(url_of(found[0]))
-        rows = [[link_to(row), record_name(type(row))] for row in found]
+            return redirect(change_url(found[0]))
+        rows = [[link(change_url(obj), obj), capfirst(obj._meta.verbose_name)] for obj in found]
         matches = Table(_("Matches"), [_("Record"), _("Kind")], rows)
         return self.render(request, "search", title=_("Search"), query=text, matches=matches)
 
 
 site = ConsoleSite()
+site.disable_action("delete_selected")

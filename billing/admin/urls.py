@@ -1,13 +1,31 @@
-from importlib import import_module
-
-from django.conf import settings
+from django.contrib import admin
 from django.urls import path
 from django.views.i18n import set_language
 
+from billing.admin import (  # noqa: F401
+    access,
+    bills,
+    books,
+    bulk_jobs,
+    cases,
+    catalog,
+    customers,
+    messages,
+    pauses,
+    payments,
+    policies,
+    purchases,
+    refunds,
+    subscriptions,
+    tasks,
+    tax_invoices,
+    usage,
+    webhooks,
+)
 from billing.admin.site import site
 
-for module in settings.CONSOLE_PAGES:
-    import_module(module)
+# Finds the sandbox's page, when the sandbox is installed.
+admin.autodiscover()
 
 urlpatterns = [
     path("language/", set_language, name="set_language"),

@@ -5,8 +5,8 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from billing import tax_invoices
+from billing.fields import CountField, MoneyField
 from billing.models import Pack, TaxInvoice
-from billing.portal.fields import CountField, MoneyField
 from config.core.errors import DomainError
 
 BAD_TAX_NUMBER = _("Enter the company's tax number, usually 18 letters and digits.")

@@ -23,6 +23,7 @@ INSTALLED_APPS = [
     "billing.portal",
     *(["billing.sandbox"] if SANDBOX else []),
     "unfold.apps.BasicAppConfig",
+    "unfold.contrib.filters",
     "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",

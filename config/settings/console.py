@@ -34,21 +34,6 @@ AXES_LOCKOUT_CALLABLE = "billing.admin.sign_in.locked_out"
 AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 
-# In the order of the menu.
-CONSOLE_PAGES = [
-    "billing.admin.pages.cases",
-    "billing.admin.pages.customers",
-    "billing.admin.pages.bills",
-    "billing.admin.pages.oversight",
-    "billing.admin.pages.records",
-    "billing.admin.pages.books",
-    "billing.admin.pages.catalog",
-    "billing.admin.pages.purchases",
-    "billing.admin.pages.messages",
-    "billing.admin.pages.access",
-    *(["billing.sandbox.admin"] if SANDBOX else []),
-]
-
 UNFOLD = {
     "SITE_TITLE": "Tideover",
     "SITE_HEADER": "Tideover",
@@ -56,6 +41,7 @@ UNFOLD = {
     "SITE_URL": None,
     "SITE_FAVICONS": [{"rel": "icon", "href": "/static/console/icon.svg"}],
     "SHOW_LANGUAGES": True,
+    "ENVIRONMENT": "billing.admin.navigation.environment",
     "STYLES": ["/static/console/console.css"],
     "DASHBOARD_CALLBACK": "billing.admin.dashboard.dashboard",
     "SIDEBAR": {"navigation": "billing.admin.navigation.sidebar"},

@@ -9,7 +9,7 @@ from django.db import connection, transaction
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from billing.admin.cells import list_url, url_of
+from billing.admin.common.display import change_url, changelist_url
 from billing.models import Attempt, Bill, Case, ChannelMessage, Customer, History, Subscription
 from entitlements.models import Account, Grant
 from notifications.models import NoticeRecord, Recipient
@@ -106,16 +106,23 @@ def pages():
         "Search by trade number": search + attempt.trade_no,
         "Search by email": f"{search}{bill.customer_id.upper()}@a.example",
         "Search with no match": search + "13912345678",
-        "Bills": list_url(Bill),
-        "Bills by status": list_url(Bill, status="unknown"),
-        "Bills by failure class": list_url(Bill, failure_class="risk"),
-        "Bills by period": list_url(Bill, period="2027-01"),
-        "Bills of a customer": list_url(Bill, q=bill.customer_id),
-        "Customers": list_url(Customer),
-        "Payment attempts": list_url(Attempt),
-        "Case queue": list_url(Case),
-        "Bill with timeline": url_of(bill),
-        "Customer with timeline": url_of(bill.customer),
+        "Bills": changelist_url(Bill),
+        "Bills by status": changelist_url(Bill, status__exact="unknown"),
+        "Bills by failure class": changelist_url(Bill, failure_class="risk"),
+        "Bills by period": changelist_url(Bill, period="2027-01"),
+        "Bills by next charge": changelist_url(Bill, o=9),
+        "Bills by customer": changelist_url(Bill, o=-2),
+        "Bills by period, oldest first": changelist_url(Bill, o=6),
+        "Bills with no match": changelist_url(Bill, q="nothing"),
+        "Bills of a customer": changelist_url(Bill, q=bill.customer_id),
+        "Customers": changelist_url(Customer),
+        "Payment attempts": changelist_url(Attempt),
+        "Payment attempts, oldest first": changelist_url(Attempt, o=6),
+        "Customer notices": changelist_url(NoticeRecord),
+        "Quota grants by customer": changelist_url(Grant, o=2),
+        "Case queue": changelist_url(Case),
+        "Bill with timeline": change_url(bill),
+        "Customer with timeline": change_url(bill.customer),
         "Dashboard, 30 days": "/admin/",
     }
 

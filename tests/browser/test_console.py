@@ -1,13 +1,16 @@
-"""Five jobs of a working day, done with the mouse."""
+"""Jobs of a working day, done with the mouse."""
 
 import pytest
 from playwright.sync_api import expect
 
-from billing.models import ErrorCode
+from billing.admin.bills import BillAdmin
+from billing.models import BulkJob, ErrorCode, Plan
 from billing.sandbox import controls
 from config.jobs import inline
 from tests.billing.admin import scenes
-from tests.billing.admin.desk import PASSWORD, hire
+from tests.billing.admin.desk import hire
+from tests.billing.shop import FUNDS
+from tests.factories import PASSWORD
 
 
 @pytest.fixture
@@ -30,23 +33,23 @@ def search(page, text):
     page.press("#search", "Enter")
 
 
-def act(page, title, reason="Asked by phone.", **fields):
+def confirm(page, title, reason="Asked by phone.", **fields):
     page.get_by_role("link", name=title, exact=True).click()
     for name, value in fields.items():
-        field = page.locator(f"#act [name={name}]")
+        field = page.locator(f"#action [name={name}]")
         is_select = field.evaluate("field => field.tagName == 'SELECT'")
         field.select_option(value) if is_select else field.fill(value)
-    page.fill("#act [name=reason]", reason)
-    page.click("#act button.primary")
+    page.fill("#action [name=reason]", reason)
+    page.click("#action button.primary")
 
 
 def open_from_menu(page, path):
     page.click(f"#nav-sidebar-apps a[href='/admin/billing/{path}/']")
-    page.click(".console td a >> nth=0")
+    page.click("#result_list tbody a >> nth=0")
 
 
-def story(page):
-    return expect(page.locator(".story"))
+def summary(page):
+    return expect(page.locator(".summary"))
 
 
 def test_support_answers_a_double_charge_complaint(sign_in, shop, snap):
@@ -54,18 +57,18 @@ def test_support_answers_a_double_charge_complaint(sign_in, shop, snap):
     page = sign_in("support", "zh-CN")
 
     search(page, f" {shop.attempts()[0].order_no} ")
-    act(page, "立即向渠道查单")
-    story(page).to_contain_text("共支付 2 次，每次 ¥50.00")
+    confirm(page, "立即向渠道查单")
+    summary(page).to_contain_text("共支付 2 次，每次 ¥50.00")
     inline.run_due()
-    act(page, "登记投诉", "客户说被扣了两次。", topic="double_charge")
-    story(page).to_contain_text("退款 ¥50.00")
+    confirm(page, "登记投诉", "客户说被扣了两次。", topic="double_charge")
+    summary(page).to_contain_text("退款 ¥50.00")
     snap(page, "console-complaint")
     with page.expect_download() as evidence:
-        act(page, "导出证据")
+        confirm(page, "导出证据")
     page.get_by_role("link", name="返回").click()
-    act(page, "结单", "多付的已退回。")
+    confirm(page, "结单", "多付的已退回。")
 
-    story(page).to_contain_text("多付的已退回。")
+    summary(page).to_contain_text("多付的已退回。")
     assert evidence.value.suggested_filename.endswith(".xlsx")
     assert (shop.net(), shop.cases()) == (5000, [])
 
@@ -76,11 +79,11 @@ def test_support_resolves_an_unknown_payment(sign_in, shop, snap):
     page = sign_in("support")
 
     open_from_menu(page, "case")
-    story(page).to_contain_text("We do not know yet whether ¥50.00 was taken.")
+    summary(page).to_contain_text("We do not know yet whether ¥50.00 was taken.")
     snap(page, "console-unknown")
-    act(page, "Ask the channel now")
+    confirm(page, "Ask the channel now")
 
-    story(page).to_contain_text("The cause is gone.")
+    summary(page).to_contain_text("The cause is gone.")
     page.get_by_text("Asked about the order: paid").click()
     expect(page.locator("#timeline details[open]")).to_contain_text("TRADE_SUCCESS")
     assert (shop.bill().status, shop.net(), shop.cases()) == ("success", 5000, [])
@@ -91,9 +94,9 @@ def test_support_classifies_a_new_error_code(sign_in, shop):
     page = sign_in("support")
 
     open_from_menu(page, "case")
-    act(page, "Classify the code", failure_class="funds")
+    confirm(page, "Classify the code", failure_class="funds")
 
-    story(page).to_contain_text("The next automatic charge is on 2027-02-09")
+    summary(page).to_contain_text("The next automatic charge is on 2027-02-09")
     shop.until("02-09 22:00")
     assert ErrorCode.objects.get(code="ACQ.WALLET_EMPTY").failure_class == "funds"
     assert (shop.net(), shop.cases()) == (5000, [])
@@ -104,16 +107,16 @@ def test_staff_pause_and_resume_collection(sign_in, shop):
     shop.until("02-07 12:00")
     page = sign_in("support")
 
-    act(page, "Emergency pause", target="all:")
-    story(page).to_contain_text("Automatic charges have been paused")
+    confirm(page, "Emergency pause", target="all:")
+    summary(page).to_contain_text("Automatic charges have been paused")
     shop.until("02-08 20:00")
     page.goto("/admin/")
     expect(page.locator("#collection")).to_contain_text("Paused")
     assert shop.net() == 0
     open_from_menu(page, "pause")
-    act(page, "Resume collection")
+    confirm(page, "Resume collection")
 
-    story(page).to_contain_text("Collection resumed")
+    summary(page).to_contain_text("Collection resumed")
     inline.run_due()
     assert shop.net() == 5000
 
@@ -124,14 +127,63 @@ def test_finance_approves_a_large_refund(sign_in, shop, settings, snap):
     support, finance = sign_in("support"), sign_in("finance")
 
     search(support, bill.number)
-    act(support, "Refund", amount="40.00")
+    confirm(support, "Refund", amount="40.00")
     expect(support.get_by_text("¥40.00 is waiting for approval.")).to_be_visible()
     inline.run_due()
     assert shop.net() == 5000
     open_from_menu(finance, "refundapproval")
     snap(finance, "console-approval")
-    act(finance, "Approve the refund")
+    confirm(finance, "Approve the refund")
 
-    story(finance).to_contain_text("finance approved the refund of ¥40.00.")
+    summary(finance).to_contain_text("finance approved the refund of ¥40.00.")
     inline.run_due()
     assert shop.net() == 1000
+
+
+def test_support_retries_selected_bills_and_exports_all_that_match(
+    sign_in, shop, snap, monkeypatch
+):
+    monkeypatch.setattr(BillAdmin, "list_per_page", 2)
+    for customer in ("c1", "c2", "c3"):
+        shop.adopt(customer)
+        controls.decline(customer)
+    shop.until("02-08 15:00")
+    page = sign_in("support")
+
+    def run(action):
+        page.select_option("select[name=action]", label=action)
+        page.get_by_role("button", name="Run").click()
+        page.fill("#action [name=reason]", "After the outage.")
+
+    page.goto("/admin/billing/bill/")
+    page.select_option("#filters [name=failure_class]", "funds")
+    page.get_by_role("button", name="Apply filters").click()
+    page.get_by_role("link", name="Customer", exact=True).click()
+    listed = page.url
+    page.check(".action-select >> nth=0")
+    run("Retry these")
+    page.click("#action button.primary")
+    expect(page.locator(".facts")).to_contain_text("0 / 1")
+    assert BulkJob.objects.get().bill_ids == [shop.bill("c1").id]
+
+    page.goto(listed)
+    page.check("#action-toggle")
+    page.get_by_role("link", name="Select all rows that match").click()
+    snap(page, "console-selection")
+    run("Export as CSV")
+    with page.expect_download() as export:
+        page.click("#action button.primary")
+    assert export.value.path().read_text().count(FUNDS) == 3
+
+
+def test_finance_edits_a_plan(sign_in, shop):
+    page = sign_in("finance")
+
+    page.goto("/admin/billing/plan/")
+    page.click("#result_list tbody a >> nth=0")
+    page.fill("[name=amount]", "60")
+    page.fill("[name=reason]", "The new price.")
+    page.get_by_role("button", name="Save").click()
+
+    expect(page.locator("#timeline")).to_contain_text("Amount: 50.00 → 60")
+    assert Plan.objects.get().amount == 6000

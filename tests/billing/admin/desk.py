@@ -2,33 +2,43 @@
 
 from html import unescape
 
-from django.contrib.auth.models import User
 from django.db.models import Model
 from django.test import Client
 from django.utils.html import strip_tags
 
-from billing.admin.cells import list_url, model_url, url_of
-from billing.admin.roles import set_role
+from billing.admin import urls  # noqa: F401
+from billing.admin.common.display import admin_url, change_url, changelist_url
+from billing.admin.site import site
 from billing.models import History
 from config.core.ids import new_id
-
-PASSWORD = "a long enough password"
+from tests.factories import StaffUserFactory
 
 
 def hire(role, name=None):
-    user = User.objects.create_user(name or role, password=PASSWORD)
-    set_role(user, role)
-    return user
+    return StaffUserFactory(username=name or role, role=role)
 
 
 def text_of(reply):
     return " ".join(unescape(strip_tags(reply.content.decode().replace("><", "> <"))).split())
 
 
-def act_url(target, name):
+def action_url(target, name):
+    """Where an action is sent: its own page, the add or change form, or the list."""
+    model_admin = site.get_model_admin(target._meta.model)
+    if name in model_admin.actions:
+        return changelist_url(target)
     if isinstance(target, Model):
-        return model_url(type(target), "act", target.pk, name)
-    return model_url(target, "list_act", name)
+        view = name if name in model_admin.actions_detail else "change"
+        return admin_url(type(target), view, target.pk)
+    return admin_url(target, name if name in model_admin.actions_list else "add")
+
+
+def form_of(reply):
+    """The action's form, or the add or change form. None once it has been carried out."""
+    context = reply.context or {}
+    if "adminform" in context:
+        return context["adminform"].form
+    return context["form"] if "destructive" in context else None
 
 
 class Desk:
@@ -39,7 +49,7 @@ class Desk:
 
     def get(self, target, **query):
         if not isinstance(target, str):
-            target = url_of(target) if isinstance(target, Model) else list_url(target)
+            target = change_url(target) if isinstance(target, Model) else changelist_url(target)
         reply = self.client.get(target, query or None)
         assert reply.status_code == 200, (target, reply.status_code)
         return reply
@@ -47,20 +57,26 @@ class Desk:
     def read(self, target, **query):
         return text_of(self.get(target, **query))
 
-    def post(self, target, act, query="", /, **fields):
-        """`target` is a record, or a model for an act on its list."""
-        data = {"reason": "The customer asked.", "token": new_id("form"), **fields}
-        return self.client.post(f"{act_url(target, act)}?{query}", data)
+    def listed(self, target, **query):
+        return list(self.get(target, **query).context["cl"].result_list)
 
-    def do(self, target, act, query="", /, **fields):
-        entries = History.objects.filter(action=f"staff.{act}")
-        before, reply = entries.count(), self.post(target, act, query, **fields)
-        if reply.status_code == 200 and reply.context:
-            assert reply.context["is_done"], (act, reply.context["act"].errors)
-        assert entries.count() == before + 1, (act, reply.status_code)
+    def post(self, target, action, query="", /, rows=None, **fields):
+        """`target` is a record, or a model for its list: the given `rows`, or all that match."""
+        data = {"reason": "The customer asked.", "token": new_id("form"), **fields}
+        if action in site.get_model_admin(target._meta.model).actions:
+            selected = [row.pk for row in rows] if rows else ["any"]
+            data |= {"action": action, "select_across": int(not rows), "_selected_action": selected}
+        return self.client.post(f"{action_url(target, action)}?{query}", data)
+
+    def do(self, target, action, query="", /, **fields):
+        entries = History.objects.filter(action=f"staff.{action}")
+        before, reply = entries.count(), self.post(target, action, query, **fields)
+        if reply.status_code == 200:
+            assert form_of(reply) is None, (action, form_of(reply).errors)
+        assert entries.count() == before + 1, (action, reply.status_code)
         return reply
 
-    def refusal(self, target, act, /, **fields):
-        reply = self.post(target, act, **fields)
+    def refusal(self, target, action, /, **fields):
+        reply = self.post(target, action, **fields)
         assert reply.status_code == 200
-        return {name: errors[0] for name, errors in reply.context["act"].errors.items()}
+        return {name: errors[0] for name, errors in form_of(reply).errors.items()}

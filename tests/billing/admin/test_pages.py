@@ -1,7 +1,7 @@
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from billing.admin.cells import url_of
+from billing.admin.common.display import change_url
 from billing.models import Agreement, Attempt, Bill, Case, Customer, History, Refund, Subscription
 from billing.sandbox import controls
 from notifications.models import NoticeRecord
@@ -37,7 +37,7 @@ def test_any_identifier_is_found_as_pasted(shop, support):
     }
     for record, texts in pasted.items():
         for text in texts:
-            assert found(support, text) == url_of(record), text
+            assert found(support, text) == change_url(record), text
 
 
 def test_a_search_with_no_match_or_several_says_so(shop, support):
@@ -54,8 +54,11 @@ def test_bills_are_filtered_by_period_and_bad_filters_are_named(shop, support):
     listed = support.read(Bill, q="c1", period="2027-02")
     assert february.number in listed
     assert shop.bill().number not in listed
-    for name, value in {"since": "0001-01-01", "period": "9999-12", "status": "x"}.items():
-        assert name in support.get(Bill, page="x", **{name: value}).context["form"].errors
+    for name, value in {"since": "0001-01-01", "period": "9999-12", "status__exact": "x"}.items():
+        changelist = support.get(Bill, p="x", **{name: value}).context["cl"]
+        forms = [next(spec.choices(changelist))["form"] for spec in changelist.filter_specs]
+        assert [field for form in forms for field in form.errors] == [name]
+        assert list(changelist.result_list) == []
 
 
 def test_a_failed_bill_says_why_and_what_comes_next(shop, support):
@@ -138,6 +141,7 @@ def test_query_counts_do_not_grow_with_the_data(shop, admin):
     others = [f"d{number}" for number in range(2)]
     first = scenes.paid(shop)
     complain_of(first)
+    counts()  # Fills Django's cache of content types.
     before = counts()
     for customer in others:
         shop.adopt(customer)

@@ -24,15 +24,15 @@ def refunded(shop):
 
 def test_a_large_refund_waits_for_someone_else_in_finance(shop, bill, finance):
     finance.do(bill, "refund", amount="40")
-    wish = RefundApproval.objects.get()
-    finance.post(wish, "approve")
+    request = RefundApproval.objects.get()
+    finance.post(request, "approve")
     assert (refunded(shop), shop.bill().status) == (0, "success")
-    assert Alert.objects.filter(key=wish.id).exists()
+    assert Alert.objects.filter(key=request.id).exists()
     assert "Sent for approval, with nothing refunded yet" in finance.read(bill)
 
     second = Desk("finance", "second")
-    second.do(wish, "approve")
-    second.post(wish, "approve")
+    second.do(request, "approve")
+    second.post(request, "approve")
 
     assert (refunded(shop), shop.net()) == (4000, 1000)
 
@@ -63,9 +63,9 @@ def test_nor_does_spreading_it_over_a_customers_bills(shop, bill, support):
     assert refunded(shop) == 2000
 
 
-@pytest.mark.parametrize("act", ["refund_and_cancel", "cancel"])
-def test_nor_does_cancelling(shop, bill, support, finance, act):
-    support.do(bill.subscription if act == "cancel" else bill, act, timing="cancel_now")
+@pytest.mark.parametrize("action", ["refund_and_cancel", "cancel"])
+def test_nor_does_cancelling(shop, bill, support, finance, action):
+    support.do(bill.subscription if action == "cancel" else bill, action, timing="cancel_now")
     assert (refunded(shop), shop.subscription().status) == (0, "active")
 
     finance.do(RefundApproval.objects.get(), "approve")
@@ -76,10 +76,10 @@ def test_nor_does_cancelling(shop, bill, support, finance, act):
 def test_an_approval_never_refunds_more_than_was_asked(shop, bill, support, finance):
     support.do(bill, "refund_and_cancel")
     shop.until("03-08 22:00")
-    wish = RefundApproval.objects.get()
+    request = RefundApproval.objects.get()
 
-    assert "more than was asked" in finance.refusal(wish, "approve")["__all__"]
-    finance.do(wish, "reject")
+    assert "more than was asked" in finance.refusal(request, "approve")["__all__"]
+    finance.do(request, "reject")
 
     assert (refunded(shop), shop.subscription().status) == (0, "active")
 

@@ -1,14 +1,21 @@
-"""Every act, by every role, sent straight to its address."""
+"""Every action, by every role, sent straight to its address."""
 
+import re
 from datetime import date, timedelta
 
 import pytest
+from django.contrib.auth.models import Group, Permission, User
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.core.management import call_command
 from django.db import transaction
+from django.utils import translation
+from django.utils.html import strip_tags
+from django_q.models import Failure, Schedule
 
 from billing import models as m
 from billing import tax_invoices
-from billing.admin.cells import list_url, url_of
+from billing.admin.common.display import change_url, changelist_url
+from billing.admin.common.labels import event_name
 from billing.admin.site import site
 from billing.collection.pauses import pause_collection
 from billing.purchases import agents
@@ -22,7 +29,9 @@ from entitlements.access import default_policy
 from entitlements.models import Resource, TierPolicy
 from notifications import endpoints
 from notifications import models as n
-from tests.billing.admin.desk import PASSWORD, Desk, act_url, hire
+from tests import factories
+from tests.billing.admin.desk import Desk, action_url, form_of, hire
+from tests.factories import PASSWORD
 
 ROLES = ("viewer", "support", "finance", "administrator")
 ANY, SUPPORT, FINANCE, ADMIN = ROLES[1:], ROLES[1::2], ROLES[2:], ROLES[3:]
@@ -33,7 +42,7 @@ HOOK = "https://hooks.example.com/in"
 
 @pytest.fixture
 def world(shop, monkeypatch):
-    """One record in the right state for each act."""
+    """One record in the right state for each action."""
     monkeypatch.setattr(endpoints, "check_url", lambda url: None)
     for customer in ("paid", "short", "odd", "leaving", "invoiced", "ahead"):
         shop.adopt(customer)
@@ -69,31 +78,29 @@ def world(shop, monkeypatch):
         scope="subscription", target=shop.subscription("odd").id, reason="x", now=now, **OUTSIDE
     )
     stamp = {"reason": "x", "created_at": now}
-    m.RefundApproval.objects.create(
-        kind="refund", customer_id="paid", bill=shop.bill("paid"), amount=1, asked_by="x", **stamp
-    )
+    factories.RefundApprovalFactory(bill=shop.bill("paid"), amount=1, asked_by="x")
     m.BulkJob.objects.create(
         kind="query", bill_ids=[], total=0, next_action_at=now + timedelta(days=1), **stamp
     )
-    m.ReconciliationRun.objects.create(day=now.date(), source="empty", created_at=now)
+    factories.ReconciliationRunFactory(day=now.date(), source="empty")
     m.MonthlyClose.objects.create(month=now.date(), figures={}, created_at=now)
-    m.CollectionPolicy.objects.create(plan=m.Plan.objects.get())
-    TierPolicy.objects.create(cohort="vip")
-    n.Wording.objects.create(kind="receipt", locale="en", title="Thanks")
-    n.WebhookDelivery.objects.create(
-        endpoint=hook, event=n.EventRecord.objects.first(), status="failed", created_at=now
-    )
+    factories.CollectionPolicyFactory(plan=m.Plan.objects.get())
+    factories.TierPolicyFactory(cohort="vip")
+    factories.WordingFactory(kind="receipt", locale="en", title="Thanks")
+    factories.WebhookDeliveryFactory(endpoint=hook, failed=True)
     return shop
 
 
-def unchanged(desk, target, act):
+def unchanged(desk, target, action):
     """What the form offers before anything is typed."""
-    form = desk.get(act_url(target, act)).context["act"]
+    if action in site.get_model_admin(target._meta.model).actions:
+        return {}
+    form = form_of(desk.get(action_url(target, action)))
     return {field.name: field.value() for field in form if str(field.value()) not in UNSET}
 
 
 def script(shop):
-    """Each act's record, the roles that may perform it, and its input."""
+    """Each action's record, the roles that may perform it, and its input."""
     paid, short = shop.bill("paid"), shop.bill("short")
     customer, subscription, colleague = paid.customer, paid.subscription, hire("viewer", "other")
     case, plan, hook = (
@@ -191,12 +198,23 @@ def script(shop):
         ),
         (colleague, "change_role", ADMIN, {"role": "finance"}),
         (colleague, "reset_sign_in", ADMIN, {"first_password": PASSWORD}),
-        (ApiKey, "add_api_key", ADMIN, {"key_name": "k", "scope": "gate"}),
+        (ApiKey, "add_api_key", ADMIN, {"name": "k", "scope": "gate"}),
         (ApiKey.objects.get(), "revoke_api_key", ADMIN, {}),
         (Fault, "move_clock", ANY, {"days": 0, "minutes": 1}),
         (Fault, "inject_fault", ANY, {"kind": "decline"}),
         (Fault, "clear_faults", ANY, {}),
     ]
+
+
+def offered(desks):
+    """Every action, add form and change form that an administrator has, but the lists' exports."""
+    request, found = desks["administrator"].get("/admin/").wsgi_request, set()
+    for model, page in site._registry.items():
+        names = {*page.actions, *page.actions_list, *page.actions_detail} - {"export_csv"}
+        names |= {page.add_name} if page.has_add_permission(request) else set()
+        names |= {page.change_name} if page.has_change_permission(request) else set()
+        found |= {(model, name) for name in names}
+    return found
 
 
 def audit():
@@ -205,16 +223,11 @@ def audit():
     )
 
 
-def test_each_act_works_for_its_roles_and_for_no_other(world):
-    desks, acts = {role: Desk(role) for role in ROLES}, script(world)
-    offered = {
-        (model, act.name)
-        for model, page in site._registry.items()
-        for act in (*page.acts, *page.list_acts)
-    }
-    assert {(target._meta.model, name) for target, name, *_ in acts} == offered
+def test_each_action_works_for_its_roles_and_for_no_other(world):
+    desks, actions = {role: Desk(role) for role in ROLES}, script(world)
+    assert {(target._meta.model, name) for target, name, *_ in actions} == offered(desks)
 
-    for target, name, roles, typed in acts:
+    for target, name, roles, typed in actions:
         usual = {**unchanged(desks["administrator"], target, name), **typed}
         for role, desk in desks.items():
             fields = (
@@ -232,34 +245,40 @@ def test_each_act_works_for_its_roles_and_for_no_other(world):
                 transaction.set_rollback(True)
 
 
-def test_every_page_opens_with_names_for_all_that_it_shows(world, monkeypatch):
-    unnamed = set()
-    monkeypatch.setattr("billing.admin.vocabulary.capfirst", lambda key: unnamed.add(key) or key)
-    desk = Desk("administrator", language="zh-hans")
+def test_every_page_opens_with_names_for_all_that_it_shows(world):
+    desk, pages = Desk("administrator", language="zh-hans"), []
     assert "首次扣款成功率" in desk.read("/admin/")
     for model, page in site._registry.items():
-        desk.get(model)
-        for row in page.rows()[:1]:
-            desk.get(row)
-        for act in page.list_acts:
-            desk.get(act_url(model, act.name))
-    for customer in ("paid", "odd", "leaving", "invoiced"):
-        desk.get(m.Customer(id=customer))
-    assert unnamed == set()
+        pages += [model, *desk.listed(model)[:1]]
+        pages += [action_url(model, name) for name in page.actions_list]
+    pages += [m.Customer(id=customer) for customer in ("paid", "odd", "leaving", "invoiced")]
+    pages += [action_url(target, name) for target, name, *_ in script(world)]
+    labels = re.compile(r"<(dt|label|th|button|h2)\b[^>]*>(.*?)</\1>|<b>(.*?)</b>", re.DOTALL)
+    icons = re.compile(r"<(span|button)[^>]*material-symbols.*?</\1>", re.DOTALL)
+    in_english = set()
+    for page in pages:
+        html = icons.sub("", desk.get(page).text.partition('id="content"')[2])
+        names = (
+            strip_tags(found[2] or found[3] or "").strip()
+            for found in labels.finditer(html)
+            if "field-" not in found[0].partition(">")[0]
+        )
+        in_english |= {name for name in names if name.isascii() and re.search("[a-z]", name)}
+    assert in_english == set()
 
 
 def test_pages_outside_a_role_are_refused_and_left_out_of_its_menu(shop):
     desk, key = Desk("support"), ApiKey.objects.get()
-    assert desk.client.get(list_url(ApiKey)).status_code == 403
-    assert desk.client.get(url_of(key)).status_code == 403
+    assert desk.client.get(changelist_url(ApiKey)).status_code == 403
+    assert desk.client.get(change_url(key)).status_code == 403
     assert "API keys" not in desk.read(m.Bill)
 
 
 def test_nobody_can_edit_or_delete_a_bill(shop, admin):
     shop.start()
     bill = shop.bill()
-    admin.client.post(url_of(bill), {"status": "success", "amount": 1, "_save": "1"})
-    assert admin.client.post(url_of(bill).replace("change", "delete")).status_code == 404
+    admin.client.post(change_url(bill), {"status": "success", "amount": 1, "_save": "1"})
+    assert admin.client.post(change_url(bill).replace("change", "delete")).status_code == 404
     assert (shop.bill().status, shop.bill().amount) == (bill.status, 5000)
 
 
@@ -267,3 +286,97 @@ def test_an_administrator_cannot_demote_themselves(admin):
     admin.post(admin.user, "change_role", role="viewer")
     admin.user.refresh_from_db()
     assert admin.user.is_superuser
+
+
+def test_each_role_opens_the_lists_that_it_did_and_exports_them(world):
+    workers = {m.TaxInvoice, n.Alert, Failure, Schedule}
+    administrators = {User, ApiKey, n.WebhookEndpoint, n.WebhookDelivery}
+    closed = {
+        "viewer": {*workers, m.History, *administrators},
+        "support": {m.History, *administrators},
+        "finance": administrators,
+        "administrator": set(),
+    }
+    for role, desk in {role: Desk(role) for role in ROLES}.items():
+        opened = {model: desk.client.get(changelist_url(model)) for model in site._registry}
+        exported = {model: desk.post(model, "export_csv") for model in site._registry}
+        for replies in (opened, exported):
+            assert {
+                model for model, reply in replies.items() if reply.status_code == 403
+            } == closed[role]
+        kinds = {reply["Content-Type"] for reply in exported.values() if reply.status_code != 403}
+        assert kinds == {"text/csv; charset=utf-8"}
+
+
+def test_every_list_is_in_the_menu_and_can_be_searched_and_sorted(world, admin):
+    menu = admin.get("/admin/").text
+    for model, page in site._registry.items():
+        assert f'href="{changelist_url(model)}"' in menu
+        assert admin.listed(model, q="no-such-thing") == [], model
+        assert page.sortable_by, model
+        for source in page.sortable_by:
+            column = page.list_display.index(source) + 1
+            up, down = (admin.get(model, o=o).context["cl"].queryset for o in (column, -column))
+            assert up.query.order_by[0] != down.query.order_by[0], (model, source)
+
+
+def test_a_viewer_opens_every_record_that_is_listed_with_no_form_or_action(world):
+    viewer = Desk("viewer")
+    for model in site._registry:
+        if viewer.client.get(changelist_url(model)).status_code == 200:
+            for row in viewer.listed(model)[:1]:
+                reply = viewer.get(row)
+                assert reply.context["action_groups"] == [], model
+                assert 'name="reason"' not in reply.text, model
+
+
+def test_the_admin_passes_djangos_checks_and_each_action_has_its_permission(db):
+    assert site.check(None) == []
+    needed = {
+        getattr(page, name).allowed_permissions[0]
+        for page in site._registry.values()
+        for name in (*page.actions_list, *page.actions_detail)
+    }
+    user = hire("viewer")
+    user.groups.set(Group.objects.filter(name="administrator"))
+    assert needed - user.get_all_permissions() == set()
+
+
+def test_staff_from_before_groups_had_permissions_keep_their_powers(db):
+    expected = {role: hire(role, f"new-{role}").get_all_permissions() for role in ROLES}
+    User.objects.all().delete()
+    Group.objects.all().delete()
+    Permission.objects.filter(content_type__model="history").delete()
+    stored = {
+        "support": ["support"],
+        "finance": ["finance"],
+        "viewer": ["viewer"],
+        "no group": [],
+        "two groups": ["finance", "support"],
+        "group only": ["administrator"],
+    }
+    for name, groups in stored.items():
+        user = User.objects.create(username=name, is_staff=True)
+        user.groups.set(Group.objects.get_or_create(name=group)[0] for group in groups)
+    User.objects.create_superuser("superuser")
+    User.objects.create(username="not staff")
+
+    call_command("migrate", verbosity=0)
+
+    assert {user.username: user.get_all_permissions() for user in User.objects.all()} == {
+        "support": expected["support"],
+        "finance": expected["finance"],
+        "viewer": expected["viewer"],
+        "no group": expected["viewer"],
+        "two groups": expected["support"],
+        "group only": expected["administrator"],
+        "superuser": expected["administrator"],
+        "not staff": set(),
+    }
+    assert "billing.refund" in expected["support"] - expected["viewer"]
+
+
+def test_every_stored_action_name_reads_in_chinese(world):
+    with translation.override("zh-hans"):
+        titles = {name: event_name(f"staff.{name}") for _, name, *_ in script(world)}
+    assert [name for name, title in titles.items() if title.isascii()] == []

@@ -7,7 +7,8 @@ from django.db.models import F
 from django_otp.oath import totp
 from django_otp.plugins.otp_totp.models import TOTPDevice
 
-from tests.billing.admin.desk import PASSWORD, hire, text_of
+from tests.billing.admin.desk import hire, text_of
+from tests.factories import PASSWORD
 
 STEP = "/admin/second-step/"
 
@@ -35,7 +36,7 @@ def test_the_first_sign_in_sets_up_an_authenticator_before_anything_opens(live, 
     step = sign_in(client)
     secret = step.context["secret"]
     assert not is_in(client)
-    assert client.post("/admin/billing/pause/do/pause_collection/").status_code == 302
+    assert client.post("/admin/billing/pause/pause_collection/").status_code == 302
 
     assert send_code(client, step.redirect_chain[-1][0]).url == "/admin/billing/bill/"
     assert is_in(client)

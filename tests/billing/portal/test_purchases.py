@@ -3,8 +3,8 @@ import re
 import pytest
 from django.forms import ValidationError
 
+from billing.fields import MoneyField
 from billing.models import Agent, Bill, Purchase, TopUp
-from billing.portal.fields import MoneyField
 from config.jobs import inline
 from tests.billing.portal.visitor import Visitor, add_agent, add_pack, ask_to_buy
 

@@ -64,12 +64,12 @@ def test_the_api_prometheus_and_the_dashboard_give_the_same_true_figures(shop, m
     assert "Renewal success 75.0% 3 of 4 bills" in month.read("/admin/")
     for tile in month.get("/admin/").context["tiles"]:
         if share := reply["figures"].get(tile.name):
-            assert len(month.get(tile.url).context["table"].rows) == share["count"]
+            assert len(month.listed(tile.url)) == share["count"]
     for by in ("failure_class", "plan", "channel", "client"):
         cells = str(month.get("/admin/", by=by).context["table"].rows).replace("&amp;", "&")
         links = re.findall(r'href="([^"]+renewal_success[^"]+)".*?(\d+) / ', cells)
         assert links
-        assert all(len(month.get(url).context["table"].rows) == int(n) for url, n in links)
+        assert all(len(month.listed(url)) == int(n) for url, n in links)
 
 
 def test_a_bill_that_is_paid_and_not_granted_is_counted(shop):

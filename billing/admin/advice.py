@@ -1,0 +1,86 @@
+"""The suggested next step for each kind of case, and what each failure class leads to."""
+
+from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
+
+from billing.models import CaseKind, FailureClass
+
+ASK_FIRST = _("Ask the channel now. Tell the customer not to pay again until it answers.")
+ANY_OTHER_CASE = _("Read the details, and add a note of what you find.")
+NEXT_STEPS: dict[str, StrOrPromise] = {
+    CaseKind.UNKNOWN_PAYMENT: ASK_FIRST,
+    CaseKind.OVERDUE_ATTEMPT: ASK_FIRST,
+    CaseKind.UNMAPPED_CODE: _("Look the code up in Alipay's documents, then classify it."),
+    CaseKind.RISK: _(
+        "Ask the customer to contact Alipay, then send a pay link. Give no detail about risk "
+        "control."
+    ),
+    CaseKind.INVALID_REQUEST: _(
+        "Pass the error code to an engineer, and send a pay link meanwhile."
+    ),
+    CaseKind.CHANNEL_PAUSED: _(
+        "Have an engineer check the contract, keys and network. The pause lifts itself once the "
+        "channel answers."
+    ),
+    CaseKind.BAD_NOTIFICATION: _(
+        "Nothing was changed. If it keeps happening, have an engineer check Alipay's public key."
+    ),
+    CaseKind.DATE_AHEAD: _("Check whether another system collected this period, then say so here."),
+    CaseKind.AGREEMENT_STUCK: _(
+        "Check the agreement in Alipay's merchant console. We keep trying meanwhile."
+    ),
+    CaseKind.REFUND_FAILED: _("Check the merchant account's balance, then refund again."),
+    CaseKind.REFUND_BY_HAND: _(
+        "This was paid offline or in another system. Return it the same way, then close this case."
+    ),
+    CaseKind.REFUND_STUCK: _(
+        "Look the refund number up in Alipay's merchant console. Do not refund again."
+    ),
+    CaseKind.WORK_FAILING: _("Pass this case to an engineer. The log names the error."),
+    CaseKind.PAID_NOT_FULFILLED: _(
+        "Check whether the customer got the result. Mark it delivered, or refund it."
+    ),
+    CaseKind.APPEAL: _("Read the message and answer the customer. Extend grace if they need time."),
+    CaseKind.COMPLAINT: _(
+        "Check the timeline and answer the customer. Export the evidence if Alipay asks for it."
+    ),
+    CaseKind.PAID_NOT_RECORDED: _("Ask the channel now, which records the payment."),
+    CaseKind.RECORDED_NOT_PAID: _(
+        "Look the trade up in Alipay's merchant console, and tell an engineer if it is missing."
+    ),
+    CaseKind.AMOUNT_MISMATCH: _(
+        "Compare the trade in Alipay's merchant console with the bill before any refund."
+    ),
+    CaseKind.DUPLICATE_PAYMENT: _(
+        "The extra payment is refunded automatically. Check that it went back, and tell the "
+        "customer."
+    ),
+    CaseKind.UNKNOWN_ORDER: _(
+        "Find out which system made this order. It is never refunded from here."
+    ),
+    CaseKind.REFUND_MISMATCH: _(
+        "Compare the refund with Alipay's merchant console, then ask the channel."
+    ),
+    CaseKind.PAID_NOT_GRANTED: _(
+        "Grant again. If that fails, give goodwill quota and tell an engineer."
+    ),
+    CaseKind.GRANTED_NOT_PAID: _("Ask the channel now. If it was never paid, tell an engineer."),
+    CaseKind.USAGE_UNCOVERED: _(
+        "Have an engineer check that the product reserves enough before each call."
+    ),
+}
+
+QUERY_FIRST = _("ask the channel, then retry if no money was taken")
+CONSEQUENCES = {
+    FailureClass.UNKNOWN: QUERY_FIRST,
+    FailureClass.PENDING: QUERY_FIRST,
+    FailureClass.ALREADY_PAID: QUERY_FIRST,
+    FailureClass.TRANSIENT: _("retry after growing waits"),
+    FailureClass.FUNDS: _("tell the customer, and retry daily until the due date"),
+    FailureClass.CLOSED: _("no retry; offer a pay link"),
+    FailureClass.AUTHORIZATION: _("no retry; ask them to sign again"),
+    FailureClass.WINDOW: _("retry only if a window is still ahead"),
+    FailureClass.RISK: _("no retry; open a case"),
+    FailureClass.INVALID: _("no retry; open a case"),
+    FailureClass.MERCHANT: _("pause the whole channel and alert staff"),
+}

@@ -1,0 +1,284 @@
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
+from unfold.views import ChangeList
+
+from billing import operations
+from billing.admin.bill_filters import DIMENSION_FILTERS, FigureFilter, PeriodFilter
+from billing.admin.bulk_jobs import BulkQueryForm, BulkRetryForm
+from billing.admin.cases import CaseInline, log_complaint
+from billing.admin.common.actions import confirmed_action
+from billing.admin.common.display import code, error_code, lines, period_of, when
+from billing.admin.common.filters import SinceFilter, UntilFilter, dropdowns
+from billing.admin.common.forms import ActionForm
+from billing.admin.common.model_admin import ReadOnlyAdmin, ReadOnlyInline
+from billing.admin.common.summaries import Summary, bill_summary, meaning_of
+from billing.admin.common.timeline import Timeline, customer_timeline
+from billing.admin.pauses import pauses_of
+from billing.admin.payments import AttemptInline
+from billing.admin.refunds import RefundApprovalInline, RefundForm, RefundInline, RefundRequestForm
+from billing.admin.site import site
+from billing.admin.usage import current_tier, quota
+from billing.channels.protocol import Result
+from billing.collection.retries import earliest_retry
+from billing.fulfilment.fulfil import grant_again
+from billing.models import (
+    ApprovalKind,
+    Bill,
+    BillStatus,
+    BulkJob,
+    ChannelMessage,
+    Customer,
+    Subscription,
+    SubscriptionStatus,
+)
+from billing.models.attempt import OUTSIDE
+from billing.models.bill import WAITING
+from billing.refunds.requests import refundable_amount
+from billing.subscriptions.cancellation import write_off
+from config.core import clock
+
+
+@admin.display(description=pgettext_lazy("of a bill", "Period"), ordering="period_start")
+def period(bill: Bill) -> str:
+    return period_of(bill.period_start, bill.period_end)
+
+
+@admin.display(description=_("Payment request id"))
+def payment_request_id(bill: Bill) -> str:
+    """The order number of the latest attempt."""
+    return bill.payment_request_id and code(bill.payment_request_id)
+
+
+@admin.display(description=_("Last error"))
+def last_error(bill: Bill) -> str:
+    failed = bill.last_error_code
+    return failed and lines([meaning_of(bill.channel, failed), error_code(failed)])
+
+
+def is_waiting(request: HttpRequest, bill: Bill) -> bool:
+    return bill.status in WAITING
+
+
+def is_refundable(request: HttpRequest, bill: Bill) -> bool:
+    return refundable_amount(bill, clock.now()) > 0
+
+
+def can_refund_and_cancel(request: HttpRequest, bill: Bill) -> bool:
+    is_live = bill.subscription and bill.subscription.status != SubscriptionStatus.CANCELED
+    return bool(is_live) and is_refundable(request, bill)
+
+
+class OfflinePaymentForm(ActionForm):
+    reference = forms.CharField(
+        label=_("Proof of payment"),
+        help_text=_("Such as the bank transfer's number."),
+        max_length=200,
+    )
+
+
+class BillChangeList(ChangeList):
+    def get_queryset(self, *args: Any, **kwargs: Any) -> QuerySet[Bill]:
+        """Sorted by a time, it lists the bills that have one, as only those are in its index."""
+        bills: QuerySet[Bill] = super().get_queryset(*args, **kwargs)
+        first = str(bills.query.order_by[0]).removeprefix("-")
+        if first in ("period_start", "next_retry_at"):
+            return bills.filter(**{f"{first}__isnull": False})
+        return bills
+
+
+class BillInline(ReadOnlyInline):
+    model = Bill
+    fields = [
+        "number",
+        "description",
+        "amount",
+        "status",
+        period,
+        "last_error_code",
+        "next_retry_at",
+    ]
+
+
+@admin.register(Bill, site=site)
+class BillAdmin(ReadOnlyAdmin):
+    list_display = [
+        *("number", "customer", "description", "amount", "status", period),
+        *(payment_request_id, "last_error_code", "next_retry_at"),
+    ]
+    list_filter = [
+        PeriodFilter,
+        *dropdowns("status", "kind"),
+        *DIMENSION_FILTERS,
+        FigureFilter,
+        SinceFilter,
+        UntilFilter,
+    ]
+    date_field = "created_at"
+    sortable_by = ["number", "customer", period, "next_retry_at"]
+    search_fields = ["number__exact"]
+    search_related = {Bill: "id", Customer: "customer", Subscription: "subscription"}
+    fields = [
+        *("number", payment_request_id, last_error, "retry_count", "next_retry_at"),
+        *(current_tier, quota, "status", "amount", period, "customer", "subscription", "channel"),
+        *("created_at", "id", "request_ids", "replaces"),
+    ]
+    inlines = [AttemptInline, RefundInline, RefundApprovalInline, CaseInline]
+    actions = ["bulk_query", "bulk_retry", "export_csv"]
+    actions_detail = [
+        *("ask_channel", "retry_now", "send_pay_link", "grant_again", "pay_offline"),
+        *("log_complaint", "refund", "refund_and_cancel", "close_bill"),
+    ]
+    log_complaint = log_complaint
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> Any:
+        return BillChangeList
+
+    def get_ordering(self, request: HttpRequest) -> Any:
+        return (
+            ["-period_start", "-id"] if request.GET.get("period") else super().get_ordering(request)
+        )
+
+    @admin.display(description=_("Request id"))
+    def request_ids(self, bill: Bill) -> str:
+        ids = bill.attempts.exclude(request_id="").order_by("attempt_no").values_list("request_id")
+        return lines(code(id) for (id,) in dict.fromkeys(ids))
+
+    def get_summary(self, request: HttpRequest, obj: Bill) -> Summary:
+        return bill_summary(obj)
+
+    def get_timeline(self, request: HttpRequest, obj: Bill) -> Timeline:
+        return customer_timeline(request, obj.customer_id, bill_id=obj.id)
+
+    def get_related_objects(self, obj: Bill) -> list[Model | None]:
+        return [obj.subscription, *pauses_of(obj.subscription_id)]
+
+    def has_bulk_query_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("billing.bulk_query")
+
+    def has_bulk_retry_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("billing.bulk_retry")
+
+    @confirmed_action(
+        _("Ask the channel about these"),
+        _("Starts a job that asks about each selected bill that has an order."),
+        form=BulkQueryForm,
+        permission="bulk_query",
+    )
+    def bulk_query(self, form: BulkQueryForm) -> BulkJob:
+        return form.start_job()
+
+    @confirmed_action(
+        _("Retry these"),
+        _(
+            "Starts a job that retries each selected bill whose charge failed. Those that can only "
+            "be paid by link are skipped."
+        ),
+        form=BulkRetryForm,
+        permission="bulk_retry",
+    )
+    def bulk_retry(self, form: BulkRetryForm) -> BulkJob:
+        return form.start_job()
+
+    @confirmed_action(
+        _("Ask the channel now"),
+        _("Asks about every order of this bill and records the answer. It never charges."),
+        available=lambda request, bill: bill.attempts.exclude(trigger__in=OUTSIDE).exists(),
+        atomic=False,
+    )
+    def ask_channel(self, form: ActionForm, bill: Bill) -> str:
+        operations.query_now(bill_id=bill.id, actor=form.actor, now=form.now)
+        messages = ChannelMessage.objects.filter(customer_id=bill.customer_id, bill_id=bill.id)
+        latest = messages.order_by("-id").first()
+        news = {"news": bill_summary(Bill.objects.get(id=bill.id)).headline}
+        if not latest or latest.at < form.now or latest.result == Result.UNKNOWN:
+            return _("The channel gave no clear answer. %(news)s") % news
+        return _("The channel answered. %(news)s") % news
+
+    @confirmed_action(
+        _("Retry now"),
+        _(
+            "Charges the customer's agreement again: at once, or as soon as the channel's hours "
+            "and any pause allow."
+        ),
+        available=lambda request, bill: earliest_retry(bill, clock.now()),
+        atomic=False,
+    )
+    def retry_now(self, form: ActionForm, bill: Bill) -> str:
+        operations.retry_now(bill_id=bill.id, **form.audit)
+        after = Bill.objects.get(id=bill.id)
+        if after.attempt_count == bill.attempt_count and after.next_retry_at:
+            return _("The retry is planned for %(time)s.") % {"time": when(after.next_retry_at)}
+        return bill_summary(after).headline
+
+    @confirmed_action(
+        _("Send a pay link"),
+        _("Sends the customer a link to pay this bill, by every route they accept."),
+        available=is_waiting,
+    )
+    def send_pay_link(self, form: ActionForm, bill: Bill) -> None:
+        operations.send_pay_link(bill_id=bill.id, **form.audit)
+
+    @confirmed_action(
+        _("Grant again"),
+        _("Gives whatever this paid bill should have given. Nothing is given twice."),
+        available=lambda request, bill: bill.status == BillStatus.SUCCESS and not bill.released_at,
+    )
+    def grant_again(self, form: ActionForm, bill: Bill) -> None:
+        grant_again(bill_id=bill.id, **form.audit)
+
+    @confirmed_action(
+        _("Record an offline payment"),
+        _(
+            "Marks the bill paid in full by money that came another way, such as a bank transfer. "
+            "This cannot be undone."
+        ),
+        form=OfflinePaymentForm,
+        available=is_waiting,
+        atomic=False,
+    )
+    def pay_offline(self, form: ActionForm, bill: Bill) -> None:
+        operations.pay_offline(bill_id=bill.id, **form.values, **form.audit)
+
+    @confirmed_action(
+        _("Refund"),
+        _(
+            "Sends money back the way it came. A full refund withdraws the unused quota, and "
+            "leaves the subscription running."
+        ),
+        form=RefundForm,
+        available=is_refundable,
+        destructive=True,
+    )
+    def refund(self, form: RefundForm, bill: Bill) -> str | None:
+        return form.submit(ApprovalKind.REFUND, amount=form.cleaned_data["amount"])
+
+    @confirmed_action(
+        _("Refund and cancel"),
+        _(
+            "Refunds what is left of this bill and any period paid ahead, ends the subscription "
+            "now, and ends its agreement."
+        ),
+        form=RefundRequestForm,
+        available=can_refund_and_cancel,
+        destructive=True,
+    )
+    def refund_and_cancel(self, form: RefundRequestForm, bill: Bill) -> str | None:
+        return form.submit(ApprovalKind.REFUND_AND_CANCEL)
+
+    @confirmed_action(
+        _("Close the bill"),
+        _(
+            "Nothing more is owed on this bill. If it pays for a period, the subscription ends "
+            "too. This cannot be undone."
+        ),
+        available=is_waiting,
+        destructive=True,
+    )
+    def close_bill(self, form: ActionForm, bill: Bill) -> None:
+        write_off(bill_id=bill.id, **form.audit)

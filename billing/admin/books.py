@@ -1,0 +1,163 @@
+"""Daily reconciliation and the monthly close."""
+
+from django import forms
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext_lazy as _
+
+from billing.admin.common.actions import confirmed_action
+from billing.admin.common.display import Table
+from billing.admin.common.exports import download
+from billing.admin.common.forms import ActionForm, DayField, MonthField, OptionalReasonForm
+from billing.admin.common.model_admin import ReadOnlyAdmin, ReadOnlyInline
+from billing.admin.common.summaries import Summary
+from billing.admin.site import site
+from billing.models import Difference, MonthlyClose, ReconciliationRun, StatementDay
+from billing.reconciliation.closing import close_month
+from billing.reconciliation.exports import export_close, export_run, figure_rows
+from billing.reconciliation.runs import reconcile
+
+CLOSE_FIGURES = {
+    "gross": _("Received"),
+    "refunds": _("Refunded in all"),
+    "fees": _("Fees"),
+    "net": _("Net"),
+    "offline": _("Received offline"),
+    "offline_refunds": _("Refunded offline"),
+    "deferred_at_start": _("Not yet earned, at the start"),
+    "earned": _("Earned"),
+    "deferred_at_end": _("Not yet earned, at the end"),
+    "unpaid_0_to_7_days": _("Unpaid up to 7 days"),
+    "unpaid_8_to_30_days": _("Unpaid 8 to 30 days"),
+    "unpaid_31_to_60_days": _("Unpaid 31 to 60 days"),
+    "unpaid_over_60_days": _("Unpaid over 60 days"),
+}
+DATE_SEARCH = _("A date, such as 2027-01")
+
+
+class ReconcileForm(ActionForm):
+    day = DayField(label=_("Date"))
+    file = forms.FileField(
+        label=_("File"),
+        help_text=_("Optional. Without one, the statement is downloaded from Alipay."),
+        required=False,
+    )
+
+
+class CloseMonthForm(ActionForm):
+    month = MonthField(label=_("Month to close"))
+
+
+class ExportBooksForm(OptionalReasonForm):
+    format = forms.ChoiceField(label=_("Format"), choices={"xlsx": "Excel", "csv": "CSV"})
+
+
+class DifferenceInline(ReadOnlyInline):
+    model = Difference
+    fields = ["kind", "order_no", "bill_id", "stated_amount", "recorded_amount", "repaired"]
+    ordering = ["repaired", "id"]
+    per_page = 50
+
+
+@admin.register(ReconciliationRun, site=site)
+class ReconciliationRunAdmin(ReadOnlyAdmin):
+    list_display = [
+        "day",
+        "payment_count",
+        "gross",
+        "refunds",
+        "fees",
+        "net_amount",
+        "repaired",
+        "unresolved",
+    ]
+    ordering = ["-day", "-id"]
+    sortable_by = ["day", "payment_count", "gross", "refunds", "fees", "repaired", "unresolved"]
+    search_fields = ["day"]
+    search_help_text = DATE_SEARCH
+    fields = [
+        *list_display,
+        *("matched", "refund_count", "foreign_count", "repeated_notifications"),
+        *("source", "actor", "created_at"),
+    ]
+    inlines = [DifferenceInline]
+    actions_list = ["reconcile"]
+    actions_detail = ["export_books"]
+
+    @admin.display(description=_("Net"))
+    def net_amount(self, run: ReconciliationRun) -> int:
+        return run.net
+
+    def get_title(self, obj: ReconciliationRun) -> str:
+        return str(obj.day)
+
+    def get_summary(self, request: HttpRequest, obj: ReconciliationRun) -> Summary:
+        if obj.unresolved:
+            found = _("Differences that need a person: %(count)d. Each has a case.")
+            return Summary("bad", found % {"count": obj.unresolved})
+        return Summary("good", str(_("The statement and our records agree.")))
+
+    @confirmed_action(
+        _("Reconcile a day"),
+        _(
+            "Compares the day's statement with our records, repairs what is safe to repair, and "
+            "opens a case for the rest. It can be repeated."
+        ),
+        form=ReconcileForm,
+        atomic=False,
+    )
+    def reconcile(self, form: ActionForm) -> ReconciliationRun:
+        day, upload = form.cleaned_data["day"], form.cleaned_data["file"]
+        return reconcile(day, form.now, form.actor, file=upload and upload.file).run
+
+    @confirmed_action(_("Export"), form=ExportBooksForm)
+    def export_books(self, form: ActionForm, run: ReconciliationRun) -> HttpResponse:
+        return download(export_run(run, form.cleaned_data["format"]))
+
+
+@admin.register(StatementDay, site=site)
+class StatementDayAdmin(ReadOnlyAdmin):
+    introduction = _("A day with no next check is done.")
+    list_display = ["day", "tries", "next_action_at", "problem"]
+    sortable_by = ["day", "tries", "next_action_at"]
+    search_fields = ["day"]
+    search_help_text = DATE_SEARCH
+
+
+@admin.register(MonthlyClose, site=site)
+class MonthlyCloseAdmin(ReadOnlyAdmin):
+    list_display = ["closed_month", "open_differences", "actor", "created_at"]
+    ordering = ["-month", "-id"]
+    sortable_by = list_display
+    search_fields = ["month"]
+    search_help_text = DATE_SEARCH
+    fields = [*list_display, "days_not_reconciled"]
+    actions_list = ["close_month"]
+    actions_detail = ["export_books"]
+
+    @admin.display(description=_("Month closed"), ordering="month")
+    def closed_month(self, close: MonthlyClose) -> str:
+        return f"{close.month:%Y-%m}"
+
+    def get_title(self, obj: MonthlyClose) -> str:
+        return self.closed_month(obj)
+
+    def get_tables(self, request: HttpRequest, obj: MonthlyClose) -> list[Table]:
+        rows = [
+            [CLOSE_FIGURES[name], f"{amount:,} {currency}"]
+            for name, currency, amount in figure_rows(obj)
+        ]
+        return [Table(_("Figures"), [], rows)]
+
+    @confirmed_action(
+        _("Close a month"),
+        _("Stores the month's figures as they stand now. Closing again keeps both."),
+        form=CloseMonthForm,
+        atomic=False,
+    )
+    def close_month(self, form: ActionForm) -> MonthlyClose:
+        return close_month(form.cleaned_data["month"], form.now, form.actor)
+
+    @confirmed_action(_("Export"), form=ExportBooksForm)
+    def export_books(self, form: ActionForm, close: MonthlyClose) -> HttpResponse:
+        return download(export_close(close, form.cleaned_data["format"]))

@@ -1,0 +1,97 @@
+"""Jobs that ask about, or retry, many bills in the background."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.contrib import admin
+from django.core.exceptions import ValidationError
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+from django.utils.html import format_html
+from django.utils.translation import gettext_lazy as _
+
+from billing.admin.common.actions import confirmed_action
+from billing.admin.common.display import badge
+from billing.admin.common.forms import ActionForm
+from billing.admin.common.model_admin import ReadOnlyAdmin
+from billing.admin.site import site
+from billing.models import BillStatus, BulkJob, BulkKind
+
+MAX_BILLS = 5000
+
+
+class BulkQueryForm(ActionForm):
+    kind = BulkKind.QUERY
+    suitable = Q(attempt_count__gt=0)
+
+    def prepare(self) -> None:
+        bills = self.queryset.filter(self.suitable).order_by("-id")
+        self.bill_ids = list(bills.values_list("id", flat=True)[: MAX_BILLS + 1])
+        count = f"{MAX_BILLS}+" if len(self.bill_ids) > MAX_BILLS else len(self.bill_ids)
+        self.note = _("Selected bills that this applies to: %(count)s.") % {"count": count}
+
+    def clean(self) -> None:
+        if not 0 < len(self.bill_ids) <= MAX_BILLS:
+            advice = _("Select bills so that this applies to 1 to %(most)d of them.")
+            raise ValidationError(advice % {"most": MAX_BILLS})
+
+    def audit_details(self) -> Iterator[str]:
+        yield str(self.note)
+
+    def start_job(self) -> BulkJob:
+        return BulkJob.objects.create(
+            kind=self.kind,
+            bill_ids=self.bill_ids,
+            total=len(self.bill_ids),
+            reason=self.cleaned_data["reason"],
+            actor=self.actor,
+            created_at=self.now,
+            next_action_at=self.now,
+        )
+
+
+class BulkRetryForm(BulkQueryForm):
+    kind = BulkKind.RETRY
+    suitable = Q(status__in=[BillStatus.RETRY_WAIT, BillStatus.ACTION_REQUIRED])
+
+
+@admin.register(BulkJob, site=site)
+class BulkJobAdmin(ReadOnlyAdmin):
+    introduction = _("To start a job, select bills in their list and choose an action.")
+    list_display = ["kind", "state", "progress", "done", "skipped", "actor", "created_at", "reason"]
+    sortable_by = ["kind", "done", "skipped", "actor", "created_at"]
+    search_fields = ["id__exact", "actor"]
+    actions_detail = ["stop_job"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        jobs: QuerySet[Any] = super().get_queryset(request).defer("bill_ids")
+        return jobs
+
+    @admin.display(description=_("Status"))
+    def state(self, job: BulkJob) -> str:
+        if job.next_action_at:
+            return badge(_("Running"), "wait")
+        is_finished = job.position == job.total
+        return badge(_("Finished"), "good") if is_finished else badge(_("Stopped"), "plain")
+
+    @admin.display(description=_("Progress"))
+    def progress(self, job: BulkJob) -> str:
+        bar = '<progress value="{0}" max="{1}"></progress> {0} / {1}'
+        return format_html(bar, job.position, job.total)
+
+    def get_title(self, obj: BulkJob) -> str:
+        return obj.get_kind_display()
+
+    def render_change_form(
+        self, request: HttpRequest, context: Any, *args: Any, **kwargs: Any
+    ) -> Any:
+        context["reloads"] = context["original"].next_action_at is not None
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    @confirmed_action(
+        _("Stop the job"),
+        _("Leaves the remaining bills alone."),
+        available=lambda request, job: job.next_action_at,
+    )
+    def stop_job(self, form: ActionForm, job: BulkJob) -> None:
+        BulkJob.objects.filter(id=job.id).update(next_action_at=None)

@@ -1,0 +1,210 @@
+"""What is sold: plans, packs and usage prices."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import JSONField
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from billing.admin.common.actions import confirmed_action
+from billing.admin.common.display import lines
+from billing.admin.common.forms import (
+    ActionForm,
+    meter_choices,
+    money_field,
+    text_field,
+    validate_as_api,
+)
+from billing.admin.common.model_admin import EditableAdmin, ReadOnlyAdmin
+from billing.admin.site import site
+from billing.api.metering import NewUsagePrice
+from billing.api.packs import NewPack
+from billing.api.plans import NewPlan, PlanChanges
+from billing.models import Interval, Pack, Plan, UsagePrice
+from billing.purchases.packs import create_pack
+from billing.subscriptions import overage, plans
+
+ALLOWANCES_HELP_TEXT = _("One meter to a line, then its quantity: tokens 1000000")
+
+
+class AllowancesField(forms.CharField):
+    """A line for each meter, such as `tokens 1000`."""
+
+    def __init__(self, *, encoder: Any = None, decoder: Any = None, **options: Any) -> None:
+        super().__init__(**options)
+
+    def prepare_value(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return "\n".join(f"{meter} {quantity}" for meter, quantity in value.items())
+        return value
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return bool((self.prepare_value(initial) or "").split() != (data or "").split())
+
+    def clean(self, value: Any) -> Any:
+        allowances: dict[str, int] = {}
+        for line in filter(str.strip, (super().clean(value)).splitlines()):
+            meter, _space, quantity = " ".join(line.split()).rpartition(" ")
+            meter, quantity = meter.rstrip(":：= "), quantity.replace(",", "")
+            if not (meter and quantity.isdecimal() and len(quantity) < 19) or meter in allowances:
+                raise forms.ValidationError(_("Give each meter once, as in: tokens 1000"))
+            allowances[meter] = int(quantity)
+        return allowances
+
+
+ALLOWANCES: Any = {
+    JSONField: {
+        "form_class": AllowancesField,
+        "widget": forms.Textarea({"rows": 3}),
+        "show_hidden_initial": False,
+    }
+}
+
+
+@admin.register(Plan, site=site)
+class PlanAdmin(EditableAdmin):
+    list_display = ["code", "name", "amount", "cycle", "allowances", "channel", "on_sale"]
+    ordering = ["code"]
+    sortable_by = ["code", "name", "amount", "channel", "on_sale"]
+    search_fields = ["code", "name"]
+    fields = [
+        *("code", "name", "amount", "intro_amount", "trial_days", "allowances", "resources"),
+        *("on_sale", "cycle", "refill", "channel", "group", "id"),
+    ]
+    readonly_fields = ["code", "cycle", "refill", "channel", "group", "id"]
+    add_fields = [
+        *("code", "name", "amount", "interval", "interval_count", "allowances", "refill"),
+        *("resources", "channel", "group", "trial_days", "intro_amount", "on_sale"),
+    ]
+    formfield_overrides = ALLOWANCES
+    help_texts = {
+        "allowances": ALLOWANCES_HELP_TEXT,
+        "resources": _("Their codes, separated by commas. Empty allows all."),
+        "group": _("A customer can hold one plan of each group."),
+    }
+    add_name, change_name = "add_plan", "edit_plan"
+    add_help_text = _("The code, period, channel and group cannot be changed later.")
+    change_help_text = _(
+        "Bills already issued, and existing subscribers' prices, stay as they are."
+    )
+    actions_detail = ["apply_price"]
+
+    @admin.display(description=_("Billing cycle"))
+    def cycle(self, plan: Plan) -> str:
+        return f"{plan.interval_count} × {plan.get_interval_display()}"
+
+    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
+        return {"interval": Interval.MONTH.value}
+
+    def formfield_for_choice_field(self, db_field: Any, request: Any, **kwargs: Any) -> Any:
+        if db_field.name == "channel":
+            kwargs["choices"] = [
+                each for each in db_field.choices if each[0] in plans.plan_channels()
+            ]
+        return super().formfield_for_choice_field(db_field, request, **kwargs)
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        if change:
+            plans.update_plan(obj, **validate_as_api(PlanChanges, form.values))
+        else:
+            fields = validate_as_api(NewPlan, {**form.values, "currency": "CNY"})
+            obj.pk = plans.create_plan(now=form.now, **fields).pk
+
+    @confirmed_action(
+        _("Move subscribers to this price"),
+        _(
+            "Everyone on an older price is told of the change, and pays this one from their next "
+            "renewal that leaves time for the notice."
+        ),
+        destructive=True,
+        atomic=False,
+    )
+    def apply_price(self, form: ActionForm, plan: Plan) -> str:
+        moved = plans.apply_price_to_subscribers(plan, actor=form.actor, now=form.now)
+        return _("Subscriptions moved: %(count)d.") % {"count": moved}
+
+
+@admin.register(Pack, site=site)
+class PackAdmin(EditableAdmin):
+    list_display = fields = ["code", "name", "amount", "allowances", "valid_days", "on_sale"]
+    sortable_by = ["code", "name", "amount", "valid_days", "on_sale"]
+    search_fields = ["code", "name"]
+    readonly_fields = ["code", "amount", "allowances", "valid_days"]
+    formfield_overrides = ALLOWANCES
+    help_texts = {"allowances": ALLOWANCES_HELP_TEXT, "valid_days": _("Empty never expires.")}
+    add_name = "add_pack"
+    add_help_text = _("Only the name, and whether it is on sale, can be changed later.")
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        if change:
+            obj.save()
+        else:
+            obj.pk = create_pack(now=form.now, **validate_as_api(NewPack, form.values)).pk
+
+
+class UsagePriceForm(ActionForm):
+    plan = forms.ModelChoiceField(Plan.objects.order_by("code"), label=_("Plan"))
+    meter = forms.ChoiceField(label=_("Meter"), choices=meter_choices)
+    tiers = text_field(
+        _("Prices"),
+        help_text=_(
+            "One step to a line: fen per unit, then the unit it goes up to. The last line has no "
+            "limit."
+        ),
+    )
+    spending_cap = money_field(
+        _("Spending cap"),
+        help_text=_("In yuan, for one period. Empty sets no cap."),
+        required=False,
+    )
+    bill_after_units = forms.IntegerField(
+        label=_("Bill early after (units)"), min_value=1, required=False
+    )
+
+    def clean_tiers(self) -> list[dict[str, Any]]:
+        steps = [line.split() for line in self.cleaned_data["tiers"].splitlines() if line.strip()]
+        if not all(len(step) == 1 or (len(step) == 2 and step[1].isdecimal()) for step in steps):
+            raise forms.ValidationError(_("Give a price on each line, then its upper limit."))
+        return [
+            {"unit_amount": price, "up_to": int(to[0][:30]) if to else None} for price, *to in steps
+        ]
+
+
+@admin.register(UsagePrice, site=site)
+class UsagePriceAdmin(ReadOnlyAdmin):
+    list_display = ["meter", "plan", "prices", "spending_cap", "bill_after_units", "retired_at"]
+    list_select_related = ["plan"]
+    sortable_by = ["meter", "plan", "spending_cap", "retired_at"]
+    search_fields = ["meter", "plan__code", "plan__name"]
+    actions_list = ["set_usage_price"]
+    actions_detail = ["retire_usage_price"]
+
+    @admin.display(description=_("Prices"))
+    def prices(self, price: UsagePrice) -> str:
+        bounded = _("%(unit_amount)s fen each, up to %(up_to)s")
+        last = _("%(unit_amount)s fen each")
+        return lines((bounded if tier["up_to"] else last) % tier for tier in price.tiers)
+
+    def get_title(self, obj: UsagePrice) -> str:
+        return f"{obj.plan.name} · {obj.meter}"
+
+    @confirmed_action(
+        _("Set a usage price"),
+        _("Replaces the plan's price for the meter, from each subscriber's next period."),
+        form=UsagePriceForm,
+    )
+    def set_usage_price(self, form: ActionForm) -> UsagePrice:
+        plan = form.cleaned_data["plan"]
+        fields = validate_as_api(NewUsagePrice, {**form.values, "plan": plan.id})
+        return overage.set_usage_price(now=form.now, **{**fields, "plan": plan})
+
+    @confirmed_action(
+        _("Retire the price"),
+        _("From their next period, subscribers cannot use more than their allowance."),
+        available=lambda request, price: price.retired_at is None,
+        destructive=True,
+    )
+    def retire_usage_price(self, form: ActionForm, price: UsagePrice) -> None:
+        overage.retire_usage_price(plan=price.plan, meter=price.meter, now=form.now)

@@ -1,0 +1,150 @@
+"""Unfold's `@action`, with a confirmation page, a reason and an audit entry.
+
+It is a page rather than Unfold's dialog, which can neither upload nor download a file.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
+from django.contrib.admin.utils import unquote
+from django.db import transaction
+from django.db.models import Model
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.utils.translation import gettext as _
+from django_stubs_ext import StrOrPromise
+from unfold.decorators import action
+from unfold.enums import ActionVariant
+
+from billing.admin.common.audit import new_token, spend_token, write_audit_entry
+from billing.admin.common.display import Table, change_url, changelist_url, code
+from billing.admin.common.forms import ActionForm
+from billing.admin.common.labels import STAFF_ACTIONS
+from billing.admin.sign_in import next_url
+from config.core.errors import DomainError
+
+# Nothing, a message, the record that it made, tables to show once, or a file.
+Result = None | str | Model | list[Table] | HttpResponse
+
+
+@dataclass(frozen=True)
+class confirmed_action:  # noqa: N801
+    """Decorates `method(self, form)`, or `method(self, form, obj)` for a detail action.
+
+    The method's name is the one that the audit log stores and, unless `permission` is given, that
+    of the permission it needs.
+    """
+
+    description: StrOrPromise
+    # What confirming will do.
+    help_text: StrOrPromise = ""
+    form: type[ActionForm] = ActionForm
+    # Whether the record's state allows it.
+    available: Callable[[HttpRequest, Any], object] = lambda request, obj: True
+    permission: str = ""
+    destructive: bool = False
+    # False if it calls a channel or commits in steps, and so cannot share the audit's transaction.
+    atomic: bool = True
+
+    def __call__(self, method: Callable[..., Result]) -> Any:
+        STAFF_ACTIONS[method.__name__] = self.description
+
+        @wraps(method)
+        def view(
+            admin: Any, request: HttpRequest, queryset: Any = None, object_id: str = ""
+        ) -> Any:
+            obj = admin.get_object(request, unquote(object_id)) if object_id else None
+            if object_id and obj is None:
+                raise Http404
+            return self._respond(method, admin, request, obj, queryset)
+
+        vars(view)["available"] = self.available
+        return action(
+            view,
+            description=self.description,  # type: ignore[arg-type]
+            permissions=[self.permission or f"billing.{method.__name__}"],
+            variant=ActionVariant.DANGER if self.destructive else ActionVariant.DEFAULT,
+        )
+
+    def _respond(
+        self, method: Any, admin: Any, request: HttpRequest, obj: Any, queryset: Any
+    ) -> HttpResponse:
+        back = next_url(request, change_url(obj) if obj else changelist_url(admin.model))
+        if queryset is not None:
+            back = request.get_full_path()
+        if obj and not self.available(request, obj):
+            messages.error(request, _("That is not possible in the record's present state."))
+            return redirect(back)
+        # A list posts its selection with `index`, before the form has been shown.
+        is_sent = request.method == "POST" and "index" not in request.POST
+        sent = (request.POST, request.FILES) if is_sent else ()
+        form = self.form(*sent, request=request, obj=obj, queryset=queryset)
+        tables = []
+        try:
+            if form.is_valid() and form.wants_preview:
+                tables = form.preview()
+            elif form.is_valid():
+                return self._finish(admin, form, self._perform(method, admin, form), back)
+        except DomainError as error:
+            form.add_domain_error(error)
+        context = {
+            "help_text": self.help_text,
+            "destructive": self.destructive,
+            "form": form,
+            "token": new_token(),
+            "subject": obj and admin.get_title(obj),
+            "summary": obj and admin.get_summary(request, obj),
+            "selected": request.POST.getlist(ACTION_CHECKBOX_NAME),
+        }
+        return action_page(admin, request, self.description, tables, back, **context)
+
+    def _perform(self, method: Any, admin: Any, form: ActionForm) -> Result:
+        def run() -> Result:
+            result: Result = method(admin, form, *([form.obj] if form.obj else []))
+            return result
+
+        def audit(obj: Any) -> None:
+            pk, owners = (obj.pk, admin.get_owners(obj)) if isinstance(obj, Model) else ("", {})
+            write_audit_entry(method.__name__, form, pk, owners)
+
+        with transaction.atomic():
+            spend_token(form.request)
+            if self.atomic and not form.obj:
+                # The entry names the record that the action makes.
+                audit(result := run())
+                return result
+            audit(form.obj)
+            if self.atomic:
+                return run()
+        return run()
+
+    def _finish(self, admin: Any, form: ActionForm, result: Result, back: str) -> HttpResponse:
+        if isinstance(result, list):
+            return action_page(admin, form.request, self.description, result, back)
+        if isinstance(result, HttpResponse):
+            return result
+        done = _("Done: %(action)s.") % {"action": self.description}
+        messages.success(form.request, result if isinstance(result, str) else done)
+        if form.obj and form.obj.pk is None:
+            # The record was deleted.
+            back = changelist_url(admin.model)
+        return redirect(change_url(result) if isinstance(result, Model) else back)
+
+
+def action_page(
+    admin: Any, request: HttpRequest, title: Any, tables: list[Table], back: str, **more: Any
+) -> TemplateResponse:
+    """The confirmation form, or with no `form` just the tables that an action gave."""
+    context = admin.admin_site.each_context(request)
+    context.update(opts=admin.opts, list_title=admin.list_title, title=title)
+    context.update(tables=tables, back=back, **more)
+    return TemplateResponse(request, "console/action.html", context)
+
+
+def secret_table(secret: str) -> list[Table]:
+    return [Table(_("Copy this now. It is not shown again."), [], [[code(secret)]])]

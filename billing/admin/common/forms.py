@@ -1,0 +1,175 @@
+"""The forms behind every change: each asks for a reason, and says what the audit log keeps."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, TypedDict
+
+from django import forms
+from django.contrib.postgres.forms import SimpleArrayField
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+from rest_framework.serializers import Serializer
+from unfold import widgets
+
+from billing.admin.common.columns import as_text
+from billing.admin.common.display import EMPTY, Table
+from billing.fields import MoneyField
+from billing.reconciliation.metrics import FIRST_DAY, LAST_DAY
+from config.api.errors import first_problem
+from config.core import clock
+from config.core.errors import DomainError
+from config.core.money import MAX_AMOUNT
+from entitlements.models import Resource
+
+# The audit log keeps no secret, and an address may carry a token.
+UNAUDITED = ("reason", "first_password", "url")
+
+
+def actor_of(request: HttpRequest) -> str:
+    return f"staff:{request.user.get_username()}"
+
+
+def text_field(label: Any, **options: Any) -> forms.CharField:
+    return forms.CharField(label=label, widget=forms.Textarea({"rows": 3}), **options)
+
+
+def reason_field(label: Any, *, required: bool = True) -> forms.CharField:
+    kept = _("Kept in the audit log with your name.")
+    return text_field(label, max_length=1000, required=required, help_text=kept)
+
+
+def money_field(label: Any, **options: Any) -> MoneyField:
+    return MoneyField(label=label, most=MAX_AMOUNT, **{"help_text": _("In yuan."), **options})
+
+
+def meter_choices() -> list[tuple[str, str]]:
+    return list(Resource.objects.values_list("meter", "meter").distinct().order_by("meter"))
+
+
+class DayField(forms.DateField):
+    widget = forms.DateInput({"type": "date"}, "%Y-%m-%d")
+    default_validators = [MinValueValidator(FIRST_DAY), MaxValueValidator(LAST_DAY)]
+
+
+class MonthField(DayField):
+    """Gives the month's first day."""
+
+    widget = forms.DateInput({"type": "month", "placeholder": "YYYY-MM"}, "%Y-%m")
+    input_formats = ["%Y-%m"]
+
+
+class ListField(SimpleArrayField):
+    """Takes Chinese commas too."""
+
+    def to_python(self, value: Any) -> Any:
+        if isinstance(value, str):
+            value = value.replace("，", ",").replace("、", ",").strip(", ")
+        return super().to_python(value)
+
+
+def use_unfold_styles(form: forms.BaseForm) -> None:
+    """Styles the plain Django widgets of a form as Unfold styles a model's."""
+    for field in form.fields.values():
+        if "class" in field.widget.attrs:
+            continue
+        if isinstance(field.widget, forms.Select):
+            field.widget = widgets.UnfoldAdminSelectWidget(choices=list(field.widget.choices))
+        elif isinstance(field.widget, forms.CheckboxInput):
+            field.widget = widgets.UnfoldBooleanSwitchWidget()
+        else:
+            field.widget.attrs["class"] = " ".join(widgets.INPUT_CLASSES)
+
+
+def validate_as_api(serializer: type[Serializer[Any]], values: dict[str, Any]) -> dict[str, Any]:
+    checked = serializer(data=values)
+    if not checked.is_valid():
+        name, problem = first_problem(checked.errors)
+        raise DomainError(problem, param=(name or "").partition(".")[0])
+    return dict(checked.validated_data)
+
+
+class AuditArguments(TypedDict):
+    reason: str
+    actor: str
+    now: datetime
+
+
+class AuditedForm(forms.Form):
+    reason = reason_field(_("Reason"))
+    # A line about this record in particular, shown above the fields.
+    note: Any = ""
+    # A form with a Preview button gives the tables to show.
+    has_preview = False
+
+    def __init__(self, *args: Any, request: HttpRequest, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.request, self.actor, self.now = request, actor_of(request), clock.now()
+        self.wants_preview = self.has_preview and "preview" in request.POST
+        self.fields["reason"] = self.fields.pop("reason")
+        self.fields["reason"].required &= not self.wants_preview
+        self.prepare()
+        use_unfold_styles(self)
+
+    def prepare(self) -> None:
+        """Fits the fields, their initial values and the note to the record."""
+
+    def preview(self) -> list[Table]:
+        return []
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return {name: value for name, value in self.cleaned_data.items() if name != "reason"}
+
+    @property
+    def audit(self) -> AuditArguments:
+        """The `reason`, `actor` and `now` that most operations take."""
+        return {"reason": self.cleaned_data["reason"], "actor": self.actor, "now": self.now}
+
+    def audit_details(self) -> Iterator[str]:
+        for field in self:
+            if field.value() and field.name not in UNAUDITED:
+                yield f"{field.label}: {self.as_typed(field.name, field.value())}"
+
+    def as_typed(self, name: str, value: Any) -> str:
+        if isinstance(value, bool):
+            return as_text(value)
+        choices = {str(key): text for key, text in getattr(self.fields[name], "choices", ())}
+        return EMPTY if value in (None, "") else str(choices.get(str(value), value))
+
+    def add_domain_error(self, error: DomainError) -> None:
+        field = error.param if error.param in self.fields else None
+        self.add_error(field, error.translated())
+
+
+class ActionForm(AuditedForm):
+    """Confirms an action on one record (`obj`), on selected rows (`queryset`), or on neither."""
+
+    def __init__(
+        self, *args: Any, obj: Any = None, queryset: QuerySet[Any] | None = None, **kwargs: Any
+    ) -> None:
+        self.obj = obj
+        self.queryset: Any = queryset
+        super().__init__(*args, **kwargs)
+
+
+class OptionalReasonForm(ActionForm):
+    reason = reason_field(_("Reason"), required=False)
+
+
+class AuditedModelForm(AuditedForm, forms.ModelForm[Any]):
+    def clean(self) -> None:
+        super().clean()
+        if error := getattr(self.request, "domain_error", None):
+            self.add_domain_error(error)
+
+    def is_valid(self) -> bool:
+        """A preview is checked, then shown again unsaved."""
+        return super().is_valid() and not self.wants_preview
+
+    def audit_details(self) -> Iterator[str]:
+        for field in self:
+            if field.name in self.changed_data and field.name not in UNAUDITED:
+                old = self.as_typed(field.name, field.field.prepare_value(field.initial))
+                yield f"{field.label}: {old} → {self.as_typed(field.name, field.value())}"

@@ -1,0 +1,337 @@
+"""The console's base ModelAdmins and inline.
+
+Records of money and status are read-only, and change only through actions. Lists never count
+their rows, and filter and sort only by what they declare.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import partialmethod
+from typing import Any
+
+from django import forms
+from django.contrib.admin import ShowFacets
+from django.contrib.admin.checks import ModelAdminChecks
+from django.contrib.postgres.fields import ArrayField
+from django.db.models import Model, Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern
+from django.utils.http import urlencode
+from django.utils.text import capfirst
+from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
+from unfold.admin import ModelAdmin, TabularInline
+from unfold.paginator import InfinitePaginator
+
+from billing.admin.common.actions import action_page, confirmed_action, secret_table
+from billing.admin.common.audit import new_token, spend_token, write_audit_entry
+from billing.admin.common.columns import MONEY, Column
+from billing.admin.common.display import Table, admin_url, change_url
+from billing.admin.common.exports import MAX_EXPORTED_ROWS, ExportForm, download, sheet
+from billing.admin.common.forms import AuditedModelForm, ListField, money_field
+from billing.admin.common.labels import STAFF_ACTIONS
+from billing.admin.common.summaries import Summary, bill_summary
+from billing.admin.common.timeline import Timeline, audit_timeline, customer_timeline
+from billing.admin.search import find
+from billing.collection.unit_of_work import owners_of
+from billing.sheets.writing import export
+from config.core.errors import DomainError
+
+DELETE_HELP_TEXT = _("The default then applies in its place.")
+
+
+class ReadOnlyMixin:
+    model: type[Model]
+
+    def columns(self, request: HttpRequest, names: Iterable[Any]) -> list[Any]:
+        return [Column(request, self.model, name, self) for name in names]
+
+    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+class ReadOnlyInline(ReadOnlyMixin, TabularInline):  # type: ignore[misc]
+    template = "console/parts/inline.html"
+    ordering = ["-pk"]
+    per_page = 12
+    extra = 0
+    select_related: Sequence[str] = ()
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
+        return self.columns(request, self.fields)
+
+    get_readonly_fields = get_fields
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        queryset: QuerySet[Any] = super().get_queryset(request)
+        return queryset.select_related(*self.select_related) if self.select_related else queryset
+
+
+class ReadOnlyAdmin(ReadOnlyMixin, ModelAdmin):  # type: ignore[misc]
+    change_list_template = "console/change_list.html"
+    change_form_template = "console/change_form.html"
+    # Unfold's own check looks permissions up in the database, which `migrate` has yet to fill.
+    checks_class = ModelAdminChecks
+    paginator = InfinitePaginator
+    show_full_result_count = False
+    show_facets = ShowFacets.NEVER
+    list_per_page = 50
+    list_fullwidth = True
+    ordering = ["-pk"]
+    # On a large table, only indexed columns.
+    sortable_by: Any = ()
+    actions = ["export_csv"]
+    # The line above the list.
+    introduction: StrOrPromise = ""
+    # The indexed time that `SinceFilter` and `UntilFilter` limit.
+    date_field = ""
+    # A large table is searched as the search box searches: for each kind of record that the box
+    # may find, the field that refers to it. Failing that, `search_fields` must match exactly.
+    search_related: dict[type[Model], str] = {}
+
+    def get_urls(self) -> list[URLPattern]:
+        """Leaves out Django's delete and history pages: actions and the timeline do those jobs."""
+        unused = {"delete_view", "history_view"}
+        urls = super().get_urls()
+        return [url for url in urls if url.name and url.callback.__name__ not in unused]
+
+    # The list
+
+    @property
+    def list_title(self) -> str:
+        return str(capfirst(self.opts.verbose_name_plural))
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        context = {"title": self.list_title, "introduction": self.introduction}
+        return super().changelist_view(request, {**context, **(extra_context or {})})
+
+    def get_list_display(self, request: HttpRequest) -> list[Any]:
+        columns = self.columns(request, self.list_display)
+        # Django applies `sortable_by` to the headings alone, and not to the address.
+        for column in columns:
+            if column.source in self.sortable_by:
+                column.admin_order_field = column.ordering()
+        return columns
+
+    def get_sortable_by(self, request: HttpRequest) -> list[Any]:
+        return self.columns(request, self.sortable_by)
+
+    def get_ordering(self, request: HttpRequest) -> Any:
+        """A list limited by date follows that date's index."""
+        if self.date_field and (request.GET.get("since") or request.GET.get("until")):
+            return [f"-{self.date_field}", "-pk"]
+        return self.ordering
+
+    def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
+        """Only the list's own filters. Any other could scan a table or probe masked text."""
+        return any(
+            lookup == (f"{each[0]}__exact" if isinstance(each, tuple) else each.parameter_name)
+            for each in self.list_filter
+        )
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
+    ) -> Any:
+        found = find(search_term) if self.search_related else []
+        fields = self.search_related
+        if matches := [(fields[type(obj)], obj.pk) for obj in found if type(obj) in fields]:
+            return queryset.filter(Q(*matches, _connector=Q.OR)), False
+        return super().get_search_results(request, queryset, search_term)
+
+    @confirmed_action(
+        _("Export as CSV"),
+        _("Downloads the selected rows, with the list's columns."),
+        form=ExportForm,
+        permission="view",
+    )
+    def export_csv(self, form: ExportForm) -> HttpResponse:
+        columns = self.columns(form.request, self.list_display)
+        table = sheet(self.opts.verbose_name_plural, columns, form.queryset[:MAX_EXPORTED_ROWS])
+        return download(export(f"{self.opts.model_name}-{form.now:%Y%m%d-%H%M%S}", [table], "csv"))
+
+    # A record's page
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
+        return self.columns(request, self.fields or self.list_display)
+
+    def get_title(self, obj: Any) -> str:
+        return str(obj)
+
+    def get_summary(self, request: HttpRequest, obj: Any) -> Summary | None:
+        return None
+
+    def get_tables(self, request: HttpRequest, obj: Any) -> list[Table]:
+        return []
+
+    def get_timeline(self, request: HttpRequest, obj: Any) -> Timeline:
+        return audit_timeline(request, obj, self.get_audit_names())
+
+    def get_audit_names(self) -> list[str]:
+        return [*self.actions_detail, *self.actions_list]
+
+    def get_owners(self, obj: Any) -> dict[str, str]:
+        """The customer, subscription and bill whose timelines show actions on this record."""
+        return owners_of(obj)
+
+    def get_related_objects(self, obj: Any) -> list[Model | None]:
+        """Other records whose actions this one's page offers too."""
+        return []
+
+    def get_available_actions(self, request: HttpRequest, obj: Model, back: str) -> list[Any]:
+        query = urlencode({"next": back})
+        return [
+            {
+                "title": action.description,
+                "variant": action.variant,
+                "path": f"{admin_url(self.model, action.path, obj.pk)}?{query}",
+            }
+            for action in self.get_actions_detail(request, obj.pk)
+            if action.method.available(request, obj)
+        ]
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> Any:
+        context["list_title"] = self.list_title
+        if obj := context["original"]:
+            groups = []
+            for each in filter(None, [obj, *self.get_related_objects(obj)]):
+                admin: Any = self.admin_site.get_model_admin(type(each))
+                if actions := admin.get_available_actions(request, each, change_url(obj)):
+                    groups.append((each._meta.verbose_name, actions))
+            context.update(
+                title=self.get_title(obj),
+                subtitle=None,
+                summary=self.get_summary(request, obj),
+                tables=context.get("tables") or self.get_tables(request, obj),
+                timeline=self.get_timeline(request, obj),
+                action_groups=groups,
+            )
+        return super().render_change_form(request, context, *args, **kwargs)
+
+
+class BillRecordAdmin(ReadOnlyAdmin):
+    """For a record whose page shows its bill's summary, timeline and actions."""
+
+    def get_summary(self, request: HttpRequest, obj: Any) -> Summary | None:
+        return bill_summary(obj.bill) if obj.bill else None
+
+    def get_timeline(self, request: HttpRequest, obj: Any) -> Timeline:
+        if obj.bill:
+            return customer_timeline(request, obj.bill.customer_id, bill_id=obj.bill_id)
+        return super().get_timeline(request, obj)
+
+    def get_related_objects(self, obj: Any) -> list[Model | None]:
+        return [obj.bill]
+
+
+class EditableAdmin(ReadOnlyAdmin):
+    """For the catalog and settings: add and change forms, with a reason and an audit entry."""
+
+    form = AuditedModelForm
+    # The add form's fields, if not `fields`. `readonly_fields` are fixed once a record exists.
+    add_fields: Sequence[str] = ()
+    help_texts: dict[str, StrOrPromise] = {}
+    # The names that the audit log stores.
+    add_name, change_name = "add", "edit"
+    add_title: StrOrPromise = _("Add")
+    change_title: StrOrPromise = _("Edit")
+    # What saving will do.
+    add_help_text: StrOrPromise = ""
+    change_help_text: StrOrPromise = ""
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        STAFF_ACTIONS.update({self.add_name: self.add_title, self.change_name: self.change_title})
+
+    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return bool(ModelAdmin.has_add_permission(self, request))
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return bool(ModelAdmin.has_change_permission(self, request, obj))
+
+    def get_audit_names(self) -> list[str]:
+        return [self.add_name, self.change_name, *super().get_audit_names()]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
+        return self.columns(request, self.readonly_fields if obj else ())
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
+        if obj is None:
+            return [*(self.add_fields or self.fields), "reason"]
+        if not self.has_change_permission(request, obj):
+            return super().get_fields(request, obj)
+        fixed = {column.source: column for column in self.get_readonly_fields(request, obj)}
+        return [*(fixed.get(name, name) for name in self.fields), "reason"]
+
+    def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        form: Any = super().get_form(request, *args, **kwargs)
+        # Django makes this class anew for each request, and gives its forms no request.
+        form.__init__ = partialmethod(form.__init__, request=request)
+        return form
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        if MONEY.fullmatch(db_field.name):
+            return money_field(capfirst(db_field.verbose_name), required=not db_field.blank)
+        kwargs["help_text"] = self.help_texts.get(db_field.name, "")
+        if isinstance(db_field, ArrayField):
+            kwargs.update(form_class=ListField, widget=forms.TextInput)
+        if db_field.is_relation:
+            # Without the links that add and change the related record in a pop-up.
+            return self.formfield_for_foreignkey(db_field, request, **kwargs)
+        return super().formfield_for_dbfield(db_field, request, **kwargs)
+
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return super().changeform_view(request, *args, **kwargs)
+        except DomainError as error:
+            # The save was rolled back. This time the form reports why.
+            vars(request)["domain_error"] = error
+            return super().changeform_view(request, *args, **kwargs)
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> Any:
+        form = context["adminform"].form
+        if not context["original"]:
+            context["title"] = self.add_title
+        context.update(
+            token=new_token(),
+            help_text=self.change_help_text if context["original"] else self.add_help_text,
+            tables=form.preview() if form.wants_preview and not form.errors else [],
+            show_save_and_continue=False,
+            show_save_and_add_another=False,
+        )
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    def save_form(self, request: HttpRequest, form: Any, change: bool) -> Any:
+        spend_token(request)
+        return super().save_form(request, form, change)
+
+    def construct_change_message(self, request: HttpRequest, form: Any, *args: Any) -> Any:
+        """Hands the form on to `log_addition` and `log_change`, which write the audit log."""
+        return form
+
+    def log_addition(self, request: HttpRequest, obj: Model, message: Any) -> Any:
+        write_audit_entry(self.add_name, message, obj.pk, {})
+
+    def log_change(self, request: HttpRequest, obj: Model, message: Any) -> Any:
+        write_audit_entry(self.change_name, message, obj.pk, {})
+
+    def response_change(self, request: HttpRequest, obj: Model) -> HttpResponse:
+        self.message_user(request, _("Saved."), "success")
+        return redirect(change_url(obj))
+
+    def response_add(self, request: HttpRequest, obj: Model, *args: Any) -> HttpResponse:
+        return self.response_change(request, obj)
+
+    def show_secret(self, request: HttpRequest, obj: Model, secret: str) -> HttpResponse:
+        return action_page(
+            self, request, self.get_title(obj), secret_table(secret), change_url(obj)
+        )

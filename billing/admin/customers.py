@@ -1,0 +1,125 @@
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.db.models import Model
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from billing.admin.bills import BillInline, last_error, payment_request_id
+from billing.admin.cases import CaseInline, export_evidence, log_complaint
+from billing.admin.common.actions import confirmed_action
+from billing.admin.common.display import change_url, code, link
+from billing.admin.common.forms import ActionForm, meter_choices
+from billing.admin.common.model_admin import ReadOnlyAdmin
+from billing.admin.common.summaries import Summary, customer_summary, latest_bill
+from billing.admin.common.timeline import Timeline, customer_timeline
+from billing.admin.pauses import pauses_of
+from billing.admin.purchases import AgentInline, CreditLotInline, TopUpInline
+from billing.admin.site import site
+from billing.admin.subscriptions import SubscriptionInline
+from billing.admin.usage import current_tier, quota
+from billing.models import Bill, Customer, Subscription, SubscriptionStatus
+from billing.subscriptions.customers import erase_customer
+from entitlements.grants import grant_goodwill
+
+
+class GoodwillForm(ActionForm):
+    meter = forms.ChoiceField(label=_("Meter"), choices=meter_choices)
+    quantity = forms.IntegerField(label=_("Quantity"), min_value=1, max_value=10**12)
+    days = forms.IntegerField(label=_("Valid for (days)"), min_value=1, max_value=3650, initial=30)
+
+
+@admin.register(Customer, site=site)
+class CustomerAdmin(ReadOnlyAdmin):
+    list_display = [
+        "id",
+        "recipient__name",
+        "recipient__email",
+        "recipient__phone",
+        "cohort",
+        "joined",
+    ]
+    list_select_related = ["recipient"]
+    ordering = ["-sequence"]
+    sortable_by = ["id", "joined"]
+    search_fields = ["id__exact"]
+    search_related = {Customer: "id", Bill: "bills", Subscription: "subscriptions"}
+    fields = [
+        *("bill_number", "bill_order", "bill_error", "bill_retries", "bill_next_charge"),
+        *(current_tier, quota, *list_display, "recipient__locale"),
+    ]
+    inlines = [
+        SubscriptionInline,
+        BillInline,
+        CaseInline,
+        CreditLotInline,
+        TopUpInline,
+        AgentInline,
+    ]
+    actions_detail = ["give_goodwill", "log_complaint", "export_evidence", "erase_customer"]
+    log_complaint = log_complaint
+    export_evidence = export_evidence
+
+    def get_object(self, *args: Any, **kwargs: Any) -> Any:
+        if customer := super().get_object(*args, **kwargs):
+            customer.bill = latest_bill(customer=customer.id)
+        return customer
+
+    @admin.display(description=_("Customer since"), ordering="sequence")
+    def joined(self, customer: Customer) -> Any:
+        return customer.created_at
+
+    @admin.display(description=_("Latest bill"))
+    def bill_number(self, customer: Any) -> Any:
+        return customer.bill and link(change_url(customer.bill), code(customer.bill.number))
+
+    @admin.display(description=_("Payment request id"))
+    def bill_order(self, customer: Any) -> Any:
+        return customer.bill and payment_request_id(customer.bill)
+
+    @admin.display(description=_("Last error"))
+    def bill_error(self, customer: Any) -> Any:
+        return customer.bill and last_error(customer.bill)
+
+    @admin.display(description=_("Retries so far"))
+    def bill_retries(self, customer: Any) -> Any:
+        return customer.bill and customer.bill.retry_count
+
+    @admin.display(description=_("Next charge"))
+    def bill_next_charge(self, customer: Any) -> Any:
+        return customer.bill and customer.bill.next_retry_at
+
+    def get_summary(self, request: HttpRequest, obj: Customer) -> Summary:
+        return customer_summary(obj)
+
+    def get_timeline(self, request: HttpRequest, obj: Customer) -> Timeline:
+        return customer_timeline(request, obj.id)
+
+    def get_related_objects(self, obj: Customer) -> list[Model | None]:
+        """With several subscriptions, each one's own page offers its actions."""
+        live = list(obj.subscriptions.exclude(status=SubscriptionStatus.CANCELED)[:2])
+        return [live[0], *pauses_of(live[0].id)] if len(live) == 1 else []
+
+    @confirmed_action(
+        _("Give goodwill quota"),
+        _("Adds free quota, which works whatever the customer's tier."),
+        form=GoodwillForm,
+    )
+    def give_goodwill(self, form: ActionForm, customer: Customer) -> None:
+        meter, quantity, days = (form.cleaned_data[name] for name in ("meter", "quantity", "days"))
+        ends_at = form.now + timedelta(days=days)
+        grant_goodwill(customer.id, meter, quantity, ends_at, form.actor, form.now)
+
+    @confirmed_action(
+        _("Erase personal data"),
+        _(
+            "Removes the name, email and phone for good. Bills and history stay, and a running "
+            "subscription goes on renewing."
+        ),
+        available=lambda request, customer: customer.recipient.erased_at is None,
+        destructive=True,
+    )
+    def erase_customer(self, form: ActionForm, customer: Customer) -> None:
+        erase_customer(customer, **form.audit)

@@ -1,0 +1,103 @@
+"""Payment attempts, and the agreements and managed subscriptions that allow them."""
+
+from django.contrib import admin
+from django.db.models import Model
+from django.http import HttpRequest
+from django.utils.translation import gettext as _
+
+from billing.admin.common.filters import dropdowns
+from billing.admin.common.model_admin import BillRecordAdmin, ReadOnlyAdmin, ReadOnlyInline
+from billing.admin.common.summaries import Summary
+from billing.admin.common.timeline import Timeline, customer_timeline
+from billing.admin.site import site
+from billing.models import (
+    Agreement,
+    AgreementStatus,
+    Attempt,
+    Bill,
+    Customer,
+    Mandate,
+    Subscription,
+)
+
+OF_A_BILL: dict[type[Model], str] = {
+    Bill: "bill",
+    Customer: "bill__customer",
+    Subscription: "bill__subscription",
+}
+
+
+@admin.register(Attempt, site=site)
+class AttemptAdmin(BillRecordAdmin):
+    list_display = ["order_no", "trigger", "status", "failure_class", "trade_no", "created_at"]
+    list_filter = dropdowns("status", "trigger")
+    sortable_by = ["order_no", "created_at"]
+    search_fields = ["order_no__exact"]
+    search_related = OF_A_BILL
+    fields = [
+        *list_display,
+        *("amount", "bill", "request_id", "actor", "channel", "sends", "error_code"),
+        *("error_message", "proof", "is_surplus", "expires_at", "next_action_at", "paid_at"),
+    ]
+
+
+@admin.register(Agreement, site=site)
+class AgreementAdmin(ReadOnlyAdmin):
+    list_display = ["id", "customer", "agreement_no", "status", "next_charge_date", "signed_at"]
+    list_filter = dropdowns("status")
+    sortable_by = ["id", "customer"]
+    search_fields = ["external_no__exact"]
+    search_related = {Agreement: "id", Customer: "customer", Subscription: "subscription"}
+    fields = [
+        *list_display,
+        "external_no",
+        "subscription",
+        "channel",
+        "ceiling",
+        "task",
+        "ended_at",
+    ]
+
+    def get_summary(self, request: HttpRequest, obj: Agreement) -> Summary:
+        if obj.status == AgreementStatus.ACTIVE:
+            return Summary("good", _("This agreement allows automatic charges."))
+        if obj.status == AgreementStatus.PENDING:
+            return Summary("plain", _("The customer has not signed yet."))
+        return Summary("plain", _("This agreement has ended, so nothing can be charged under it."))
+
+    def get_timeline(self, request: HttpRequest, obj: Agreement) -> Timeline:
+        return customer_timeline(request, obj.customer_id)
+
+
+@admin.register(Mandate, site=site)
+class MandateAdmin(ReadOnlyAdmin):
+    list_display = ["id", "subscription", "channel_no", "status", "serves", "period_end"]
+    sortable_by = ["id", "subscription"]
+    search_fields = ["id__exact"]
+    search_related = {
+        Mandate: "id",
+        Subscription: "subscription",
+        Customer: "subscription__customer",
+    }
+    fields = [
+        *list_display,
+        *("customer", "grace_ends_at", "cancel_at_period_end", "tries", "next_action_at"),
+    ]
+
+    def get_related_objects(self, obj: Mandate) -> list[Model | None]:
+        return [obj.subscription]
+
+
+class AttemptInline(ReadOnlyInline):
+    model = Attempt
+    fields = AttemptAdmin.list_display
+
+
+class AgreementInline(ReadOnlyInline):
+    model = Agreement
+    fields = ["id", "agreement_no", "status", "next_charge_date", "signed_at"]
+
+
+class MandateInline(ReadOnlyInline):
+    model = Mandate
+    fields = ["id", "channel_no", "status", "serves", "period_end"]

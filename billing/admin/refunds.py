@@ -1,0 +1,152 @@
+"""Refunds, the requests that staff make for them, and the second person's decision."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib import admin
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from billing.admin.common.actions import confirmed_action
+from billing.admin.common.filters import DefaultChoiceFilter, dropdowns
+from billing.admin.common.forms import ActionForm, actor_of, money_field
+from billing.admin.common.labels import actor_name
+from billing.admin.common.model_admin import BillRecordAdmin, ReadOnlyAdmin, ReadOnlyInline
+from billing.admin.common.summaries import Summary, bill_summary
+from billing.admin.common.timeline import Timeline, customer_timeline
+from billing.admin.payments import OF_A_BILL
+from billing.admin.site import site
+from billing.collection.unit_of_work import owners_of
+from billing.models import ApprovalStatus, Bill, Customer, Refund, RefundApproval
+from billing.models.attempt import OUTSIDE
+from billing.refunds.approvals import approve_refund, refund_or_ask_approval, reject_refund
+from billing.refunds.requests import refundable_amount
+from config.core.money import format_money
+
+
+class RefundRequestForm(ActionForm):
+    """For any action that can send money back."""
+
+    def prepare(self) -> None:
+        note = _("Refunds to one customer above %(limit)s in 30 days need a second person.")
+        self.note = note % {"limit": format_money(settings.REFUND_APPROVAL_ABOVE, "CNY")}
+
+    def submit(self, kind: str, **fields: Any) -> str | None:
+        """Carries the request out, or says that it waits for approval."""
+        request = RefundApproval(
+            kind=kind,
+            reason=self.cleaned_data["reason"],
+            asked_by=self.actor,
+            created_at=self.now,
+            **{name: value or None for name, value in owners_of(self.obj).items()},
+            **fields,
+        )
+        if refund_or_ask_approval(request):
+            return None
+        waits = _("Nothing has been refunded yet. %(amount)s is waiting for approval.")
+        return waits % {"amount": format_money(request.amount, "CNY")}
+
+
+class RefundForm(RefundRequestForm):
+    amount = money_field(_("Amount"), least=1)
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.initial["amount"] = refundable_amount(self.obj, self.now)
+        if self.obj.attempts.filter(trigger__in=OUTSIDE).exists():
+            self.note = _("No channel carried this payment, so this only records the refund.")
+
+    def clean_amount(self) -> int:
+        amount: int = self.cleaned_data["amount"]
+        if amount > (left := self.initial["amount"]):
+            too_much = _("Only %(amount)s is left to refund.")
+            raise ValidationError(too_much % {"amount": format_money(left, self.obj.currency)})
+        return amount
+
+
+@admin.register(Refund, site=site)
+class RefundAdmin(BillRecordAdmin):
+    list_display = ["refund_no", "amount", "status", "cause", "actor", "created_at", "refunded_at"]
+    list_filter = dropdowns("status", "cause")
+    sortable_by = ["refund_no", "created_at"]
+    search_fields = ["refund_no__exact"]
+    search_related = OF_A_BILL
+    fields = [
+        *list_display,
+        *("bill", "attempt", "reason", "error_code", "channel_refund_no", "next_action_at"),
+    ]
+
+
+class RefundInline(ReadOnlyInline):
+    model = Refund
+    fields = RefundAdmin.list_display
+
+
+class RefundApprovalInline(ReadOnlyInline):
+    model = RefundApproval
+    fields = ["kind", "amount", "status", "asked_by", "created_at", "reason"]
+
+
+def can_approve(request: HttpRequest, approval: RefundApproval) -> bool:
+    return approval.status == ApprovalStatus.PENDING and approval.asked_by != actor_of(request)
+
+
+def can_reject(request: HttpRequest, approval: RefundApproval) -> bool:
+    """Whoever may approve a request may reject it, and whoever made it may drop it."""
+    may = request.user.has_perm("billing.approve") or approval.asked_by == actor_of(request)
+    return may and approval.status == ApprovalStatus.PENDING
+
+
+@admin.register(RefundApproval, site=site)
+class RefundApprovalAdmin(ReadOnlyAdmin):
+    introduction = _(
+        "Refunds above the limit wait here for someone in finance other than the asker."
+    )
+    list_display = ["kind", "amount", "status", "customer", "asked_by", "created_at", "reason"]
+    list_filter = [("status", DefaultChoiceFilter)]
+    sortable_by = ["kind", "amount", "status", "customer", "asked_by", "created_at"]
+    search_fields = ["id__exact", "asked_by"]
+    search_related = {Customer: "customer", Bill: "bill"}
+    fields = [*list_display, "bill", "subscription", "decided_by", "decided_at"]
+    actions_detail = ["approve", "reject"]
+
+    def get_title(self, obj: RefundApproval) -> str:
+        return f"{obj.get_kind_display()} {format_money(obj.amount, 'CNY')}"
+
+    def get_summary(self, request: HttpRequest, obj: RefundApproval) -> Summary:
+        tone, headline = {
+            "pending": (
+                "warn",
+                _("%(asker)s asks to refund %(amount)s. It needs a second person."),
+            ),
+            "approved": ("good", _("%(decider)s approved the refund of %(amount)s.")),
+            "rejected": ("plain", _("%(decider)s rejected the refund of %(amount)s.")),
+        }[obj.status]
+        people = {"asker": actor_name(obj.asked_by), "decider": actor_name(obj.decided_by)}
+        about = bill_summary(obj.bill) if obj.bill else None
+        return Summary(
+            tone,
+            headline % {**people, "amount": format_money(obj.amount, "CNY")},
+            [about.headline, *about.sentences] if about else [],
+        )
+
+    def get_timeline(self, request: HttpRequest, obj: RefundApproval) -> Timeline:
+        return customer_timeline(request, obj.customer_id)
+
+    @confirmed_action(
+        _("Approve the refund"),
+        _("Carries out the request. The money goes back to the customer."),
+        available=can_approve,
+    )
+    def approve(self, form: ActionForm, approval: RefundApproval) -> None:
+        approve_refund(approval.id, actor=form.actor, now=form.now)
+
+    @confirmed_action(
+        _("Reject the refund"),
+        _("Drops the request. Nothing is refunded or cancelled."),
+        available=can_reject,
+        destructive=True,
+    )
+    def reject(self, form: ActionForm, approval: RefundApproval) -> None:
+        reject_refund(approval.id, actor=form.actor, now=form.now)

@@ -1,0 +1,228 @@
+from datetime import timedelta
+
+from django import forms
+from django.contrib import admin
+from django.db.models import Model
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
+
+from billing.admin.bills import BillInline
+from billing.admin.common.actions import confirmed_action
+from billing.admin.common.display import Table, period_of, when
+from billing.admin.common.filters import dropdowns
+from billing.admin.common.forms import ActionForm
+from billing.admin.common.model_admin import ReadOnlyAdmin, ReadOnlyInline
+from billing.admin.common.summaries import Summary, bill_summary, latest_bill
+from billing.admin.common.timeline import Timeline, customer_timeline
+from billing.admin.imports import ImportForm, ReleaseForm
+from billing.admin.pauses import PAUSE_HELP_TEXT, pauses_of
+from billing.admin.payments import AgreementInline, MandateInline
+from billing.admin.refunds import RefundRequestForm
+from billing.admin.site import site
+from billing.collection.pauses import pause_collection
+from billing.models import (
+    AgreementStatus,
+    ApprovalKind,
+    Bill,
+    Customer,
+    Hold,
+    PauseScope,
+    Subscription,
+    SubscriptionStatus,
+)
+from billing.operations import query_signing
+from billing.subscriptions.cancellation import undo_cancellation
+from billing.subscriptions.holds import extend_grace, resolve_date_ahead
+from billing.subscriptions.importing.release import release
+from billing.subscriptions.renewals import renewals_for
+
+HOLDS = {
+    Hold.IMPORT: _("It was imported, and nothing is charged until it is released."),
+    Hold.DATE_AHEAD: _(
+        "The next period may have been collected elsewhere, so nothing is charged for now."
+    ),
+}
+
+
+@admin.display(description=_("Plan"))
+def plan_name(subscription: Subscription) -> str:
+    return subscription.plan.name
+
+
+def is_live(request: HttpRequest, subscription: Subscription) -> bool:
+    return bool(subscription.status != SubscriptionStatus.CANCELED)
+
+
+def can_ask_channel(request: HttpRequest, subscription: Subscription) -> bool:
+    is_signing = subscription.agreements.filter(status=AgreementStatus.PENDING).exists()
+    return is_signing or renewals_for(subscription.channel).is_managed
+
+
+def can_undo_cancellation(request: HttpRequest, subscription: Subscription) -> bool:
+    is_ours = not renewals_for(subscription.channel).is_managed
+    return is_ours and subscription.cancel_at_period_end and is_live(request, subscription)
+
+
+class ExtendGraceForm(ActionForm):
+    days = forms.IntegerField(
+        label=_("Days"),
+        help_text=_("Counted from now, or from the end of the paid period if that is later."),
+        min_value=1,
+        max_value=60,
+        initial=3,
+    )
+
+
+class DateAheadForm(ActionForm):
+    finding = forms.ChoiceField(
+        label=_("Finding"),
+        choices={
+            "owed": _("Not collected: still owed, by pay link"),
+            "collected": _("Collected elsewhere: the period is paid"),
+        },
+    )
+
+
+class CancelForm(RefundRequestForm):
+    timing = forms.ChoiceField(
+        label=_("When"),
+        choices={each.value: each.label for each in (ApprovalKind.CANCEL, ApprovalKind.CANCEL_NOW)},
+    )
+
+
+class SubscriptionInline(ReadOnlyInline):
+    model = Subscription
+    fields = ["id", plan_name, "amount", "status", "tier", "paid_through"]
+    select_related = ["plan"]
+
+
+@admin.register(Subscription, site=site)
+class SubscriptionAdmin(ReadOnlyAdmin):
+    list_display = ["id", "customer", plan_name, "amount", "status", "tier", "paid_through"]
+    list_select_related = ["plan"]
+    list_filter = dropdowns("status", "hold")
+    sortable_by = ["id", "customer"]
+    search_fields = ["id__exact"]
+    search_related = {Subscription: "id", Customer: "customer", Bill: "bills"}
+    fields = [
+        *list_display,
+        *("period", "renewal_plan", "renewal_amount", "suspends_at", "grace_until", "ends_at"),
+        *("hold", "channel", "client", "origin", "created_at"),
+    ]
+    inlines = [BillInline, AgreementInline, MandateInline]
+    actions_list = ["import_subscriptions", "release_imports"]
+    actions_detail = [
+        *("ask_about_subscription", "settle_date_ahead", "extend_grace", "undo_cancellation"),
+        *("pause_subscription", "cancel"),
+    ]
+
+    @admin.display(description=pgettext_lazy("of a bill", "Period"))
+    def period(self, subscription: Subscription) -> str:
+        return period_of(subscription.current_period_start, subscription.current_period_end)
+
+    def get_summary(self, request: HttpRequest, obj: Subscription) -> Summary:
+        times = {"paid": when(obj.paid_through), "end": when(obj.ends_at)}
+        if obj.status == SubscriptionStatus.CANCELED:
+            headline = _("It ended on %(end)s.")
+        elif obj.ends_at:
+            headline = _("It is cancelled, and runs until %(end)s.")
+        else:
+            headline = _("Paid through %(paid)s.") if obj.paid_through else _("Not paid for yet.")
+        held = [str(HOLDS[Hold(obj.hold)])] if obj.hold else []
+        if (bill := latest_bill(subscription=obj.id)) is None:
+            return Summary("plain", headline % times, held)
+        latest = bill_summary(bill)
+        lead = _("Latest bill: %(summary)s") % {"summary": latest.headline}
+        return Summary(latest.tone, headline % times, [*held, lead, *latest.sentences])
+
+    def get_timeline(self, request: HttpRequest, obj: Subscription) -> Timeline:
+        return customer_timeline(request, obj.customer_id, subscription_id=obj.id)
+
+    def get_related_objects(self, obj: Subscription) -> list[Model | None]:
+        return [*pauses_of(obj.id)]
+
+    @confirmed_action(
+        _("Import"),
+        _(
+            "Reads a CSV or Excel file. If any row has a problem, nothing is written. Nobody "
+            "imported is charged until you release them."
+        ),
+        form=ImportForm,
+        atomic=False,
+    )
+    def import_subscriptions(self, form: ImportForm) -> list[Table]:
+        return form.run_import(_("What was imported"), dry_run=False)
+
+    @confirmed_action(
+        _("Release imports"),
+        _(
+            "Lets imported subscriptions be billed here. Stop the old system from charging them "
+            "first. With both fields empty, all are released."
+        ),
+        form=ReleaseForm,
+        destructive=True,
+        atomic=False,
+    )
+    def release_imports(self, form: ReleaseForm) -> str:
+        count = release(form.chosen(), form.now, form.actor)
+        return _("Subscriptions released: %(count)d.") % {"count": count}
+
+    @confirmed_action(
+        _("Ask the channel about it"),
+        _("Asks whether it has been signed, renewed or cancelled there. It never charges."),
+        available=can_ask_channel,
+        atomic=False,
+    )
+    def ask_about_subscription(self, form: ActionForm, subscription: Subscription) -> None:
+        query_signing(subscription_id=subscription.id, actor=form.actor, now=form.now)
+
+    @confirmed_action(
+        _("Say whether it was collected"),
+        _("Check the other system or Alipay's statement first. This lifts the hold."),
+        form=DateAheadForm,
+        available=lambda request, subscription: subscription.hold == Hold.DATE_AHEAD,
+    )
+    def settle_date_ahead(self, form: ActionForm, subscription: Subscription) -> None:
+        collected = form.cleaned_data["finding"] == "collected"
+        resolve_date_ahead(subscription_id=subscription.id, was_collected=collected, **form.audit)
+
+    @confirmed_action(
+        _("Extend grace"),
+        _("Keeps the customer in grace while unpaid. It adds no quota and waives nothing."),
+        form=ExtendGraceForm,
+        available=lambda request, subscription: subscription.renews,
+    )
+    def extend_grace(self, form: ActionForm, subscription: Subscription) -> None:
+        start = max(form.now, subscription.paid_through or form.now)
+        until = start + timedelta(days=form.cleaned_data["days"])
+        extend_grace(subscription_id=subscription.id, until=until, **form.audit)
+
+    @confirmed_action(
+        _("Undo the cancellation"),
+        _("The subscription renews again, by pay link until the customer signs anew."),
+        available=can_undo_cancellation,
+    )
+    def undo_cancellation(self, form: ActionForm, subscription: Subscription) -> None:
+        undo_cancellation(subscription_id=subscription.id, **form.audit)
+
+    @confirmed_action(
+        _("Pause its collection"),
+        PAUSE_HELP_TEXT,
+        available=lambda request, obj: obj.renews and not pauses_of(obj.id),
+    )
+    def pause_subscription(self, form: ActionForm, subscription: Subscription) -> None:
+        pause_collection(scope=PauseScope.SUBSCRIPTION, target=subscription.id, **form.audit)
+
+    @confirmed_action(
+        _("Cancel the subscription"),
+        _(
+            "Stops renewing and ends the agreement. An unpaid next bill is closed, and a period "
+            "that is paid for but has not begun is refunded."
+        ),
+        form=CancelForm,
+        available=is_live,
+        destructive=True,
+    )
+    def cancel(self, form: CancelForm, subscription: Subscription) -> str | None:
+        return form.submit(form.cleaned_data["timing"])

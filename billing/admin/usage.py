@@ -1,0 +1,98 @@
+"""What customers may use and have used: tier, quota, grants, usage and reservations."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Q
+from django.http import HttpRequest
+from django.utils.html import format_html
+from django.utils.translation import gettext_lazy as _
+
+from billing.admin.common.display import badge, lines, tone_of, when
+from billing.admin.common.filters import ConditionFilter, SinceFilter, UntilFilter
+from billing.admin.common.model_admin import ReadOnlyAdmin
+from billing.admin.site import site
+from billing.collection.unit_of_work import owners_of
+from billing.models import Bill, Customer
+from billing.reconciliation.metrics import IN_GRACE
+from config.core import clock
+from entitlements.models import Grant, Reservation, Tier, UsageEntry
+from entitlements.reading import read_entitlement
+
+
+def _entitlement(obj: Bill | Customer) -> dict[str, Any]:
+    return read_entitlement(owners_of(obj)["customer_id"], clock.now())
+
+
+@admin.display(description=_("Tier"))
+def current_tier(obj: Bill | Customer) -> str:
+    entitlement = _entitlement(obj)
+    tier, ends_at = entitlement["tier"], entitlement["expires_at"]
+    until = _("until %(time)s") % {"time": when(ends_at)} if ends_at else ""
+    return format_html(
+        "{} {}", badge(dict(Tier.choices).get(tier, _("None")), tone_of(tier)), until
+    )
+
+
+@admin.display(description=_("Quota"))
+def quota(obj: Bill | Customer) -> str:
+    left = _("%(meter)s: %(available)s of %(quota)s left")
+    return lines(
+        left % {"meter": meter, **{name: f"{count:,}" for name, count in totals.items()}}
+        for meter, totals in _entitlement(obj)["meters"].items()
+        if meter != "none"
+    )
+
+
+@admin.register(Grant, site=site)
+class GrantAdmin(ReadOnlyAdmin):
+    list_display = ["id", "account", "kind", "meter", "quantity", "used", "starts_at", "ends_at"]
+    sortable_by = ["id", "account"]
+    search_fields = ["id__exact"]
+    search_related = {Customer: "account", Bill: "source"}
+    fields = [*list_display, "held", "source", "subscription_id", "refill", "withdrawn_at"]
+
+
+class UnpaidTierFilter(ConditionFilter):
+    title, parameter_name = _("Tier"), "tier"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[Any]:
+        return [("unpaid", _("Grace or restricted"))]
+
+    def condition(self, value: str) -> Q:
+        return IN_GRACE
+
+
+@admin.register(UsageEntry, site=site)
+class UsageEntryAdmin(ReadOnlyAdmin):
+    list_display = [
+        "occurred_at",
+        "account",
+        "resource_id",
+        "meter",
+        "quantity",
+        "uncovered",
+        "tier",
+    ]
+    list_filter = [UnpaidTierFilter, SinceFilter, UntilFilter]
+    date_field = "occurred_at"
+    ordering = ["-occurred_at"]
+    sortable_by = ["occurred_at", "account"]
+    search_fields = ["account__id__exact"]
+    search_related = {Customer: "account"}
+    fields = [
+        *list_display,
+        "input_tokens",
+        "output_tokens",
+        "provider_cost",
+        "provider_request_id",
+    ]
+
+
+@admin.register(Reservation, site=site)
+class ReservationAdmin(ReadOnlyAdmin):
+    list_display = ["id", "account", "resource_id", "quantity", "status", "tier", "created_at"]
+    sortable_by = ["id", "account", "created_at"]
+    search_fields = ["id__exact"]
+    search_related = {Customer: "account"}
+    fields = [*list_display, "settled_quantity", "expires_at", "ended_at", "would_refuse"]
