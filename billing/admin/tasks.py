@@ -10,7 +10,7 @@ from billing.admin.common.display import Table
 from billing.admin.common.labels import QUEUES
 from billing.admin.common.model_admin import ReadOnlyAdmin
 from billing.admin.site import site
-from config.server.logs import mask
+from config.core.masking import mask
 
 
 @admin.display(description=_("Queue"), ordering="cluster")
