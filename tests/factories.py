@@ -58,9 +58,9 @@ class StaffUserFactory(Factory):
     groups__role = SelfAttribute("..role")
 
     @post_generation
-    def groups(user, create, _extracted, role):
+    def groups(self, create, _extracted, role):
         if create:
-            user.groups.add(Group.objects.get_or_create(name=role)[0])
+            self.groups.add(Group.objects.get_or_create(name=role)[0])
 
 
 class StoredReplyFactory(Factory):
@@ -200,11 +200,9 @@ class CustomerFactory(Factory):
     recipient = SubFactory(RecipientFactory, id=SelfAttribute("..id"))
     cohort = ""
     created_at = NOW
-
-    @post_generation
-    def account(customer, create, _extracted):
-        if create:
-            AccountFactory(id=customer.id, cohort=customer.cohort)
+    account = RelatedFactory(
+        AccountFactory, id=SelfAttribute("..id"), cohort=SelfAttribute("..cohort")
+    )
 
 
 class PlanFactory(Factory):

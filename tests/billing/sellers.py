@@ -4,6 +4,7 @@ from billing.sandbox import controls
 from config.core import clock
 from config.jobs import inline
 from tests.billing.shop import at
+from tests.factories import CustomerFactory, PlanFactory
 
 # When either channel has something to do about the renewal of 10 February.
 EVENTFUL = ("02-03 07:00", "02-08 12:00", "02-09 14:00", "02-10 13:50", "02-10 14:00")
@@ -19,10 +20,10 @@ class Cyclic:
         self.plan("basic", amount=2000, allowances={"tokens": 400})
         self.plan("plus")
         self.plan("max", amount=8100, allowances={"tokens": 4100})
-        shop.post("customers", id="c1", email="c1@example.com")
+        CustomerFactory(id="c1", recipient__email="c1@example.com")
 
     def plan(self, code, **fields):
-        return self.shop.plan(code, channel=self.channel, **fields)
+        return PlanFactory(code=code, channel=self.channel, **fields)
 
     def subscribe(self, plan="plus"):
         self.shop.start(plan=plan)

@@ -7,6 +7,7 @@ from billing.reconciliation.invariants import find_breaches
 from billing.sandbox import controls
 from config.core import clock
 from config.jobs import inline
+from tests.factories import CustomerFactory, PlanFactory, ResourceFactory, StatementDayFactory
 
 FUNDS = "ACQ.BUYER_BALANCE_NOT_ENOUGH"
 
@@ -21,10 +22,10 @@ class Shop:
 
     def __init__(self, api):
         self.api = api
-        self.post("resources", code="chat", meter="tokens", cost_class="low")
-        self.plan("pro")
+        ResourceFactory(code="chat")
+        PlanFactory(code="pro")
         # A statement a day would be most of the cost of each test that crosses a month.
-        StatementDay.objects.create(day=date.max - timedelta(days=1))
+        StatementDayFactory(day=date.max - timedelta(days=1))
 
     def reconcile_daily(self):
         StatementDay.objects.filter(day__year=date.max.year).delete()
@@ -41,12 +42,8 @@ class Shop:
         assert reply.status_code == 200, reply.content
         return reply.json()
 
-    def plan(self, code, **fields):
-        usual = {"name": code, "amount": 5000, "currency": "CNY", "interval": "month"}
-        return self.post("plans", code=code, **{**usual, "allowances": {"tokens": 1000}, **fields})
-
     def adopt(self, customer="c1", plan="pro", start=None, end=None, agreement=True):
-        self.post("customers", (201, 409), id=customer)
+        CustomerFactory(id=customer)
         signed = {"channel": "alipay", "agreement_no": self.agreement_no(customer, plan)}
         return self.post(
             "subscriptions",
@@ -61,7 +58,7 @@ class Shop:
         return f"2027{customer}{plan}"
 
     def start(self, customer="c1", plan="pro"):
-        self.post("customers", (201, 409), id=customer)
+        CustomerFactory(id=customer)
         return self.post("subscriptions", customer=customer, plan=plan)["id"]
 
     def until(self, moment):

@@ -2,6 +2,7 @@ import pytest
 
 from billing.models import TaxInvoice
 from config.jobs import inline
+from tests.factories import BillFactory
 
 COMPANY = {"title": "杭州示例科技有限公司", "tax_number": "91330100MA2ABCDE1X"}
 
@@ -51,10 +52,10 @@ def test_a_bill_has_one_request(shop, bill, invoice):
 
 
 def test_an_unpaid_bill_and_a_bad_tax_number_are_refused(shop):
-    shop.start()
-    unpaid = shop.post("tax_invoices", 409, bill=shop.bill().id, **COMPANY)
+    bill = BillFactory()
+    unpaid = shop.post("tax_invoices", 409, bill=bill.id, **COMPANY)
     assert unpaid["error"]["code"] == "not_invoiceable"
-    short = shop.post("tax_invoices", 400, bill=shop.bill().id, title="A", tax_number="9133")
+    short = shop.post("tax_invoices", 400, bill=bill.id, title="A", tax_number="9133")
     assert short["error"]["param"] == "tax_number"
 
 

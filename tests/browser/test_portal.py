@@ -8,7 +8,8 @@ from billing.channels.protocol import Link
 from billing.models import History, TaxInvoice
 from billing.sandbox import controls
 from config.jobs import inline
-from tests.billing.portal.visitor import add_agent, add_pack, ask_to_buy, fail_renewal
+from tests.billing.portal.visitor import ask_to_buy, fail_renewal
+from tests.factories import AgentFactory, CustomerFactory, PackFactory, PlanFactory
 
 pytestmark = pytest.mark.usefixtures("site", "merchant")
 expect.set_options(timeout=15_000)
@@ -47,7 +48,7 @@ def test_the_mailed_link_leads_from_a_failed_renewal_to_restored_service(
 ):
     reason, received = WORDS[locale]
     shop.api.patch("/api/v1/plans/pro", {"name": "Pro"})
-    shop.post("customers", id="c1", email="c1@example.com", locale=locale)
+    CustomerFactory(id="c1", recipient__email="c1@example.com", recipient__locale=locale)
     fail_renewal(shop, until="02-11 15:00")
     assert shop.tier() == "restricted"
 
@@ -77,8 +78,10 @@ def test_the_mailed_link_leads_from_a_failed_renewal_to_restored_service(
 
 @pytest.mark.parametrize("locale", WORDS)
 def test_checkout_takes_consent_then_a_payment_and_a_late_signature(shop, phone, snap, locale):
-    shop.plan("max", name="Max", intro_amount=990, allowances={"tokens": 2_000_000, "images": 200})
-    shop.post("customers", id="c1", locale=locale)
+    PlanFactory(
+        code="max", name="Max", intro_amount=990, allowances={"tokens": 2_000_000, "images": 200}
+    )
+    CustomerFactory(id="c1", recipient__locale=locale)
     started = shop.post("subscriptions", customer="c1", plan="max", return_url="https://a.test/ok")
     phone.goto(started["checkout_url"])
     expect(phone.locator("#terms")).to_contain_text("¥9.90")
@@ -137,7 +140,7 @@ def test_a_desktop_shows_a_code_and_moves_on_once_it_is_paid(shop, page, snap, m
 
 
 def test_an_expired_link_mails_a_new_one(shop, mailbox, phone, snap):
-    shop.post("customers", id="c1", email="c1@example.com", name="Lin Wei")
+    CustomerFactory(id="c1", recipient__email="c1@example.com", recipient__name="Lin Wei")
     link = portal_link(shop)
     shop.wait(days=8)
     phone.goto(link)
@@ -152,12 +155,12 @@ def test_an_expired_link_mails_a_new_one(shop, mailbox, phone, snap):
 
 
 def test_credit_is_bought_and_pays_for_an_approved_purchase(shop, phone, snap):
-    shop.post("customers", id="c1")
+    CustomerFactory(id="c1")
     tiers = [{"up_to": None, "unit_amount": "0.002"}]
     shop.post("usage_prices", plan="pro", meter="tokens", tiers=tiers, spending_cap=10000)
     shop.adopt()
-    add_pack(shop)
-    ask_to_buy(shop, add_agent(shop))
+    PackFactory(name="Booster")
+    ask_to_buy(shop, AgentFactory(customer__id="c1").id)
     phone.goto(portal_link(shop))
     phone.click("#store")
     phone.fill("[name=amount]", "100")

@@ -5,9 +5,8 @@ from datetime import timedelta
 from config.core import clock
 from config.core.ids import new_id
 from entitlements.access import AccessTerms, set_access
-from entitlements.accounts import open_accounts
 from entitlements.grants import GrantTerms, grant_all
-from entitlements.models import Resource
+from tests.factories import AccountFactory, ResourceFactory
 
 HOUR = timedelta(hours=1)
 DAY = timedelta(days=1)
@@ -19,9 +18,9 @@ class Product:
         self.api = api
         self.start = self.now = now
         self.period_end = now + MONTH
-        open_accounts(["ann"])
-        Resource.objects.create(code="lite", meter="tokens", cost_class="low")
-        Resource.objects.create(code="pro", meter="tokens", cost_class="high")
+        AccountFactory(id="ann")
+        ResourceFactory(code="lite", cost_class="low")
+        ResourceFactory(code="pro", cost_class="high")
 
     def move_to(self, moment):
         """No worker runs."""

@@ -5,10 +5,10 @@ from functools import partial
 import pytest
 
 from entitlements import gate
-from entitlements.accounts import open_accounts
 from entitlements.inputs import ReservationRequest, Settlement
 from entitlements.intake import take_usage
 from entitlements.models import Reservation, UsageEntry
+from tests.factories import AccountFactory
 from tests.races import race
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -47,8 +47,7 @@ def test_settling_and_releasing_together_leave_one_ending(product):
 
 def test_overlapping_batches_record_each_event_once(product):
     product.pay()
-    customers = ["ann", *(f"c{number}" for number in range(50))]
-    open_accounts(customers)
+    customers = ["ann", *(account.id for account in AccountFactory.create_batch(50))]
     events = [{"key": "k", "customer": id, "resource": "lite", "quantity": 3} for id in customers]
     calls = [lambda: take_usage(events)[0], lambda: take_usage(events[::-1])[0]] * 5
     assert race(calls) == {"recorded": 1, "duplicate": 9}

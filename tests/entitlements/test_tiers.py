@@ -6,8 +6,9 @@ import pytest
 
 from entitlements.access import AccessTerms, Deadlines, set_access
 from entitlements.accounts import set_cohort
-from entitlements.models import TierPolicy, UsageEntry
+from entitlements.models import UsageEntry
 from tests.entitlements.product import DAY, HOUR, MONTH
+from tests.factories import TierPolicyFactory
 
 INSTANT = timedelta(microseconds=1)
 
@@ -64,9 +65,7 @@ def test_the_daily_limit_counts_a_call_on_the_day_it_was_reserved(product):
 
 
 def test_a_plans_policy_limits_tasks_and_batch_jobs(product):
-    TierPolicy.objects.create(
-        plan_code="basic", active_concurrent_tasks=2, active_batch_allowed=False
-    )
+    TierPolicyFactory(plan_code="basic", active_concurrent_tasks=2, active_batch_allowed=False)
     product.pay()
     assert product.refusal(batch=True)["reason"] == "batch_forbidden"
     first, _ = product.hold(), product.hold()
@@ -140,7 +139,7 @@ def test_deadlines_follow_the_cohort_and_the_terms(product, cohort, terms, days)
     def after(days):
         return None if days is None else product.period_end + days * DAY
 
-    TierPolicy.objects.create(cohort="vip", restricted_after_hours=168, suspended_after_hours=336)
+    TierPolicyFactory(cohort="vip", restricted_after_hours=168, suspended_after_hours=336)
     set_cohort("ann", cohort)
     dates = {name: after(days) for name, days in terms.items()}
     access = [AccessTerms("sub", "ann", "basic", [], product.period_end, **dates)]

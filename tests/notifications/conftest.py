@@ -7,7 +7,7 @@ from config.core import clock
 from config.jobs.inline import run_due
 from config.jobs.queues import Queue
 from notifications.outbox import Notice, queue_notices
-from notifications.recipients import save_recipient
+from tests.factories import RecipientFactory
 from tests.notifications.servers import web_server
 
 
@@ -19,8 +19,8 @@ def serve():
 
 @pytest.fixture
 def ada(now):
-    return save_recipient(
-        "ada", name="Ada", email="ada@example.com", phone="+86 139-0000-1111", locale="en"
+    return RecipientFactory(
+        id="ada", name="Ada", email="ada@example.com", phone="+86 139-0000-1111", locale="en"
     )
 
 

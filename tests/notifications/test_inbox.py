@@ -6,9 +6,9 @@ from django.db import transaction
 from config.api.keys import create_api_key
 from config.core.portal_links import read_token
 from notifications.inbox import inbox, post_notices
-from notifications.models import Delivery, Wording
+from notifications.models import Delivery
 from notifications.outbox import Notice, NoticeWithdrawn, queue_notices, resend_notice, withdraw
-from notifications.recipients import save_recipient
+from tests.factories import RecipientFactory, WordingFactory
 
 
 def test_queueing_is_one_statement_and_ignores_a_repeated_key(now, django_assert_num_queries):
@@ -70,8 +70,8 @@ def test_a_notice_that_is_no_longer_true_cannot_be_resent(ada, now, notify, work
 
 
 def test_the_staffs_wording_is_used_in_its_language_only(ada, notify, work):
-    save_recipient("li")
-    Wording.objects.create(kind="receipt", locale="en", title="Thanks for ${amount}")
+    RecipientFactory(id="li")
+    WordingFactory(kind="receipt", locale="en", title="Thanks for ${amount}")
     notify()
     notify(to="li")
     work()

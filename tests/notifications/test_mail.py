@@ -13,6 +13,7 @@ from notifications.inbox import inbox, post_notices
 from notifications.models import Alert, Delivery, EventRecord, NoticeRecord, Recipient
 from notifications.outbox import resend_notice, withdraw
 from notifications.recipients import erase_recipient, save_recipient
+from tests.factories import RecipientFactory, StoredReplyFactory
 
 pytestmark = pytest.mark.usefixtures("ada")
 MINUTE = timedelta(minutes=1)
@@ -105,7 +106,7 @@ def test_a_busy_server_is_tried_again_unless_the_notice_is_withdrawn(mailbox, no
     [("550 5.1.1 gone@example.com unknown", "failed"), ("550 5.7.1 Relay denied", "pending")],
 )
 def test_one_refused_address_spoils_no_other_mail(mailbox, notify, work, refusal, status):
-    save_recipient("gone", email="gone@example.com")
+    RecipientFactory(id="gone", email="gone@example.com")
     mailbox.refusals["gone@example.com"] = refusal
     for customer in ["gone", *["ada"] * 9]:
         notify(to=customer)
@@ -183,7 +184,7 @@ def test_erasure_stops_mail_and_leaves_no_personal_data(mailbox, now, notify, wo
     work()
     notify("refund")
     post_notices(now)
-    StoredReply.objects.create(key="k", status=201, body='{"id":"ada","name":"Ada"}')
+    StoredReplyFactory(body='{"id":"ada","name":"Ada"}')
     erase_recipient("ada")
     notify("pay_link")
     work()

@@ -8,10 +8,11 @@ from config.core.portal_links import read_token
 from notifications.delivery.aliyun import authorization, mainland_number
 from notifications.delivery.sms import SmsSender, end_of_quiet_hours
 from notifications.inbox import post_notices
-from notifications.models import Alert, Delivery, ShortLink, Wording
+from notifications.models import Alert, Delivery, ShortLink
 from notifications.outbox import withdraw
 from notifications.recipients import erase_recipient, save_recipient
 from notifications.short_links import issue_code
+from tests.factories import WordingFactory
 from tests.notifications.servers import Reply
 
 MINUTE = timedelta(minutes=1)
@@ -40,7 +41,7 @@ def aliyun(serve, settings, ada):
     settings.ALIYUN_SMS_ACCESS_KEY_SECRET = "secret"
     settings.ALIYUN_SMS_SIGN_NAME = "潮汐"
     for kind in ("receipt", "portal_link"):
-        Wording.objects.create(kind=kind, locale="en", sms_template_code=f"SMS_{kind}")
+        WordingFactory(kind=kind, sent_by_sms=True)
     return server
 
 

@@ -11,20 +11,23 @@ from config.core import clock
 from notifications.delivery.dispatch import next_delivery
 from notifications.events import Event, publish
 from notifications.models import Alert, WebhookDelivery
+from tests.factories import WebhookEndpointFactory
 from tests.notifications.servers import Reply
 
 ENDPOINTS = "/api/v1/webhook_endpoints"
 
 
-@pytest.fixture
-def backend(api, serve, settings):
+@pytest.fixture(autouse=True)
+def allow_loopback(settings):
     settings.ALLOWED_INTERNAL_HOSTS = ["127.0.0.1"]
 
+
+@pytest.fixture
+def backend(api, serve):
     def backend(**fields):
         server = serve()
-        fields = {"url": server.url, "event_types": ["bill.*"], **fields}
-        created = api.post(ENDPOINTS, fields).json()
-        server.id, server.secret = created["id"], created["secret"]
+        endpoint = WebhookEndpointFactory(url=server.url, **{"event_types": ["bill.*"], **fields})
+        server.id, server.secret = endpoint.id, endpoint.secret
         return server
 
     return backend
@@ -47,12 +50,13 @@ def in_thread(function, *args):
     return ThreadPoolExecutor(1).submit(run)
 
 
-def test_a_webhook_verifies_and_equals_the_listed_event(api, backend, work):
-    server = backend()
+def test_a_webhook_verifies_and_equals_the_listed_event(api, serve, work):
+    server = serve()
+    secret = api.post(ENDPOINTS, {"url": server.url, "event_types": ["bill.*"]}).json()["secret"]
     emit()
     work()
     [request] = server.requests
-    event = Webhook(server.secret).verify(request.body, request.headers)
+    event = Webhook(secret).verify(request.body, request.headers)
     assert [event] == api.get("/api/v1/events").json()["data"]
     assert (event["type"], event["data"]) == ("bill.paid", {"n": 0, "名": "值"})
     assert request.headers["webhook-id"] == event["id"]
@@ -174,9 +178,9 @@ def test_a_silent_endpoint_is_left_alone_and_its_backlog_loses_no_tries(backend,
 @pytest.mark.django_db(transaction=True)
 class TestConcurrently:
     def test_new_work_flows_while_an_endpoint_hangs(self, backend, mailbox, ada, notify, work):
-        dead, alive = backend(), backend()
+        stuck, alive = backend(), backend()
         hanging, heard, mailed = threading.Event(), threading.Semaphore(0), threading.Event()
-        dead.answer = lambda request: hanging.set() or "hang"
+        stuck.answer = lambda request: hanging.set() or "hang"
         alive.answer = lambda request: heard.release() or Reply()
         mailbox.on_mail = mailed.set
         emit()
@@ -187,9 +191,9 @@ class TestConcurrently:
             notify()
             assert all(heard.acquire(timeout=10) for _ in range(21))
             assert mailed.wait(10)
-            assert not WebhookDelivery.objects.filter(endpoint=dead.id, attempt_count__gt=0)
+            assert not WebhookDelivery.objects.filter(endpoint=stuck.id, attempt_count__gt=0)
         finally:
-            dead.closing.set()
+            stuck.closing.set()
             worker.result()
 
     def test_workers_side_by_side_send_each_event_once(self, backend, work):

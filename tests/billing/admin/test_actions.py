@@ -14,6 +14,7 @@ from notifications import endpoints
 from notifications.models import NoticeRecord, WebhookEndpoint, Wording
 from tests.billing.admin import scenes
 from tests.billing.admin.desk import Desk, text_of
+from tests.factories import PlanFactory
 
 
 def test_an_action_needs_a_reason_and_is_audited_with_it(shop, support):
@@ -81,7 +82,7 @@ def test_an_offline_payment_grants_the_period(shop, finance):
 
 
 def test_evidence_holds_consent_notices_and_usage_with_text_kept_as_text(shop, support):
-    shop.plan("odd", name="=1+1")
+    PlanFactory(code="odd", name="=1+1")
     bill = scenes.paid(shop, plan="odd")
     shop.post("usage", events=[{"key": "u", "customer": "c1", "resource": "chat", "quantity": 7}])
     support.do(bill, "log_complaint", topic="unwanted_renewal")

@@ -3,6 +3,8 @@ from urllib.parse import quote
 import pytest
 from django.apps import apps
 
+from tests.factories import CustomerFactory
+
 PLAN = {"code": "p", "name": "P", "amount": 100, "currency": "CNY", "interval": "month"}
 ADOPTION = {
     "customer": "c2",
@@ -67,7 +69,7 @@ def rows():
 def test_bad_input_names_its_field_and_changes_nothing(shop):
     names = {"sub": shop.start(), "bill": shop.bill().id}
     shop.pay_by_link()
-    shop.post("customers", id="c2")
+    CustomerFactory(id="c2")
     before = rows()
     for path, body, param in BAD:
         body = {k: names["bill"] if v == "{bill}" else v for k, v in body.items()}

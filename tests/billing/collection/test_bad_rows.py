@@ -1,4 +1,5 @@
 from billing.collection import bills, charge
+from tests.factories import PlanFactory
 
 
 def failing_for(customer, work):
@@ -24,7 +25,7 @@ def test_a_bill_that_cannot_be_claimed_holds_up_no_other_charge(shop, monkeypatc
 
 
 def test_a_bill_that_cannot_be_closed_holds_up_no_other_expiry(shop, monkeypatch):
-    shop.plan("max", amount=8100)
+    PlanFactory(code="max", amount=8100)
     for customer in ("c1", "c2"):
         shop.post(f"subscriptions/{shop.adopt(customer)}/change_plan", plan="max")
     monkeypatch.setattr(bills, "close_bill", failing_for("c1", bills.close_bill))

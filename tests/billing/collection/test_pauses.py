@@ -3,6 +3,7 @@ import pytest
 from billing.sandbox import controls
 from config.jobs import inline
 from tests.billing.shop import at
+from tests.factories import PlanFactory
 
 
 def pause(shop, scope="all", target=""):
@@ -14,7 +15,7 @@ def pause(shop, scope="all", target=""):
     [("all", False), ("channel", False), ("plan", True), ("subscription", True)],
 )
 def test_a_pause_stops_the_charges_in_its_scope_until_lifted(shop, scope, others_pay):
-    shop.plan("team")
+    PlanFactory(code="team")
     targets = {"all": "", "channel": "alipay", "plan": "pro", "subscription": shop.adopt()}
     shop.adopt("c2", "team")
     id = pause(shop, scope, targets[scope])

@@ -21,6 +21,7 @@ from config.core import clock
 from config.jobs import inline
 from entitlements.models import Grant
 from tests.billing.shop import FUNDS, at
+from tests.factories import CustomerFactory
 
 pytestmark = pytest.mark.django_db(transaction=True)
 FORK = multiprocessing.get_context("fork")
@@ -148,7 +149,7 @@ def test_cancelling_against_a_charge_in_flight_leaves_no_money(shop, crowd, monk
 
 
 def test_two_starts_at_once_share_one_checkout(shop):
-    shop.post("customers", id="c1")
+    CustomerFactory(id="c1")
     assert len(set(in_processes(*[shop.start] * 4))) == 1
 
 

@@ -12,15 +12,13 @@ from django.db.models import F
 from billing.models import Agreement, Attempt, Bill, ChannelMessage, History, Subscription
 from billing.reconciliation.invariants import find_breaches
 from billing.sandbox import controls
-from config.core.ids import new_id
-from config.db.bulk import insert_all
-from entitlements.models import Grant
-
-
-def clone(rows, **changed):
-    row = rows.get()
-    vars(row).update({"id": new_id("copy"), **changed})
-    insert_all([row])
+from tests.factories import (
+    AgreementFactory,
+    AttemptFactory,
+    BillFactory,
+    GrantFactory,
+    SubscriptionFactory,
+)
 
 
 def the_open_attempt():
@@ -42,16 +40,17 @@ def busy(shop):
 
 
 FORBIDDEN = {
-    "periods_never_overlap": lambda: clone(
-        the_paid_bill(), number="N", period_start=the_paid_bill().get().period_end - timedelta(1)
+    "periods_never_overlap": lambda: BillFactory(
+        subscription=the_paid_bill().get().subscription,
+        period_start=the_paid_bill().get().period_end - timedelta(days=1),
     ),
-    "one_live_subscription_a_group": lambda: clone(Subscription.objects.filter(customer="c1")),
-    "agreement_serves_once": lambda: clone(
-        Agreement.objects.all(), external_no="N", subscription_id=None
+    "one_live_subscription_a_group": lambda: SubscriptionFactory(customer__id="c1"),
+    "agreement_serves_once": lambda: AgreementFactory(
+        agreement_no=Agreement.objects.get().agreement_no
     ),
-    "one_open_attempt": lambda: clone(the_open_attempt(), order_no="N", attempt_no=2),
-    "one_payment_a_bill": lambda: clone(
-        Attempt.objects.filter(status="succeeded"), order_no="N", attempt_no=2, trade_no="T"
+    "one_open_attempt": lambda: AttemptFactory(bill=the_open_attempt().get().bill, attempt_no=2),
+    "one_payment_a_bill": lambda: AttemptFactory(
+        succeeded=True, bill=the_paid_bill().get(), attempt_no=2
     ),
     "failure_needs_proof": lambda: the_open_attempt().update(status="failed"),
     "open_attempt_has_a_next_step": lambda: the_open_attempt().update(next_action_at=None),
@@ -66,9 +65,9 @@ FORBIDDEN = {
 
 
 def test_what_would_break_a_promise_is_refused(busy):
-    for reason, act in FORBIDDEN.items():
+    for reason, change in FORBIDDEN.items():
         with pytest.raises(DatabaseError, match=reason), transaction.atomic():
-            act()
+            change()
 
 
 def switch_a_trigger_off():
@@ -79,7 +78,7 @@ def switch_a_trigger_off():
 DAMAGE = [
     (2, lambda: Bill.objects.filter(status="processing").update(status="init")),
     (4, switch_a_trigger_off),
-    (5, lambda: clone(Grant.objects.filter(source=the_paid_bill().get().id), key="again")),
+    (5, lambda: GrantFactory(account__id="c1", source=the_paid_bill().get().id)),
     (6, lambda: Attempt.objects.filter(status="succeeded").update(refunds_committed=1)),
     (7, lambda: the_paid_bill().update(status="failed", paid_at=None)),
     (8, lambda: the_paid_bill().update(noticed_at=None)),

@@ -8,6 +8,7 @@ from billing.models import Bill, PaidRequest, ReconciliationRun
 from billing.reconciliation.runs import reconcile
 from billing.sandbox import controls
 from config.core import clock
+from tests.factories import CustomerFactory
 
 GOODS = {"resource": "/搜索?q=a&b", "amount": 25}
 CONFIRM = "alipay.aipay.agent.fulfillment.confirm"
@@ -125,7 +126,7 @@ def test_a_payment_that_is_being_refunded_buys_nothing(shop, sale):
 
 
 def test_a_known_customers_request_is_on_their_bills(shop):
-    shop.post("customers", id="c1")
+    CustomerFactory(id="c1")
     Sale(shop, customer="c1").pay().redeem()
     assert [bill.amount for bill in shop.bills("c1")] == [25]
 

@@ -3,16 +3,17 @@ import re
 from billing.models import Case, TaxInvoice
 from billing.portal import paging
 from config.jobs import inline
-from tests.billing.portal.visitor import Visitor, fail_renewal
+from tests.billing.portal.visitor import Visitor
+from tests.factories import BillFactory
 
 
 def test_messages_join_an_open_appeal_and_start_another_once_it_is_closed(shop):
-    fail_renewal(shop)
-    visitor, page = Visitor(shop), f"bills/{shop.bill().id}/appeal/"
+    bill = BillFactory(declined=True, subscription__customer__id="c1")
+    visitor, page = Visitor(shop), f"bills/{bill.id}/appeal/"
     for message in ("I paid", "I paid", "Here is the number"):
         assert "Support has your message" in visitor.submit(page, message=message)
     case = Case.objects.get(kind="appeal")
-    assert (case.bill, case.facts) == (shop.bill(), {"message": "I paid"})
+    assert (case.bill, case.facts) == (bill, {"message": "I paid"})
     assert [note.text for note in case.notes.all()] == ["Here is the number"]
     Case.objects.update(status="closed")
     visitor.post(page, message="Still wrong")
@@ -20,9 +21,8 @@ def test_messages_join_an_open_appeal_and_start_another_once_it_is_closed(shop):
 
 
 def test_a_refused_invoice_form_keeps_what_was_typed(shop):
-    shop.start()
-    shop.pay_by_link()
-    reply = Visitor(shop).post(f"bills/{shop.bill().id}/", buyer="company", title="Acme Ltd")
+    bill = BillFactory(paid=True, subscription__customer__id="c1")
+    reply = Visitor(shop).post(f"bills/{bill.id}/", buyer="company", title="Acme Ltd")
     assert reply.status_code == 400
     assert 'value="Acme Ltd"' in reply.text
     assert "usually 18 letters and digits" in reply.text
@@ -49,9 +49,11 @@ def test_usage_receipt_and_export_show_the_customers_own_figures(shop):
 
 def test_older_bills_are_a_page_further(shop, monkeypatch):
     monkeypatch.setattr(paging, "PAGE", 1)
-    shop.adopt()
-    shop.until("03-09 00:00")
+    february = BillFactory(paid=True, subscription__customer__id="c1")
+    BillFactory(paid=True, subscription=february.subscription, period_start=february.period_end)
     visitor = Visitor(shop)
     first = visitor.get("bills/").text
     second = visitor.get("bills/" + re.search(r"\?before=\w+", first)[0]).text
-    assert ("10 Mar 2027" in first, "10 Feb 2027" in second, "Older" in second) == (1, 1, 0)
+    assert "10 Mar 2027" in first
+    assert "10 Feb 2027" in second
+    assert "Older" not in second

@@ -9,6 +9,7 @@ from billing.sandbox import controls
 from config.jobs import inline
 from tests.billing.portal.visitor import Visitor
 from tests.billing.shop import FUNDS
+from tests.factories import CustomerFactory, PlanFactory
 
 
 def confirm(reply):
@@ -18,8 +19,8 @@ def confirm(reply):
 
 @pytest.fixture
 def subscription(shop):
-    shop.plan("managed", channel="alipay_managed")
-    shop.post("customers", id="c1", email="c1@example.com")
+    PlanFactory(code="managed", managed=True)
+    CustomerFactory(id="c1", recipient__email="c1@example.com")
     subscription = shop.start(plan="managed")
     confirm(Visitor(shop).agree(f"checkout/{subscription}/"))
     return f"subscriptions/{subscription}/"
@@ -27,8 +28,8 @@ def subscription(shop):
 
 def test_it_is_upgraded_cancelled_and_kept_through_alipays_pages(shop, subscription):
     visitor = Visitor(shop)
-    larger = shop.plan("larger", channel="alipay_managed", amount=8000, in_portal=True)
-    confirm(visitor.post(subscription + "plans/", plan=larger["id"]))
+    larger = PlanFactory(code="larger", managed=True, amount=8000, in_portal=True)
+    confirm(visitor.post(subscription + "plans/", plan=larger.id))
     assert "larger Active" in visitor.read()
     assert "Auto-renewal Off" in visitor.submit(subscription + "cancel/")
     inline.run_due()

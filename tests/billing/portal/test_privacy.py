@@ -9,7 +9,8 @@ from billing.models import Case, History, TaxInvoice
 from billing.portal import urls
 from billing.portal.visit import ACTS_PER_MINUTE
 from config.jobs import inline
-from tests.billing.portal.visitor import Visitor, add_agent, add_pack, ask_to_buy, fail_renewal
+from tests.billing.portal.visitor import Visitor, ask_to_buy, fail_renewal
+from tests.factories import AgentFactory, CustomerFactory, PackFactory, PlanFactory
 
 MARKUP = '<img src=x onerror="alert(1)">'
 ROUTES = [str(page.pattern) for page in urls.pages]
@@ -17,7 +18,7 @@ ROUTES = [str(page.pattern) for page in urls.pages]
 
 def pages_of(shop, customer, name="Someone Else"):
     """Every address, with one of the customer's own records in it."""
-    agent = add_agent(shop, customer, name)
+    agent = AgentFactory(customer__id=customer, name=name).id
     top_up = shop.post("top_ups", customer=customer, threshold=1, amount=100, monthly_limit=100)
     ids = {
         "checkout": shop.subscription(customer).id,
@@ -26,13 +27,13 @@ def pages_of(shop, customer, name="Someone Else"):
         "agents": agent,
         "purchases": ask_to_buy(shop, agent, name),
         "top-ups": top_up["id"],
-        "packs": add_pack(shop, MARKUP),
+        "packs": PackFactory(name=MARKUP).id,
     }
     return {route: re.sub("<.*>", ids.get(route.split("/")[0], ""), route) for route in ROUTES}
 
 
 def test_a_link_reaches_nothing_of_another_customer(shop):
-    shop.post("customers", id="other", name="Someone Else")
+    CustomerFactory(id="other", recipient__name="Someone Else")
     shop.adopt("c1")
     theirs = fail_renewal(shop, customer="other")
     pages = pages_of(shop, "other")
@@ -56,7 +57,7 @@ def test_an_expired_link_shows_and_does_nothing(shop):
 
 
 def test_an_altered_link_and_an_erased_customer_are_not_found(shop):
-    shop.post("customers", id="c1")
+    CustomerFactory(id="c1")
     visitor = Visitor(shop)
     for path in ("/portal/", visitor.home[:-3] + "/", visitor.home + "nothing/"):
         assert Client().get(path).status_code == 404
@@ -66,15 +67,15 @@ def test_an_altered_link_and_an_erased_customer_are_not_found(shop):
 
 
 def test_the_address_is_kept_from_caches_and_other_sites(shop):
-    shop.post("customers", id="c1")
+    CustomerFactory(id="c1")
     headers = Visitor(shop).get().headers
     assert headers["Referrer-Policy"] == "no-referrer"
     assert "no-store" in headers["Cache-Control"]
 
 
 def test_markup_stays_text_on_every_page(shop):
-    shop.post("customers", id="c1", name=MARKUP)
-    shop.plan("odd", name=MARKUP, allowances={"<img src=x>": 5, "items": 1})
+    CustomerFactory(id="c1", recipient__name=MARKUP)
+    PlanFactory(code="odd", name=MARKUP, allowances={"<img src=x>": 5, "items": 1})
     subscription, visitor = shop.start(plan="odd"), Visitor(shop)
     shown = [visitor.get(f"checkout/{subscription}/").text]
     shop.pay_by_link()
@@ -90,7 +91,7 @@ def test_markup_stays_text_on_every_page(shop):
 
 @pytest.mark.usefixtures("mailbox")
 def test_new_links_are_throttled(shop):
-    shop.post("customers", id="c1", email="c1@example.com")
+    CustomerFactory(id="c1", recipient__email="c1@example.com")
     visitor = Visitor(shop)
     shop.wait(days=8)
     for _ in range(7):
@@ -102,7 +103,7 @@ def test_new_links_are_throttled(shop):
 
 
 def test_a_flood_of_acts_is_refused(shop):
-    shop.post("customers", id="c1")
+    CustomerFactory(id="c1")
     visitor = Visitor(shop)
     replies = [visitor.post("appeal/") for _ in range(2 * ACTS_PER_MINUTE + 1)]
     assert any("too_many_acts" in reply.get("Location", "") for reply in replies)

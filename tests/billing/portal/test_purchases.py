@@ -6,13 +6,19 @@ from django.forms import ValidationError
 from billing.fields import MoneyField
 from billing.models import Agent, Bill, Purchase, TopUp
 from config.jobs import inline
-from tests.billing.portal.visitor import Visitor, add_agent, add_pack, ask_to_buy
+from tests.billing.portal.visitor import Visitor, ask_to_buy
+from tests.factories import AgentFactory, PackFactory
 
 
 @pytest.fixture
 def visitor(shop):
     shop.adopt()
     return Visitor(shop)
+
+
+@pytest.fixture
+def agent(visitor):
+    return AgentFactory(customer__id="c1").id
 
 
 def buy_credit(visitor, yuan):
@@ -26,14 +32,14 @@ def use(shop, quantity):
 
 
 def test_two_clicks_on_a_pack_order_it_once(shop, visitor):
-    page = f"packs/{add_pack(shop)}/buy/"
+    page = f"packs/{PackFactory().id}/buy/"
     visitor.post(page)
     visitor.confirm(visitor.post(page))
     assert (len(shop.bills()), shop.tokens(), shop.net()) == (1, 1500, 2000)
 
 
 def test_one_showing_of_the_page_spends_credit_once(shop, visitor):
-    page = f"packs/{add_pack(shop)}/buy/"
+    page = f"packs/{PackFactory().id}/buy/"
     buy_credit(visitor, "100")
     orders = re.search(r'name="orders" value="(\d+)"', visitor.get("store/").text)[1]
     visitor.post(page, credit="", orders=orders)
@@ -44,16 +50,16 @@ def test_one_showing_of_the_page_spends_credit_once(shop, visitor):
     assert invoiceable == [True, False]
 
 
-def test_what_the_merchant_does_not_offer_cannot_be_started(shop, visitor, settings):
+def test_what_the_merchant_does_not_offer_cannot_be_started(shop, visitor, agent, settings):
     settings.PORTAL_OFFERS = set()
     assert "Packs and credit" not in visitor.read()
-    for page in ("store/", "top-ups/new/", f"agents/{add_agent(shop)}/delegate/"):
+    for page in ("store/", "top-ups/new/", f"agents/{agent}/delegate/"):
         assert visitor.post(page, amount="10").status_code == 404
     assert not Bill.objects.exists()
 
 
 def test_a_signed_top_up_buys_until_it_is_stopped(shop, visitor):
-    page = f"packs/{add_pack(shop)}/top-up/"
+    page = f"packs/{PackFactory().id}/top-up/"
     form = {"meter": "tokens", "threshold": "100", "agree": "on"}
     assert "Allow at least one top-up" in visitor.submit(page, monthly_limit="19", **form)
     visitor.confirm(visitor.post(page, monthly_limit="60", **form))
@@ -84,8 +90,8 @@ def test_overage_shows_its_price_cost_limit_and_bill(shop):
     assert "paused until this bill is paid" in Visitor(shop).read()
 
 
-def test_approval_holds_only_for_the_amount_shown(shop, visitor):
-    page = f"purchases/{ask_to_buy(shop, add_agent(shop))}/"
+def test_approval_holds_only_for_the_amount_shown(shop, visitor, agent):
+    page = f"purchases/{ask_to_buy(shop, agent)}/"
     assert "An agent asks to buy ¥30.00" in visitor.read()
     assert "not possible" in visitor.submit(page, approve="2000")
     visitor.post(page, approve="3000")
@@ -93,24 +99,23 @@ def test_approval_holds_only_for_the_amount_shown(shop, visitor):
     assert (Purchase.objects.get().status, shop.net()) == ("paid", 3000)
 
 
-def test_a_busy_agent_does_not_disturb_a_waiting_page(shop, visitor):
+def test_a_busy_agent_does_not_disturb_a_waiting_page(shop, visitor, agent):
     buy_credit(visitor, "100")
-    agent, pulse = add_agent(shop), visitor.read("pulse/")
+    pulse = visitor.read("pulse/")
     shop.post("purchases", agent=agent, merchant="m", purpose="p", amount=500, currency="CNY")
     assert "You have ¥95.00" in visitor.read()
     assert visitor.read("pulse/") == pulse
 
 
-def test_declining_frees_the_budget(shop, visitor):
-    page = f"purchases/{ask_to_buy(shop, add_agent(shop))}/"
+def test_declining_frees_the_budget(shop, visitor, agent):
+    page = f"purchases/{ask_to_buy(shop, agent)}/"
     assert "¥30.00 / ¥200.00" in visitor.read("agents/")
     assert "You declined" in visitor.submit(page, decline="")
     assert "¥0.00 / ¥200.00" in visitor.read("agents/")
     assert "not possible" in visitor.submit(page, approve="3000")
 
 
-def test_an_alipay_budget_pays_what_is_approved(shop, visitor):
-    agent = add_agent(shop)
+def test_an_alipay_budget_pays_what_is_approved(shop, visitor, agent):
     visitor.confirm(visitor.post(f"agents/{agent}/delegate/", amount="100", valid_days="7"))
     assert "data-pulse" in visitor.get(f"agents/{agent}/").text
     shop.wait(minutes=1)
@@ -119,8 +124,8 @@ def test_an_alipay_budget_pays_what_is_approved(shop, visitor):
     assert "Left of its" not in visitor.submit(f"agents/{agent}/", switch="end_delegation")
 
 
-def test_the_owner_pauses_an_agent_and_sets_its_limits(shop, visitor):
-    page = f"agents/{add_agent(shop)}/"
+def test_the_owner_pauses_an_agent_and_sets_its_limits(shop, visitor, agent):
+    page = f"agents/{agent}/"
     visitor.post(page, max_amount="5", daily_limit="1,000.5", approval_above="")
     assert "Let it buy again" in visitor.submit(page, switch="pause")
     fields = ("status", "max_amount", "daily_limit", "approval_above")

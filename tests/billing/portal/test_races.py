@@ -3,14 +3,15 @@
 import pytest
 
 from billing.models import TaxInvoice
-from tests.billing.portal.visitor import Visitor, add_pack
+from tests.billing.portal.visitor import Visitor
+from tests.factories import CustomerFactory, PackFactory
 from tests.races import race
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
 
 def test_each_form_takes_effect_once(shop):
-    shop.post("customers", id="c1")
+    CustomerFactory(id="c1")
     visitor = Visitor(shop)
 
     def from_all(page, **form):
@@ -19,7 +20,7 @@ def test_each_form_takes_effect_once(shop):
     from_all("store/", amount="100")
     shop.pay_by_link()
     (credit,) = shop.bills()
-    from_all(f"packs/{add_pack(shop)}/buy/", credit="", orders="0")
+    from_all(f"packs/{PackFactory().id}/buy/", credit="", orders="0")
     from_all(f"bills/{credit.id}/", buyer="person", title="Lin Wei")
     from_all("appeal/", message="Hello")
     assert (shop.net(), shop.tokens(), shop.cases()) == (10000, 500, ["appeal"])

@@ -1,8 +1,8 @@
 from billing.models import History
 from billing.sandbox import controls
 from config.jobs import inline
-from entitlements.models import TierPolicy
 from tests.billing.portal.visitor import Visitor
+from tests.factories import PlanFactory, TierPolicyFactory
 
 
 def checkout(shop, plan="pro"):
@@ -15,7 +15,7 @@ def consents():
 
 
 def test_consent_records_the_terms_as_shown(shop):
-    TierPolicy.objects.create(plan_code="pro", restricted_after_hours=6)
+    TierPolicyFactory(plan_code="pro", restricted_after_hours=6)
     visitor, page = checkout(shop)
     shown = visitor.read(page)
     visitor.confirm(visitor.agree(page))
@@ -54,7 +54,7 @@ def test_signed_but_not_paid_asks_for_the_payment_alone(shop):
 
 
 def test_a_trial_only_signs(shop):
-    shop.plan("trial", trial_days=14, intro_amount=990)
+    PlanFactory(code="trial", trial_days=14, intro_amount=990)
     visitor, page = checkout(shop, "trial")
     terms = "Free for 14 days, then ¥9.90 for the first period, then ¥50.00 every month."
     assert terms in visitor.read(page)
@@ -63,7 +63,7 @@ def test_a_trial_only_signs(shop):
 
 
 def test_a_plan_alipay_cannot_charge_promises_no_auto_renewal(shop):
-    shop.plan("yearly", interval="year", amount=50000)
+    PlanFactory(code="yearly", interval="year", amount=50000)
     visitor, page = checkout(shop, "yearly")
     assert "never charged automatically" in visitor.read(page)
     visitor.confirm(visitor.agree(page))
@@ -91,12 +91,12 @@ def test_cancelling_says_what_is_kept_and_can_be_undone(shop):
 
 
 def test_only_plans_meant_for_the_portal_can_be_chosen(shop):
-    staff = shop.plan("staff", amount=0)
-    larger = shop.plan("max", amount=8000, in_portal=True)
+    staff = PlanFactory(code="staff", free=True)
+    larger = PlanFactory(code="max", amount=8000, in_portal=True)
     page = f"subscriptions/{shop.adopt()}/plans/"
     visitor = Visitor(shop)
     assert "staff" not in visitor.read(page)
-    assert "not possible" in visitor.submit(page, plan=staff["id"])
-    assert "Pay the difference to upgrade ¥30.00" in visitor.submit(page, plan=larger["id"])
+    assert "not possible" in visitor.submit(page, plan=staff.id)
+    assert "Pay the difference to upgrade ¥30.00" in visitor.submit(page, plan=larger.id)
     visitor.confirm(visitor.post(f"bills/{shop.bill().id}/pay/"))
     assert shop.subscription().plan.code == "max"

@@ -18,16 +18,6 @@ def fail_renewal(shop, until="02-10 15:00", customer="c1", code=FUNDS):
     return subscription
 
 
-def add_pack(shop, name="Booster"):
-    return shop.post("packs", code="p", name=name, amount=2000, allowances={"tokens": 500})["id"]
-
-
-def add_agent(shop, customer="c1", name="Researcher"):
-    limits = {"max_amount": 5000, "daily_limit": 20000, "approval_above": 1000}
-    allowed = {"merchants": ["*"], "purposes": ["*"]}
-    return shop.post("agents", customer=customer, name=name, **limits, **allowed)["id"]
-
-
 def ask_to_buy(shop, agent, merchant="Data Market"):
     terms = {"merchant": merchant, "purpose": "Market report", "amount": 3000, "currency": "CNY"}
     return shop.post("purchases", agent=agent, **terms)["id"]

@@ -7,6 +7,7 @@ from billing.sandbox import controls
 from config.jobs import inline
 from notifications.models import EventRecord
 from tests.billing.shop import Shop
+from tests.factories import CustomerFactory, PackFactory
 
 LIMITS = {"max_amount": 1000, "daily_limit": 3000, "approval_above": 500}
 ALLOWED = {"merchants": ["maps.example"], "purposes": ["search"]}
@@ -17,8 +18,8 @@ class Store(Shop):
     def __init__(self, api):
         super().__init__(api)
         self.keys = count()
-        self.post("customers", id="c1", locale="en")
-        self.post("packs", code="boost", name="Boost", amount=900, allowances={"tokens": 500})
+        CustomerFactory(id="c1", recipient__locale="en")
+        PackFactory(code="boost", name="Boost", amount=900)
 
     def refusal(self, path, status, **body):
         return self.post(path, status, **body)["error"]["code"]

@@ -15,6 +15,7 @@ from config.core import clock
 from config.jobs import inline
 from entitlements.models import UsageEntry
 from tests.billing.shop import at
+from tests.factories import PlanFactory
 
 
 def lines(bill):
@@ -22,7 +23,7 @@ def lines(bill):
 
 
 def daily(store, *tiers, **limits):
-    store.plan("daily", amount=0, interval="day")
+    PlanFactory(code="daily", free=True, interval="day")
     store.price(*tiers, plan="daily", **limits)
     return store.start(plan="daily")
 
@@ -41,7 +42,7 @@ def test_usage_beyond_the_quota_is_billed_at_the_periods_end_and_rounded_once(st
 
 
 def test_pay_as_you_go_is_a_free_plan_with_a_price(store):
-    store.plan("payg", amount=0, allowances={}, interval="day")
+    PlanFactory(code="payg", free=True, allowances={}, interval="day")
     store.price(plan="payg")
     store.start(plan="payg")
     store.buy_credit(1000)
@@ -226,7 +227,7 @@ def test_covered_plus_billed_plus_uncovered_usage_equals_the_ledger(store):
 
 
 def test_one_subscription_can_have_both_an_upgrade_and_a_usage_bill(store):
-    store.plan("max", amount=8100)
+    PlanFactory(code="max", amount=8100)
     store.price(bill_after_units=100)
     subscription = store.adopt()
     store.post(f"subscriptions/{subscription}/change_plan", plan="max")
@@ -236,7 +237,7 @@ def test_one_subscription_can_have_both_an_upgrade_and_a_usage_bill(store):
 
 
 def test_a_paid_next_period_takes_the_usage_prices_of_the_plan_it_was_changed_to(store):
-    store.plan("lite", amount=2000)
+    PlanFactory(code="lite", amount=2000)
     store.price((None, "1"))
     store.price((None, "3"), plan="lite")
     subscription = store.adopt()
@@ -248,7 +249,7 @@ def test_a_paid_next_period_takes_the_usage_prices_of_the_plan_it_was_changed_to
 
 
 def test_subscribing_anew_does_not_escape_an_unpaid_usage_bill(store):
-    store.plan("payg", amount=0, allowances={})
+    PlanFactory(code="payg", free=True, allowances={})
     store.price(plan="payg", bill_after_units=100)
     first = store.start(plan="payg")
     store.use(100)

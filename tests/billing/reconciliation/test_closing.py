@@ -3,6 +3,8 @@ import openpyxl
 from billing.subscriptions.paying import record_offline_payment
 from config.core import clock
 from tests.billing.commands import command
+from tests.billing.shop import at
+from tests.factories import BillFactory, PlanFactory
 
 
 def figures(month, *options):
@@ -13,7 +15,7 @@ def figures(month, *options):
 
 def test_revenue_is_earned_over_each_period_and_the_months_join_up(books, tmp_path):
     books.reconcile_daily()
-    books.plan("big", amount=6200)
+    PlanFactory(code="big", amount=6200)
     books.jump("01-21 00:00")
     books.start("c1", "big")
     books.pay_by_link("c1")
@@ -39,8 +41,7 @@ def test_revenue_is_earned_over_each_period_and_the_months_join_up(books, tmp_pa
 
 
 def test_unpaid_renewals_are_aged_from_their_periods_start(books):
-    books.adopt("c1", agreement=False)
-    books.until("02-11 00:00")
+    BillFactory(declined=True, period_start=at("02-10 14:00"))
     books.jump("04-01 00:00")
     assert figures("2027-01")[0] == {}
     assert figures("2027-02")[0] == {"unpaid_8_to_30_days": 5000}

@@ -5,21 +5,19 @@ from decimal import Decimal
 import openpyxl
 import pytest
 
-from billing.models import Difference, ReconciliationRun
 from billing.reconciliation.exports import export_run
 from config.core.errors import DomainError
 from tests.billing.reconciliation.statements import DAY
+from tests.factories import DifferenceFactory, ReconciliationRunFactory
 
 HOSTILE = ["=1+1", "+1", "-1+1", "@SUM(A1)", "\t=1", "\r=1", "＝1", "2027011022001412345678901234"]
 
 
 @pytest.fixture
 def run(now):
-    run = ReconciliationRun.objects.create(
-        day=DAY, source="file", actor="=me", created_at=now, gross=12345, refunds=20000, fees=74
-    )
+    run = ReconciliationRunFactory(day=DAY, actor="=me", gross=12345, refunds=20000, fees=74)
     for text in HOSTILE:
-        Difference.objects.create(run=run, kind="unknown_order", order_no=text, stated_amount=1999)
+        DifferenceFactory(run=run, order_no=text, stated_amount=1999)
     return run
 
 

@@ -2,16 +2,16 @@ import re
 
 import pytest
 
-from billing.models import Bill
 from billing.sandbox import controls
 from tests.billing.admin import scenes
 from tests.billing.admin.desk import Desk
+from tests.factories import BillFactory, PlanFactory
 
 
 @pytest.fixture
 def month(shop):
     """Five renewals fall due. One goes through, two recover, one stays unpaid, one is cancelled."""
-    shop.plan("max", amount=9000)
+    PlanFactory(code="max", amount=9000)
     shop.api.patch("/api/v1/resources/chat", {"unit_cost": 2_000_000})
     shop.adopt("easy", "max")
     shop.adopt("twice")
@@ -73,10 +73,8 @@ def test_the_api_prometheus_and_the_dashboard_give_the_same_true_figures(shop, m
 
 
 def test_a_bill_that_is_paid_and_not_granted_is_counted(shop):
-    fulfilled_at = scenes.paid(shop).fulfilled_at
-    Bill.objects.update(fulfilled_at=None)
+    BillFactory(paid=True, fulfilled_at=None)
     assert shop.get("metrics")["figures"]["paid_not_granted"]["count"] == 1
-    Bill.objects.update(fulfilled_at=fulfilled_at)
 
 
 @pytest.mark.parametrize(

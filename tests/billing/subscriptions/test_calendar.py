@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import translation
 
-from billing.models import CollectionPolicy, History, Plan
+from billing.models import History, Plan
 from billing.sandbox import controls
 from billing.subscriptions import sync
 from billing.subscriptions.holds import extend_grace, resolve_date_ahead
@@ -11,6 +11,7 @@ from config.core import clock
 from config.jobs import inline
 from entitlements.models import Grant
 from tests.billing.shop import FUNDS, at
+from tests.factories import CollectionPolicyFactory, PlanFactory
 
 MOVE = "alipay.user.agreement.executionplan.modify"
 
@@ -43,7 +44,7 @@ def test_termination_unsigns_the_agreement(shop):
 
 @pytest.mark.parametrize("plan", [{"interval": "year"}, {"amount": 20000}])
 def test_a_plan_the_channel_cannot_charge_renews_by_link(shop, plan):
-    shop.plan("big", **plan)
+    PlanFactory(code="big", **plan)
     shop.adopt(plan="big")
     shop.until("02-10 00:00")
     assert (shop.bill().status, shop.attempts()) == ("action_required", [])
@@ -62,7 +63,7 @@ def test_month_ends_keep_their_anchor_while_the_channel_stays_on_the_28th(shop):
 
 
 def test_a_weekly_plan_gets_five_days_notice_of_every_charge(shop):
-    shop.plan("weekly", interval="day", interval_count=7)
+    PlanFactory(code="weekly", weekly=True)
     shop.start(plan="weekly")
     shop.pay_by_link(sign=True)
     shop.until("02-08 00:00")
@@ -72,14 +73,14 @@ def test_a_weekly_plan_gets_five_days_notice_of_every_charge(shop):
 
 
 def test_a_plans_own_policy_overrides_the_default(shop):
-    CollectionPolicy.objects.create(plan=Plan.objects.get(), lead_days=4)
+    CollectionPolicyFactory(plan=Plan.objects.get(), lead_days=4)
     shop.adopt()
     shop.until("02-06 12:00")
     assert shop.bill().status == "success"
 
 
 def test_a_free_plan_renews_without_payment_or_notice(shop):
-    shop.plan("free", amount=0, allowances={"tokens": 10})
+    PlanFactory(code="free", free=True, allowances={"tokens": 10})
     shop.start(plan="free")
     assert (shop.subscription().status, shop.tokens()) == ("active", 10)
     shop.jump("04-15 00:00")
@@ -225,7 +226,7 @@ class TestWhenTheChannelsDateDiffers:
 
 
 def test_the_largest_allowance_survives_a_postponement_longer_than_its_period(shop):
-    shop.plan("unlimited", interval="day", interval_count=7, allowances={"tokens": 2**63 - 1})
+    PlanFactory(code="unlimited", weekly=True, allowances={"tokens": 2**63 - 1})
     shop.adopt(plan="unlimited", end=at("01-17 14:00"))
     shop.jump("01-22 09:00")
     shop.wait(minutes=1)

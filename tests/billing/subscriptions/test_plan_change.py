@@ -3,12 +3,13 @@ import pytest
 from billing.sandbox import controls
 from config.jobs import inline
 from tests.billing.shop import FUNDS, at
+from tests.factories import PlanFactory
 
 
 @pytest.fixture
 def shop(shop):
-    shop.plan("max", amount=8100, allowances={"tokens": 4100})
-    shop.plan("lite", amount=2000, allowances={"tokens": 200})
+    PlanFactory(code="max", amount=8100, allowances={"tokens": 4100})
+    PlanFactory(code="lite", amount=2000, allowances={"tokens": 200})
     shop.adopt()
     return shop
 
@@ -97,7 +98,7 @@ def test_no_change_while_overdue_or_while_a_charge_is_unresolved(shop):
 
 
 def test_a_change_of_interval_starts_at_the_renewal_and_is_paid_by_link(shop):
-    shop.plan("yearly", amount=50000, interval="year")
+    PlanFactory(code="yearly", amount=50000, interval="year")
     assert change(shop, "yearly")["renews_automatically"] is False
     shop.until("02-09 00:00")
     shop.pay_by_link()
@@ -124,7 +125,7 @@ def test_a_new_price_leaves_an_issued_bill_alone(shop):
 
 
 def test_a_downgrade_to_a_free_plan_refunds_the_paid_next_period_and_grants_the_free_one(shop):
-    shop.plan("free", amount=0, group="default", allowances={"tokens": 10})
+    PlanFactory(code="free", amount=0, group="default", allowances={"tokens": 10})
     shop.until("02-09 14:00")
     change(shop, "free")
     shop.until("02-11 00:00")

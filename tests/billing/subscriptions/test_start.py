@@ -3,10 +3,11 @@ import pytest
 from billing.sandbox import controls
 from config.jobs import inline
 from tests.billing.shop import FUNDS, at
+from tests.factories import CustomerFactory, PlanFactory
 
 
 def start(shop, plan="pro", expect=(200, 201)):
-    shop.post("customers", (201, 409), id="c1")
+    CustomerFactory(id="c1")
     return shop.post("subscriptions", expect, customer="c1", plan=plan)
 
 
@@ -27,14 +28,14 @@ def test_a_second_start_gets_the_pending_checkout_and_later_a_refusal(shop):
 
 
 def test_choosing_another_plan_gives_up_an_untouched_checkout(shop):
-    shop.plan("team", amount=9000)
+    PlanFactory(code="team", amount=9000)
     first, second = start(shop), start(shop, "team")
     assert shop.get(f"subscriptions/{first['id']}")["status"] == "canceled"
     assert (second["plan"], [bill.status for bill in shop.bills()]) == ("team", ["closed", "init"])
 
 
 def test_plans_in_different_groups_run_side_by_side(shop):
-    shop.plan("images", group="images")
+    PlanFactory(code="images", group="images")
     shop.adopt()
     shop.adopt(plan="images")
     shop.until("02-11 00:00")
@@ -43,7 +44,7 @@ def test_plans_in_different_groups_run_side_by_side(shop):
 
 def test_an_agreement_serves_one_subscription(shop):
     shop.adopt()
-    shop.post("customers", id="c2")
+    CustomerFactory(id="c2")
     error = shop.post(
         "subscriptions",
         409,
@@ -99,7 +100,7 @@ def test_a_checkout_paid_hours_later_starts_then(shop):
 
 @pytest.mark.parametrize("days", [3, 14])
 def test_a_trial_starts_on_signing_and_is_charged_before_it_ends(shop, days):
-    shop.plan("trial", trial_days=days, intro_amount=100)
+    PlanFactory(code="trial", trial_days=days, intro_amount=100)
     start(shop, "trial")
     assert (shop.bills(), shop.tier()) == ([], "none")
     sign(shop)
@@ -112,7 +113,7 @@ def test_a_trial_starts_on_signing_and_is_charged_before_it_ends(shop, days):
 
 
 def test_a_customer_gets_one_trial_and_one_introductory_price(shop):
-    shop.plan("trial", trial_days=14, intro_amount=100)
+    PlanFactory(code="trial", trial_days=14, intro_amount=100)
     id = start(shop, "trial")["id"]
     sign(shop)
     shop.post(f"subscriptions/{id}/cancel", at_period_end=False)

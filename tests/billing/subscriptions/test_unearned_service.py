@@ -6,6 +6,7 @@ from billing.sandbox import controls
 from config.core import clock
 from config.jobs import inline
 from tests.billing.shop import FUNDS, at
+from tests.factories import PlanFactory
 
 
 def change(shop, plan):
@@ -13,7 +14,7 @@ def change(shop, plan):
 
 
 def test_paying_a_short_period_late_earns_no_postponement(shop):
-    shop.plan("weekly", interval="day", interval_count=7)
+    PlanFactory(code="weekly", weekly=True)
     shop.adopt(plan="weekly", end=at("01-17 14:00"))
     controls.decline("c1", FUNDS, times=None)
     shop.until("01-20 10:00")
@@ -28,7 +29,7 @@ def test_paying_a_short_period_late_earns_no_postponement(shop):
 
 
 def test_a_detour_through_a_free_plan_earns_no_postponement(shop):
-    shop.plan("free", amount=0, group="default")
+    PlanFactory(code="free", amount=0, group="default")
     shop.adopt()
     change(shop, "free")
     shop.until("02-09 12:00")
@@ -39,7 +40,7 @@ def test_a_detour_through_a_free_plan_earns_no_postponement(shop):
 
 
 def test_an_open_link_for_an_upgrade_does_not_hold_up_the_renewal(shop):
-    shop.plan("max", amount=8100)
+    PlanFactory(code="max", amount=8100)
     shop.adopt()
     shop.until("02-03 06:55")
     shop.post(f"bills/{change(shop, 'max')['bill']}/pay")
@@ -48,7 +49,7 @@ def test_an_open_link_for_an_upgrade_does_not_hold_up_the_renewal(shop):
 
 
 def test_an_upgrade_paid_after_its_period_is_returned_and_buys_nothing_of_the_next(shop):
-    shop.plan("max", amount=8100, allowances={"tokens": 4100})
+    PlanFactory(code="max", amount=8100, allowances={"tokens": 4100})
     shop.adopt()
     shop.until("02-10 13:58")
     url = shop.post(f"bills/{change(shop, 'max')['bill']}/pay")["url"]
@@ -59,8 +60,8 @@ def test_an_upgrade_paid_after_its_period_is_returned_and_buys_nothing_of_the_ne
 
 
 def test_a_detour_through_a_free_plan_earns_no_second_introductory_price(shop):
-    shop.plan("free", amount=0, group="default", interval="day")
-    shop.plan("daily", intro_amount=100, interval="day")
+    PlanFactory(code="free", amount=0, group="default", interval="day")
+    PlanFactory(code="daily", intro_amount=100, interval="day")
     subscription = shop.start(plan="daily")
     shop.pay_by_link()
     change(shop, "free")

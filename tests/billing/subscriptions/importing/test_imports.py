@@ -4,12 +4,13 @@ from datetime import date
 import pytest
 from django.utils.timezone import localdate
 
-from billing.models import Agreement, Attempt, Customer, History, StatementDay, Subscription
+from billing.models import Agreement, Attempt, Customer, History, Subscription
 from billing.sandbox import controls
 from config.jobs import inline
 from notifications.models import Recipient
 from tests.billing.commands import command
 from tests.billing.shop import at
+from tests.factories import PlanFactory, StatementDayFactory
 
 AGREEMENT = "20270105123456789012"
 NEXT_PERIOD = {"current_period_start": "2027-02-05", "current_period_end": "2027-03-05"}
@@ -25,7 +26,7 @@ def row(customer="c1", **cells):
 @pytest.fixture
 def load(shop, tmp_path):
     # Reconciling each day of these weeks would only slow them.
-    StatementDay.objects.create(day=date(2028, 1, 1))
+    StatementDayFactory(day=date(2028, 1, 1))
 
     def load(*rows, options=(), status=0):
         path = tmp_path / "subscribers.csv"
@@ -145,7 +146,7 @@ def test_a_cancellation_carries_over(shop, load, cell, when):
 
 
 def test_importing_again_applies_later_changes(shop, load):
-    shop.plan("max", amount=9000, allowances={"tokens": 3000})
+    PlanFactory(code="max", amount=9000, allowances={"tokens": 3000})
     load(row(used_tokens=100, pack_tokens=50, cancel_at_period_end="true"))
     usage = {"key": "k", "customer": "c1", "resource": "chat", "quantity": 7}
     shop.post("usage", events=[usage])

@@ -8,12 +8,12 @@ from django.utils import translation
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from billing.models import Plan
 from billing.sheets.reading import UnreadableFile
 from billing.subscriptions.importing.columns import read_sheet
 from billing.subscriptions.importing.rows import RowReader
 from billing.subscriptions.importing.values import rounded_among
 from tests.billing.reconciliation.statements import workbook
+from tests.factories import PlanFactory
 
 HEADER = (
     "customer,email,plan,agreement_no,current_period_start,current_period_end,"
@@ -26,9 +26,7 @@ CLEAN = f"{HEADER}\n{FIRST}\n{SECOND}\n"
 
 @pytest.fixture
 def read(now):
-    Plan.objects.create(
-        code="pro", amount=5000, currency="CNY", allowances={"tokens": 50000}, created_at=now
-    )
+    PlanFactory(code="pro", allowances={"tokens": 50000})
 
     def read(content):
         content = content.encode() if isinstance(content, str) else content

@@ -3,6 +3,7 @@ import pytest
 from billing.models import ChannelMessage, ManagedPrice, Mandate
 from billing.sandbox import controls
 from billing.sandbox.models import Subscription as Theirs
+from tests.factories import CustomerFactory
 
 CREATE = "alipay.trade.subscription.create"
 
@@ -19,6 +20,16 @@ def test_a_creation_that_timed_out_is_looked_for_and_the_customer_pays_once(shop
     assert {each.channel_no for each in known} == {each.id for each in Theirs.objects.all()}
     assert Mandate.objects.exclude(next_action_at=None).get().serves
     assert (shop.tier(), shop.net(), shop.cases()) == ("active", 5000, [])
+
+
+PLAN = {
+    "code": "bad",
+    "name": "Bad",
+    "amount": 5000,
+    "currency": "CNY",
+    "interval": "month",
+    "channel": "alipay_managed",
+}
 
 
 def test_an_expired_link_is_replaced_and_a_paid_one_is_not(shop, seller):
@@ -38,7 +49,7 @@ def test_the_catalogue_follows_the_plans_price(shop, seller):
     seller.subscribe()
     assert shop.api.patch("/api/v1/plans/plus", {"amount": 6000}).status_code == 200
     for customer in ("c2", "c3"):
-        shop.post("customers", id=customer, phone="13800000000")
+        CustomerFactory(id=customer, recipient__phone="13800000000")
         seller.confirm(shop.post(f"subscriptions/{shop.start(customer, 'plus')}/sign")["url"])
     assert [shop.net(each) for each in ("c1", "c2", "c3")] == [5000, 6000, 6000]
     prices = ManagedPrice.objects.all()
@@ -53,12 +64,12 @@ def test_an_introductory_price_pays_for_a_whole_first_period(shop, seller):
 
 
 def test_what_the_channel_would_refuse_is_refused_at_once(shop, seller):
-    shop.post("customers", id="c2")
+    CustomerFactory(id="c2")
     assert (
         shop.post("subscriptions", 400, customer="c2", plan="plus")["error"]["param"] == "customer"
     )
     for bad in ({"amount": 99}, {"trial_days": 2}, {"intro_amount": 1666}, {"interval": "year"}):
-        assert seller.plan("bad", expect=400, **bad)["error"]["param"] in bad
+        assert shop.post("plans", 400, **PLAN | bad)["error"]["param"] in bad
 
 
 def test_a_plan_changes_only_once_the_customer_confirms(shop, seller):
