@@ -1,4 +1,4 @@
-"""One customer's subscription on each channel, driven through the same few acts."""
+"""One customer's subscription on each channel, driven through the same few operations."""
 
 from billing.sandbox import controls
 from config.core import clock
@@ -40,7 +40,7 @@ class Cyclic:
         controls.pay_link(url)
         inline.run_due()
 
-    def act(self, action, expect=200, **body):
+    def post_action(self, action, expect=200, **body):
         return self.shop.post(
             f"subscriptions/{self.shop.subscription().id}/{action}", expect, **body
         )
@@ -48,15 +48,15 @@ class Cyclic:
     def checkout_link(self):
         if self.shop.bills():
             return self.shop.pay(sign=True)["url"]
-        return self.act("sign")["url"]
+        return self.post_action("sign")["url"]
 
     def change_plan(self, plan):
-        if bill := self.act("change_plan", plan=plan)["bill"]:
+        if bill := self.post_action("change_plan", plan=plan)["bill"]:
             self.confirm(self.shop.post(f"bills/{bill}/pay")["url"])
 
     def undo_cancel(self):
-        self.act("undo_cancel")
-        self.confirm(self.act("sign")["url"])
+        self.post_action("undo_cancel")
+        self.confirm(self.post_action("sign")["url"])
 
     def unsign(self):
         controls.unsign(self.shop.subscription().agreements.get(status="active").agreement_no)
@@ -73,13 +73,13 @@ class Managed(Cyclic):
     channel = "alipay_managed"
 
     def checkout_link(self):
-        return self.act("sign")["url"]
+        return self.post_action("sign")["url"]
 
     def change_plan(self, plan):
-        self.confirm(self.act("change_plan", plan=plan)["url"])
+        self.confirm(self.post_action("change_plan", plan=plan)["url"])
 
     def undo_cancel(self):
-        self.confirm(self.act("undo_cancel")["url"])
+        self.confirm(self.post_action("undo_cancel")["url"])
 
     def unsign(self):
         controls.unsign_managed("c1")

@@ -29,13 +29,17 @@ def seller(request, shop):
 def test_checkout_grants_nothing_until_paid_and_then_one_period(shop, seller):
     shop.start(plan="plus")
     link = seller.checkout_link()
-    assert (seller.checkout_link(), shop.tier(), shop.tokens()) == (link, "none", 0)
+    assert seller.checkout_link() == link
+    assert shop.tier() == "none"
+    assert shop.tokens() == 0
 
     seller.confirm(link)
     shown = shop.get(f"subscriptions/{shop.subscription().id}")
     assert (shown["status"], shown["renews_automatically"]) == ("active", True)
     assert shop.bill().period == (at("01-10 14:00"), at("02-10 14:00"))
-    assert (shop.net(), shop.tokens(), shop.notices().count("receipt")) == (5000, 1000, 1)
+    assert shop.net() == 5000
+    assert shop.tokens() == 1000
+    assert shop.notices().count("receipt") == 1
 
 
 def test_an_abandoned_checkout_ends(shop, seller):
@@ -52,7 +56,9 @@ def test_each_period_is_paid_and_granted_once(shop, seller, fault):
     seller.subscribe()
     seller.skip_to("02-10 14:00")
     assert [bill.period_end for bill in shop.bills()] == [at("02-10 14:00"), at("03-10 14:00")]
-    assert (shop.net(), shop.tier(), shop.tokens()) == (10000, "active", 1000)
+    assert shop.net() == 10000
+    assert shop.tier() == "active"
+    assert shop.tokens() == 1000
     assert "tier_changed" not in shop.notices()
 
 
@@ -65,23 +71,27 @@ def test_an_unpaid_renewal_steps_down_and_paying_restores_it(shop, seller):
     assert shop.tier() == "restricted"
 
     seller.pay_overdue()
-    assert (shop.tier(), shop.tokens(), shop.net()) == ("active", 1000, 10000)
+    assert shop.tier() == "active"
+    assert shop.tokens() == 1000
+    assert shop.net() == 10000
     assert shop.subscription().paid_through == at("03-10 14:00")
 
 
 def test_a_cancellation_runs_out_the_period_and_nothing_more_is_taken(shop, seller):
     seller.subscribe()
-    seller.act("cancel")
+    seller.post_action("cancel")
     shop.wait(minutes=5)
     assert (shop.tier(), seller.may_be_charged()) == ("active", False)
     seller.skip_to("02-11 00:00")
-    assert (shop.subscription().status, shop.tier(), shop.net()) == ("canceled", "terminated", 5000)
+    assert shop.subscription().status == "canceled"
+    assert shop.tier() == "terminated"
+    assert shop.net() == 5000
 
 
 def test_cancelling_at_once_reaches_the_channel_after_an_outage_and_refunds_nothing(shop, seller):
     seller.subscribe()
     controls.start_outage()
-    seller.act("cancel", at_period_end=False)
+    seller.post_action("cancel", at_period_end=False)
     shop.wait(minutes=10)
     assert (shop.tier(), seller.may_be_charged()) == ("terminated", True)
 
@@ -94,19 +104,23 @@ def test_cancelling_refunds_a_paid_period_that_has_not_begun(shop, seller):
     seller.subscribe()
     seller.skip_to("02-10 09:00")
     assert shop.net() == 10000
-    seller.act("cancel")
+    seller.post_action("cancel")
     shop.wait(hours=1)
-    assert (shop.net(), shop.tier(), seller.may_be_charged()) == (5000, "active", False)
+    assert shop.net() == 5000
+    assert shop.tier() == "active"
+    assert seller.may_be_charged() is False
     seller.skip_to("02-10 14:00")
     assert shop.tier() == "terminated"
 
 
 def test_a_cancellation_can_be_undone(shop, seller):
     seller.subscribe()
-    seller.act("cancel")
+    seller.post_action("cancel")
     seller.undo_cancel()
     seller.skip_to("02-10 14:00")
-    assert (shop.subscription().ends_at, shop.tier(), shop.net()) == (None, "active", 10000)
+    assert shop.subscription().ends_at is None
+    assert shop.tier() == "active"
+    assert shop.net() == 10000
 
 
 def test_unsigning_at_the_channel_keeps_the_paid_period_and_takes_no_more(shop, seller):
@@ -122,7 +136,9 @@ def test_an_upgrade_prorates_price_and_quota_alike(shop, seller):
     seller.subscribe()
     seller.skip_to("01-11 14:00")
     seller.change_plan("max")
-    assert (shop.bill().kind, shop.bill().amount, shop.net()) == ("upgrade", 3000, 8000)
+    assert shop.bill().kind == "upgrade"
+    assert shop.bill().amount == 3000
+    assert shop.net() == 8000
     assert (shop.subscription().plan.code, shop.tokens()) == ("max", 4000)
 
 
@@ -132,15 +148,21 @@ def test_a_downgrade_waits_for_the_renewal(shop, seller):
     subscription = shop.subscription()
     assert (subscription.plan.code, subscription.renewal_plan.code) == ("plus", "basic")
     seller.skip_to("02-10 14:00")
-    assert (shop.subscription().plan.code, shop.tokens(), shop.net()) == ("basic", 400, 7000)
+    assert shop.subscription().plan.code == "basic"
+    assert shop.tokens() == 400
+    assert shop.net() == 7000
 
 
 def test_a_trial_is_free_and_then_charged(shop, seller):
     seller.plan("trial", trial_days=10)
     seller.subscribe("trial")
-    assert (shop.subscription().status, shop.tokens(), shop.net()) == ("trialing", 1000, 0)
+    assert shop.subscription().status == "trialing"
+    assert shop.tokens() == 1000
+    assert shop.net() == 0
     shop.until("01-20 14:10")
-    assert (shop.subscription().status, shop.tier(), shop.net()) == ("active", "active", 5000)
+    assert shop.subscription().status == "active"
+    assert shop.tier() == "active"
+    assert shop.net() == 5000
 
 
 def test_a_partial_refund_is_made_once_though_its_reply_is_lost(shop, seller):
@@ -149,14 +171,18 @@ def test_a_partial_refund_is_made_once_though_its_reply_is_lost(shop, seller):
     refund = shop.post("refunds", bill=shop.bill().id, amount=1234, reason="Slow")
     shop.wait(minutes=10)
     assert shop.get(f"refunds/{refund['id']}")["status"] == "succeeded"
-    assert (shop.net(), shop.bill().refunded_amount, shop.tokens()) == (3766, 1234, 1000)
+    assert shop.net() == 3766
+    assert shop.bill().refunded_amount == 1234
+    assert shop.tokens() == 1000
 
 
 def test_refunding_and_cancelling_returns_the_payment_once(shop, seller):
     seller.subscribe()
     refund_and_cancel(bill_id=shop.bill().id, reason="Sorry", actor="staff", now=clock.now())
     shop.wait(minutes=10)
-    assert (shop.bill().status, shop.net(), shop.tokens()) == ("refunded", 0, 0)
+    assert shop.bill().status == "refunded"
+    assert shop.net() == 0
+    assert shop.tokens() == 0
     assert not seller.may_be_charged()
 
 
@@ -167,7 +193,9 @@ def test_the_statement_matches_payments_and_refunds(shop, seller):
     seller.skip_to("01-11 10:00")
     reconcile(date(2027, 1, 10), clock.now(), "test")
     run = ReconciliationRun.objects.filter(day=date(2027, 1, 10)).latest("id")
-    assert (run.gross, run.refunds, run.differences.count()) == (5000, 1000, 0)
+    assert run.gross == 5000
+    assert run.refunds == 1000
+    assert run.differences.count() == 0
 
 
 def test_a_refund_in_the_channels_console_is_recorded_and_not_made_again(shop, seller):

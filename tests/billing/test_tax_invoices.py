@@ -86,4 +86,6 @@ def test_a_rejected_request_is_corrected_for_what_is_still_paid(shop, bill, invo
     shop.post(f"{invoice}/reject", reason="No such taxpayer")
     refund(shop, bill, amount=2000)
     again = shop.post("tax_invoices", bill=bill, title="个人")
-    assert (again["status"], again["amount"], again["tax_number"]) == ("requested", 3000, "")
+    assert again["status"] == "requested"
+    assert again["amount"] == 3000
+    assert again["tax_number"] == ""

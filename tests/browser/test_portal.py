@@ -63,7 +63,9 @@ def test_the_mailed_link_leads_from_a_failed_renewal_to_restored_service(
 
     expect(phone.locator("#paid")).to_contain_text(received)
     expect(phone.locator(".owed")).to_have_count(0)
-    assert (shop.tier(), shop.tokens(), shop.net()) == ("active", 1000, 5000)
+    assert shop.tier() == "active"
+    assert shop.tokens() == 1000
+    assert shop.net() == 5000
     snap(phone, f"restored-{locale}")
 
     phone.click("#paid a")

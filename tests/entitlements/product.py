@@ -86,5 +86,5 @@ class Product:
         return self.get("customers/ann/entitlement")
 
     def balance(self):
-        """Quota, used, held and available."""
-        return tuple(self.entitlement()["meters"]["tokens"].values())
+        tokens = self.entitlement()["meters"]["tokens"]
+        return {name: tokens[name] for name in ("quota", "used", "held", "available")}

@@ -64,7 +64,7 @@ def ask(transactional_db, live_server, product, api_key, ark_server):
 
 def test_a_streamed_answer_is_settled_with_arks_own_usage(ask, product):
     assert "".join(ask("hello")) == "你好"
-    assert product.balance() == (3000, 15, 0, 2985)
+    assert product.balance() == {"quota": 3000, "used": 15, "held": 0, "available": 2985}
     assert UsageEntry.objects.get().provider_request_id == "ark-1"
 
 
@@ -74,7 +74,7 @@ def test_a_failed_call_is_released_and_a_broken_stream_pays_for_what_came(ask, p
             list(ask(prompt))
     ends = dict(Reservation.objects.values_list("key", "status"))
     assert ends == {"fail": "released", "break": "settled"}
-    assert product.balance() == (3000, 13, 0, 2987)
+    assert product.balance() == {"quota": 3000, "used": 13, "held": 0, "available": 2987}
 
 
 def test_a_refused_call_never_reaches_the_model(ask, ark_server):

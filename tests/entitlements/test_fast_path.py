@@ -22,7 +22,9 @@ def client(transactional_db, product, api_key):
     )
 
 
-def test_everyday_calls_are_answered_in_the_lane_as_the_views_would(client, product, monkeypatch):
+def test_everyday_calls_are_answered_on_the_fast_path_as_the_views_would(
+    client, product, monkeypatch
+):
     monkeypatch.setattr(wsgi.fast_path, "ordinary", None)
     hold = client.post("reservations", json=WANTED, headers={"Idempotency-Key": "k"})
     assert (hold.status_code, hold.json()) == (201, product.reserve(key="k").json())

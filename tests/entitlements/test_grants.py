@@ -16,7 +16,7 @@ def test_the_soonest_expiring_grant_is_spent_first(product):
     product.buy_pack(100, ends_at=product.now + DAY)
     product.use(150)
     product.move_to(product.now + DAY)
-    assert product.balance() == (200, 50, 0, 150)
+    assert product.balance() == {"quota": 200, "used": 50, "held": 0, "available": 150}
 
 
 def test_a_prepaid_period_starts_on_time_and_a_straddling_call_stays_in_the_old_one(product):
@@ -28,7 +28,7 @@ def test_a_prepaid_period_starts_on_time_and_a_straddling_call_stays_in_the_old_
     product.move_to(product.period_end)
     product.settle(id, 900)
     assert not Crossing.objects.exists()
-    assert product.balance() == (500, 0, 0, 500)
+    assert product.balance() == {"quota": 500, "used": 0, "held": 0, "available": 500}
     assert UsageEntry.objects.get().period_start == product.start
 
 
@@ -37,10 +37,10 @@ def test_an_upgrade_ends_with_its_period(product):
     product.move_to(product.now + DAY)
     span = (product.now, product.period_end)
     grant_all([GrantTerms("up", "ann", "sub", "tokens", 70, *span, "b", "upgrade")], product.now)
-    assert product.balance()[0] == 1070
+    assert product.balance()["quota"] == 1070
     product.pay(2000, start=product.period_end)
     product.move_to(product.period_end)
-    assert product.balance()[0] == 2000
+    assert product.balance()["quota"] == 2000
 
 
 def test_a_daily_refill_rolls_nothing_over_and_stops_in_grace(product):
@@ -48,13 +48,13 @@ def test_a_daily_refill_rolls_nothing_over_and_stops_in_grace(product):
     product.use(100)
     assert product.refusal(1)["retry_at"] == (product.start + DAY).isoformat()
     product.move_to(product.start + 5 * DAY)
-    assert product.balance() == (100, 0, 0, 100)
+    assert product.balance() == {"quota": 100, "used": 0, "held": 0, "available": 100}
     product.move_to(product.period_end - HOUR)
     product.use(70)
     product.move_to(product.period_end + 2 * DAY)
-    assert product.balance() == (100, 70, 0, 30)
+    assert product.balance() == {"quota": 100, "used": 70, "held": 0, "available": 30}
     product.pay(100, start=product.period_end, refill="day")
-    assert product.balance() == (100, 0, 0, 100)
+    assert product.balance() == {"quota": 100, "used": 0, "held": 0, "available": 100}
 
 
 def test_withdrawing_takes_only_what_is_unused(product):
@@ -64,7 +64,7 @@ def test_withdrawing_takes_only_what_is_unused(product):
     assert withdraw_grants([source], product.now) == {source: 850}
     assert withdraw_grants([source], product.now) == {}
     assert product.settle(id, 20)["covered"] == 20
-    assert product.balance() == (120, 120, 0, 0)
+    assert product.balance() == {"quota": 120, "used": 120, "held": 0, "available": 0}
     product.move_to(product.start + 8 * DAY)
     assert product.refusal(1)["code"] == "quota_exhausted"
 
@@ -75,7 +75,7 @@ def test_a_caller_whose_clock_is_behind_does_not_repeat_a_refill(product):
     product.use(1)
     product.now -= HOUR
     product.buy_pack(5)
-    assert product.balance() == (105, 1, 0, 104)
+    assert product.balance() == {"quota": 105, "used": 1, "held": 0, "available": 104}
 
 
 def test_a_period_that_grants_nothing_ends_the_leftovers(product):
@@ -84,4 +84,4 @@ def test_a_period_that_grants_nothing_ends_the_leftovers(product):
     grant_all([GrantTerms("next", "ann", "sub", NO_METER, 0, *span, "b", "period")], product.now)
     product.move_to(product.period_end)
     assert list(product.entitlement()["meters"]) == ["tokens"]
-    assert product.balance() == (0, 0, 0, 0)
+    assert product.balance() == {"quota": 0, "used": 0, "held": 0, "available": 0}

@@ -29,7 +29,9 @@ def test_overage_follows_the_quota_up_to_its_cap(product):
     allow(product, cap=50)
     assert product.refusal(151)["reason"] == "spending_cap"
     usage = product.settle(product.hold(120), 170)
-    assert (usage["covered"], usage["billable"], usage["uncovered"]) == (100, 50, 20)
+    assert usage["covered"] == 100
+    assert usage["billable"] == 50
+    assert usage["uncovered"] == 20
     allow(product, cap=60)
     product.use(10)
     allow(product, cap=5)

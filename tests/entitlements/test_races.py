@@ -42,7 +42,8 @@ def test_settling_and_releasing_together_leave_one_ending(product):
     settling = [partial(gate.settle, id, Settlement(quantity=7)) for id in ids]
     counts = race([*settling, *(partial(gate.release, id) for id in ids)])
     assert counts["reservation_ended"] == counts["settled"] + counts["released"] == 10
-    assert product.balance()[1:3] == (7 * counts["settled"], 0)
+    assert product.balance()["used"] == 7 * counts["settled"]
+    assert product.balance()["held"] == 0
 
 
 def test_overlapping_batches_record_each_event_once(product):
@@ -51,4 +52,4 @@ def test_overlapping_batches_record_each_event_once(product):
     events = [{"key": "k", "customer": id, "resource": "lite", "quantity": 3} for id in customers]
     calls = [lambda: take_usage(events)[0], lambda: take_usage(events[::-1])[0]] * 5
     assert race(calls) == {"recorded": 1, "duplicate": 9}
-    assert (UsageEntry.objects.count(), product.balance()[1]) == (51, 3)
+    assert (UsageEntry.objects.count(), product.balance()["used"]) == (51, 3)

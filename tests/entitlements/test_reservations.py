@@ -16,9 +16,9 @@ def paid(product):
 
 def test_settling_less_returns_the_rest(product):
     id = product.hold(300)
-    assert product.balance() == (1000, 0, 300, 700)
+    assert product.balance() == {"quota": 1000, "used": 0, "held": 300, "available": 700}
     product.settle(id, 120, provider_request_id="req-1")
-    assert product.balance() == (1000, 120, 0, 880)
+    assert product.balance() == {"quota": 1000, "used": 120, "held": 0, "available": 880}
     assert product.get(f"reservations/{id}")["status"] == "settled"
     [entry] = product.get("usage", reservation=id)["data"]
     assert (entry["provider_request_id"], entry["tier"]) == ("req-1", "active")
@@ -27,7 +27,9 @@ def test_settling_less_returns_the_rest(product):
 def test_usage_above_the_hold_is_recorded_in_full_and_spares_other_holds(product):
     first, second = product.hold(100), product.hold(200)
     usage = product.settle(first, 900)
-    assert (usage["quantity"], usage["covered"], usage["uncovered"]) == (900, 800, 100)
+    assert usage["quantity"] == 900
+    assert usage["covered"] == 800
+    assert usage["uncovered"] == 100
     assert product.settle(second, 200)["uncovered"] == 0
     assert product.entitlement()["beyond_quota"]["tokens"]["uncovered"] == 100
 
@@ -38,7 +40,7 @@ def test_holds_expire_unaided_and_late_usage_is_recorded_once(product):
     product.move_to(product.now + timedelta(seconds=60))
     product.hold(100)
     assert product.settle(ids[0], 40) == product.settle(ids[0], 40)
-    assert product.balance() == (1000, 40, 100, 860)
+    assert product.balance() == {"quota": 1000, "used": 40, "held": 100, "available": 860}
 
 
 def test_the_task_marks_expired_holds(product):
@@ -58,23 +60,21 @@ def test_a_hold_ends_once(product):
     assert product.post(f"reservations/{settled}/release").status_code == 409
     assert product.post(f"reservations/{settled}/settle", quantity=6).status_code == 409
     assert product.post("reservations/rsv_0/release").status_code == 404
-    assert product.balance() == (1000, 5, 0, 995)
+    assert product.balance() == {"quota": 1000, "used": 5, "held": 0, "available": 995}
 
 
 def test_a_repeated_key_gets_the_same_hold_even_with_nothing_left(product):
     first = product.reserve(1000, key="k").json()
     assert product.reserve(1000, key="k").json() == first
     assert product.reserve(200, key="k").json()["error"]["code"] == "idempotency_conflict"
-    assert product.balance() == (1000, 0, 1000, 0)
+    assert product.balance() == {"quota": 1000, "used": 0, "held": 1000, "available": 0}
 
 
 def test_refusals_are_not_stored(product):
     error = product.refusal(1500, key="k")
-    assert (error["code"], error["available"], error["remedy"]) == (
-        "quota_exhausted",
-        1000,
-        "buy_quota",
-    )
+    assert error["code"] == "quota_exhausted"
+    assert error["available"] == 1000
+    assert error["remedy"] == "buy_quota"
     product.buy_pack(500)
     product.hold(1500, key="k")
 
@@ -94,7 +94,7 @@ def test_extending_adds_time_and_quantity_within_the_balance(product):
     for _ in range(2):
         assert product.post(path, quantity=900, ttl_seconds=7200).json()["quantity"] == 900
     product.move_to(product.now + HOUR)
-    assert product.balance() == (1000, 0, 900, 100)
+    assert product.balance() == {"quota": 1000, "used": 0, "held": 900, "available": 100}
     product.move_to(product.now + HOUR)
     assert product.post(path).json()["error"]["code"] == "reservation_ended"
 
@@ -113,7 +113,7 @@ def test_quantities_are_64_bit(product):
     most = 2**63 - 1
     product.buy_pack(most)
     assert product.settle(product.hold(most), most)["covered"] == most
-    assert product.balance() == (most + 1000, most, 0, 1000)
+    assert product.balance() == {"quota": most + 1000, "used": most, "held": 0, "available": 1000}
 
 
 def test_an_observed_resource_admits_and_records_what_it_would_refuse(product):

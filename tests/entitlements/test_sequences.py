@@ -21,7 +21,7 @@ from entitlements.reading import read_entitlement
 from tests.entitlements.product import MONTH
 
 
-class Story:
+class GateModel:
     """Keeps its own count of live holds and of usage, to compare the gate's with."""
 
     def __init__(self, product):
@@ -32,9 +32,9 @@ class Story:
         self.renew(100, 0)
 
     def reserve(self, quantity, pick):
-        standing = read_entitlement("ann", self.product.now)
-        room = standing["meters"]["tokens"]["available"]
-        room += standing["beyond_quota"]["tokens"]["overage_available"]
+        entitlement = read_entitlement("ann", self.product.now)
+        room = entitlement["meters"]["tokens"]["available"]
+        room += entitlement["beyond_quota"]["tokens"]["overage_available"]
         request = ReservationRequest(customer="ann", resource="lite", quantity=quantity)
         try:
             id = gate.reserve(request)["id"]
@@ -112,16 +112,18 @@ def total(rows, field):
     return rows.aggregate(total=Sum(field, default=0))["total"]
 
 
-ACTS = "reserve reserve reserve settle settle release extend report wait wait renew buy refund bill"
-steps = st.tuples(st.sampled_from(ACTS.split()), st.integers(1, 70), st.integers(0, 7))
+ACTIONS = (
+    "reserve reserve reserve settle settle release extend report wait wait renew buy refund bill"
+)
+steps = st.tuples(st.sampled_from(ACTIONS.split()), st.integers(1, 70), st.integers(0, 7))
 
 
 @settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(steps, min_size=15, max_size=30))
 def test_balances_equal_the_ledger_after_every_step(product, sequence):
     with transaction.atomic():
-        story = Story(product)
-        for act, quantity, pick in sequence:
-            getattr(story, act)(quantity, pick)
-            story.check()
+        model = GateModel(product)
+        for action, quantity, pick in sequence:
+            getattr(model, action)(quantity, pick)
+            model.check()
         transaction.set_rollback(True)

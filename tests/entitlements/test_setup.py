@@ -29,7 +29,7 @@ def test_a_changed_policy_applies_at_once(product):
 def test_goodwill_adds_to_the_balance(product):
     assert product.post("grants", customer="ann", meter="tokens", quantity=40).status_code == 201
     assert product.post("grants", customer="bob", meter="tokens", quantity=40).status_code == 400
-    assert product.balance() == (40, 0, 0, 40)
+    assert product.balance() == {"quota": 40, "used": 0, "held": 0, "available": 40}
     assert [grant["kind"] for grant in product.get("grants", customer="ann")["data"]] == [
         "goodwill"
     ]

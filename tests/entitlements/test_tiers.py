@@ -39,7 +39,7 @@ def test_grace_keeps_leftovers_and_payment_claws_nothing_back(product):
     assert (error["code"], error["remedy"]) == ("quota_exhausted", "pay_bill")
     version = product.entitlement()["version"]
     product.pay(1000, start=product.period_end)
-    assert product.balance() == (1000, 0, 0, 1000)
+    assert product.balance() == {"quota": 1000, "used": 0, "held": 0, "available": 1000}
     assert product.entitlement()["version"] > version
     assert [entry.tier for entry in UsageEntry.objects.order_by("id")] == ["active", "grace"]
 
@@ -120,7 +120,8 @@ def test_a_pack_bypasses_tiers_and_survives_the_subscription(product):
     for _ in range(11):
         product.use(1, "pro")
     product.move_to(product.period_end + HOUR)
-    assert (product.entitlement()["tier"], product.balance()) == ("terminated", (50, 1, 0, 49))
+    assert product.entitlement()["tier"] == "terminated"
+    assert product.balance() == {"quota": 50, "used": 1, "held": 0, "available": 49}
     product.use(49, "pro")
     assert product.refusal(1)["code"] == "quota_exhausted"
 

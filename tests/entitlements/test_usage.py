@@ -90,38 +90,38 @@ def test_unreadable_usage_leaves_the_hold_open(product, body, param):
     product.pay(1000)
     response = product.post(f"reservations/{product.hold(10)}/settle", **body)
     assert (response.status_code, response.json()["error"]["param"]) == (400, param)
-    assert product.balance() == (1000, 0, 10, 990)
+    assert product.balance() == {"quota": 1000, "used": 0, "held": 10, "available": 990}
 
 
 def test_each_event_of_a_batch_gets_its_own_result(product):
     product.pay(100)
     product.report({"key": "old", "quantity": 10}, {"key": "changed", "quantity": 10})
-    results = product.report(
-        {"key": "a", "quantity": 50},
-        {"key": "a", "quantity": 50},
-        {"key": "a", "quantity": 51},
-        {"key": "old", "quantity": 10},
-        {"key": "changed", "quantity": 11},
-        {"quantity": 1, "customer": "nobody"},
-        {"quantity": 1, "resource": "nothing"},
-        {"quantity": -1},
-        {"quantity": 1, "occurred_at": (product.now + DAY).isoformat()},
-        {"quantity": 1, "occurred_at": "2027-01-10T14:00:00"},
-        {"usage": {"total_tokens": 45}},
-    )
-    assert [result.get("error", {}).get("param", result["status"]) for result in results] == [
-        *("recorded", "duplicate", "key", "duplicate", "key", "customer", "resource", "quantity"),
-        *("occurred_at", "occurred_at", "recorded"),
+    # Each event, with its status or the field that is refused.
+    batch = [
+        ({"key": "a", "quantity": 50}, "recorded"),
+        ({"key": "a", "quantity": 50}, "duplicate"),
+        ({"key": "a", "quantity": 51}, "key"),
+        ({"key": "old", "quantity": 10}, "duplicate"),
+        ({"key": "changed", "quantity": 11}, "key"),
+        ({"quantity": 1, "customer": "nobody"}, "customer"),
+        ({"quantity": 1, "resource": "nothing"}, "resource"),
+        ({"quantity": -1}, "quantity"),
+        ({"quantity": 1, "occurred_at": (product.now + DAY).isoformat()}, "occurred_at"),
+        ({"quantity": 1, "occurred_at": "2027-01-10T14:00:00"}, "occurred_at"),
+        ({"usage": {"total_tokens": 45}}, "recorded"),
     ]
+    results = product.report(*(event for event, _ in batch))
+    for (event, expected), result in zip(batch, results, strict=True):
+        assert result.get("error", {}).get("param", result["status"]) == expected, event
     assert (results[-1]["covered"], results[-1]["uncovered"]) == (30, 15)
-    assert product.balance() == (100, 100, 0, 0)
+    assert product.balance() == {"quota": 100, "used": 100, "held": 0, "available": 0}
 
 
 def test_a_batch_holds_up_to_a_thousand_events(product):
     product.pay(5000)
     assert len(product.report(*[{"quantity": 2}] * 1000)) == 1000
     assert product.post("usage", events=[{}] * 1001).json()["error"]["param"] == "events"
-    assert product.balance()[1] == 2000
+    assert product.balance()["used"] == 2000
 
 
 def test_late_events_count_in_their_own_period(product):
@@ -131,10 +131,10 @@ def test_late_events_count_in_their_own_period(product):
     late = {"quantity": 30, "occurred_at": (product.period_end - HOUR).isoformat()}
     product.report(late, {"quantity": 5}, {"quantity": 6, "resource": "pro"})
     rows = product.get("usage/summary", customer="ann", group_by="period,resource")["data"]
-    assert [(row["period"], row["resource"], row["quantity"]) for row in rows] == [
-        (product.start.isoformat(), "lite", 30),
-        (product.period_end.isoformat(), "lite", 5),
-        (product.period_end.isoformat(), "pro", 6),
+    assert [{name: row[name] for name in ("period", "resource", "quantity")} for row in rows] == [
+        {"period": product.start.isoformat(), "resource": "lite", "quantity": 30},
+        {"period": product.period_end.isoformat(), "resource": "lite", "quantity": 5},
+        {"period": product.period_end.isoformat(), "resource": "pro", "quantity": 6},
     ]
 
 

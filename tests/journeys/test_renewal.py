@@ -20,7 +20,10 @@ def test_a_subscription_renews_by_itself_month_after_month(shop):
     shop.until("04-11 00:00")
     assert [bill.status for bill in shop.bills()] == ["success"] * 3
     assert shop.subscription().current_period_start == at("04-10 14:00")
-    assert (shop.net(), shop.tier(), shop.tokens(), shop.cases()) == (15000, "active", 1000, [])
+    assert shop.net() == 15000
+    assert shop.tier() == "active"
+    assert shop.tokens() == 1000
+    assert shop.cases() == []
 
 
 def test_a_customer_recovers_by_link_and_the_next_month_renews_by_itself(shop):

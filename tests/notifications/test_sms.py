@@ -176,7 +176,9 @@ def test_a_refusal_under_http_200_is_read(aliyun, notify, work, code, status, al
     notify()
     work()
     delivery = Delivery.objects.get()
-    assert (delivery.status, delivery.detail, delivery.unconfirmed_since) == (status, code, None)
+    assert delivery.status == status
+    assert delivery.detail == code
+    assert delivery.unconfirmed_since is None
     assert Alert.objects.count() == alerts
 
 
@@ -198,7 +200,7 @@ class TestShortLinks:
         assert client.get(f"/s/{code}", REMOTE_ADDR=neighbour).status_code == 429
         assert client.get(f"/s/{code}", REMOTE_ADDR="192.0.2.2").status_code == 302
 
-    def test_behind_the_proxy_its_word_for_the_client_counts(self, client, now, settings):
+    def test_behind_a_proxy_the_forwarded_address_counts(self, client, now, settings):
         settings.SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
 
         def status(forwarded_for):

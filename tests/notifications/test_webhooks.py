@@ -67,7 +67,9 @@ def test_an_endpoint_gets_only_the_types_it_asked_for(backend, work):
     emit(type="bill.paid")
     emit(type="refund.succeeded")
     work()
-    assert [len(server.requests) for server in (bills, everything, off)] == [1, 2, 0]
+    assert len(bills.requests) == 1
+    assert len(everything.requests) == 2
+    assert len(off.requests) == 0
 
 
 def test_retries_back_off_alert_give_up_and_can_be_resent(api, backend, work):

@@ -76,14 +76,14 @@ def _shape_of_field(cls, name):
     return None
 
 
-def strangers(content, known, path=""):
+def unknown_fields(content, known, path=""):
     """The paths in `content` that the shape does not have, or has in another form."""
     if isinstance(content, list) and isinstance(known, list):
-        return {found for item in content for found in strangers(item, known[0], path)}
+        return {found for item in content for found in unknown_fields(item, known[0], path)}
     if isinstance(content, dict) and isinstance(known, dict):
         return {f"{path}{name}" for name in content if name not in known} | {
             found
             for name in content.keys() & known.keys()
-            for found in strangers(content[name], known[name], f"{path}{name}.")
+            for found in unknown_fields(content[name], known[name], f"{path}{name}.")
         }
     return {path} if known is not None or isinstance(content, dict) else set()

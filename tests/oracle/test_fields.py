@@ -30,7 +30,7 @@ def reply_shape(method):
 
 
 def unknown_in_request(method, content):
-    return sdk.strangers(content, sdk.shape(sdk.sdk_class(method, "Model")))
+    return sdk.unknown_fields(content, sdk.shape(sdk.sdk_class(method, "Model")))
 
 
 def filled(shape, name=""):
@@ -39,7 +39,7 @@ def filled(shape, name=""):
     return [filled(shape[0])] if isinstance(shape, list) else SAMPLES.get(name, "1")
 
 
-def test_the_judge_notices_a_wrong_name_at_any_depth():
+def test_the_check_notices_a_wrong_name_at_any_depth():
     content = {"items": [{"price": "P"}], "customer": "C", "metadata": {"not": "a string"}}
     found = unknown_in_request("alipay.trade.subscription.create", content)
     assert found == {"items.price", "customer", "metadata."}
@@ -102,5 +102,7 @@ def test_the_sdk_verifies_each_simulated_reply_and_knows_its_fields(now, journey
     for method, content, body in seen:
         reply = json.loads(sdk.execute(method, content, lambda *_, body=body: body))
         allowed = sdk.COMMON_REPLY_FIELDS | AHEAD_OF_THE_SDK.get(method, set())
-        unknown |= {(method, path) for path in sdk.strangers(reply, reply_shape(method)) - allowed}
+        unknown |= {
+            (method, path) for path in sdk.unknown_fields(reply, reply_shape(method)) - allowed
+        }
     assert unknown == set()

@@ -108,4 +108,6 @@ def test_updating_and_erasing_a_customer_leave_the_money_records(shop):
     assert (changed["locale"], changed["email"]) == ("en", "one@example.com")
 
     erased = shop.post("customers/c1/erase")
-    assert (erased["name"], erased["email"], shop.bill().status) == ("", "", "success")
+    assert erased["name"] == ""
+    assert erased["email"] == ""
+    assert shop.bill().status == "success"

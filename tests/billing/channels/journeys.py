@@ -36,7 +36,9 @@ def cyclic():
     controls.pay_link(channel.payment_link(order("B1A1"), START, client="web", terms=terms).url)
     agreement_no = channel.query_agreement("", "ext1", START).agreement_no
     paid = channel.charge(order("B2A1", agreement_no=agreement_no), START)
-    assert (paid.result, paid.amount, paid.paid_at) == (Result.PAID, 1999, START)
+    assert paid.result == Result.PAID
+    assert paid.amount == 1999
+    assert paid.paid_at == START
     again = channel.charge(order("B3A1", agreement_no=agreement_no), START)
     assert again.code == "ACQ.CYCLE_PAY_DATE_NOT_MATCH"
 
@@ -102,7 +104,10 @@ def per_request():
     channel = registry.per_request_channel()
     proof = parse_proof(controls.pay_challenge(channel.challenge_header(ORDER, resource_id="/r")))
     paid = channel.verify_proof(proof, START).value
-    assert (paid.active, paid.order_no, paid.amount, paid.resource_id) == (True, "B1A1", 1999, "/r")
+    assert paid.active is True
+    assert paid.order_no == "B1A1"
+    assert paid.amount == 1999
+    assert paid.resource_id == "/r"
     assert channel.verify_proof(replace(proof, payment_proof="made up"), START).refused
     assert channel.confirm_fulfilment(paid.trade_no, START).value
     assert controls.is_fulfilled("B1A1")

@@ -108,7 +108,9 @@ class TestPerRequest:
     @pytest.mark.parametrize(("active", "read"), [(True, True), ("true", True), ("false", False)])
     def test_a_verified_proof_reports_what_was_paid(self, call, active, read):
         paid = call("verify_proof", accepted(active=active, amount="0.01", resource_id="/r")).value
-        assert (paid.active, paid.amount, paid.resource_id) == (read, 1, "/r")
+        assert paid.active == read
+        assert paid.amount == 1
+        assert paid.resource_id == "/r"
 
     def test_the_validation_header_names_the_trade(self):
         header = validation_header(order_no="B1A1", trade_no="T1", resource_id="/r")
@@ -186,4 +188,6 @@ class TestManaged:
         body = form(msg_method=REFUND_TOPIC, biz_content=json.dumps(content))
         batch = read_message(channel.parse_notification(body))
         [refund] = batch.refunds
-        assert (batch.penalty, refund.amount, refund.result) == (True, 800, RefundResult.SUCCEEDED)
+        assert batch.penalty is True
+        assert refund.amount == 800
+        assert refund.result == RefundResult.SUCCEEDED

@@ -50,16 +50,18 @@ def number(issuer, serial):
     return hashlib.md5(f"CN={issuer},OU=Authority,O=Test,C=CN{serial}".encode()).hexdigest()
 
 
-def middle():
-    return certificate("middle", "root", ca=True)
+def intermediate():
+    return certificate("intermediate", "root", ca=True)
 
 
-def renewed(name="alipay", issuer="middle", **options):
+def renewed(name="alipay", issuer="intermediate", **options):
     return certificate(name, issuer, key=key_of("renewed"), serial=30, **options)
 
 
 def under_new_key(fields):
-    return lambda m: envelope(m, fields, signer="renewed", alipay_cert_sn=number("middle", 30))
+    return lambda m: envelope(
+        m, fields, signer="renewed", alipay_cert_sn=number("intermediate", 30)
+    )
 
 
 def download(chain):
@@ -76,8 +78,9 @@ def stub(merchant, tmp_path):
         certificate("root", "root", serial=8, ca=True),
     ]
     files = {
-        "ALIPAY_APP_CERT_FILE": certificate("app", "middle", serial=10, days=5),
-        "ALIPAY_PUBLIC_CERT_FILE": certificate("alipay", "middle", serial=20) + middle(),
+        "ALIPAY_APP_CERT_FILE": certificate("app", "intermediate", serial=10, days=5),
+        "ALIPAY_PUBLIC_CERT_FILE": certificate("alipay", "intermediate", serial=20)
+        + intermediate(),
         "ALIPAY_ROOT_CERT_FILE": b"\n".join(roots),
     }
     for setting, content in files.items():
@@ -87,16 +90,16 @@ def stub(merchant, tmp_path):
 
 
 def test_requests_name_our_certificate_and_every_rsa_root(stub):
-    stub.say(lambda m: envelope(m, accepted(**TRADE), alipay_cert_sn=number("middle", 20)))
+    stub.say(lambda m: envelope(m, accepted(**TRADE), alipay_cert_sn=number("intermediate", 20)))
     assert CyclicChannel(stub.gateway).charge(ORDER, START).result is Result.PAID
     [call] = stub.calls
-    assert call["app_cert_sn"] == number("middle", 10)
+    assert call["app_cert_sn"] == number("intermediate", 10)
     assert call["alipay_root_cert_sn"] == f"{number('root', 7)}_{number('root', 8)}"
 
 
 def test_a_rotated_certificate_is_fetched_once_and_the_old_one_still_holds(stub, channel):
     paid = under_new_key(accepted(**TRADE))
-    stub.say(paid, download(renewed() + middle()), paid, accepted(**TRADE))
+    stub.say(paid, download(renewed() + intermediate()), paid, accepted(**TRADE))
     assert [channel.charge(ORDER, START).result for _ in range(3)] == [Result.PAID] * 3
     assert stub.methods.count(DOWNLOAD) == 1
 
@@ -105,16 +108,16 @@ def test_a_rotated_certificate_is_fetched_once_and_the_old_one_still_holds(stub,
     "chain",
     [
         lambda: renewed(),
-        lambda: renewed(signer=key_of("stranger")) + middle(),
-        lambda: renewed("another merchant") + middle(),
-        lambda: renewed(days=-1) + middle(),
-        lambda: renewed(issuer="app") + certificate("app", "middle") + middle(),
-        lambda: renewed() + certificate("middle", "middle", ca=True),
+        lambda: renewed(signer=key_of("stranger")) + intermediate(),
+        lambda: renewed("another merchant") + intermediate(),
+        lambda: renewed(days=-1) + intermediate(),
+        lambda: renewed(issuer="app") + certificate("app", "intermediate") + intermediate(),
+        lambda: renewed() + certificate("intermediate", "intermediate", ca=True),
         lambda: b"\xff",
     ],
     ids=["incomplete", "forged", "misnamed", "expired", "by a merchant", "own root", "junk"],
 )
-def test_a_doubtful_certificate_is_not_trusted(stub, channel, chain):
+def test_a_bad_certificate_is_not_trusted(stub, channel, chain):
     paid = under_new_key(accepted(**TRADE))
     stub.say(paid, download(chain()), paid)
     assert [channel.charge(ORDER, START).code for _ in range(2)] == ["BAD_SIGNATURE"] * 2
@@ -122,7 +125,7 @@ def test_a_doubtful_certificate_is_not_trusted(stub, channel, chain):
 
 
 def test_a_notification_under_the_new_certificate_finds_it(stub, channel):
-    stub.say(under_new_key(refused("ACQ.TRADE_NOT_EXIST")), download(renewed() + middle()))
+    stub.say(under_new_key(refused("ACQ.TRADE_NOT_EXIST")), download(renewed() + intermediate()))
     assert channel.parse_notification(form(signer="renewed", msg_method="news")).topic == "news"
 
 

@@ -51,7 +51,7 @@ def test_every_call_survives_any_signed_reply(filler, code, fields):
 
 
 @pytest.mark.parametrize("name", CALLS)
-def test_every_call_disbelieves_a_wrong_signature(stub, name):
+def test_every_call_rejects_a_wrong_signature(stub, name):
     stub.say(lambda m: envelope(m, accepted(**dict.fromkeys(NAMES, "1")), signer="stranger"))
     outcome = CALLS[name](stub.gateway)
     assert outcome.code == "BAD_SIGNATURE"

@@ -133,7 +133,9 @@ def test_a_fault_on_a_reused_connection_is_unknown_and_never_resent(
     server.script = [reply(PAID), behaviour, reply(PAID)]
     charge()
     outcome = charge()
-    assert (outcome.result, outcome.code, len(server.seen)) == (Result.UNKNOWN, code, 2)
+    assert outcome.result == Result.UNKNOWN
+    assert outcome.code == code
+    assert len(server.seen) == 2
     assert charge().result is Result.PAID
 
 

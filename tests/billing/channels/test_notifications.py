@@ -31,7 +31,9 @@ def test_a_payment_is_verified_over_its_bytes(channel, change):
     notification = channel.parse_notification(form(**PAYMENT | change))
     payment = notification.payment
     assert (notification.problem, notification.notify_id) == ("", "n1")
-    assert (payment.result, payment.order_no, payment.amount) == (Result.PAID, "B1A1", 1999)
+    assert payment.result == Result.PAID
+    assert payment.order_no == "B1A1"
+    assert payment.amount == 1999
     assert payment.verified
 
 
@@ -72,7 +74,9 @@ def test_a_refund_is_neither_a_new_payment_nor_an_unpaid_close(channel, change, 
 def test_an_untrusted_message_carries_nothing_to_act_on(channel, body, problem):
     notification = channel.parse_notification(body)
     assert notification.problem == problem
-    assert (notification.payment, notification.agreement, notification.topic) == (None, None, "")
+    assert notification.payment is None
+    assert notification.agreement is None
+    assert notification.topic == ""
 
 
 def test_a_forged_message_names_its_order_only_if_that_is_a_plain_number(channel):
@@ -97,7 +101,9 @@ def test_agreement_messages_come_in_gbk_with_no_seller(channel, kind, status, st
         external_logon_id="会员甲",
     )
     found = channel.parse_notification(body).agreement
-    assert (found.state, found.agreement_no, found.external_no) == (state, "AG1", "ext1")
+    assert found.state == state
+    assert found.agreement_no == "AG1"
+    assert found.external_no == "ext1"
 
 
 def test_any_other_message_is_passed_on_with_its_business_fields(channel):

@@ -27,10 +27,12 @@ PAID = accepted(**TRADE, gmt_payment="2027-01-10 14:00:01")
 
 
 class TestCharge:
-    def test_reports_the_payment_in_alipays_own_words(self, stub, channel):
+    def test_reports_the_payment_as_alipay_states_it(self, stub, channel):
         stub.say({**PAID, "out_trade_no": "other", "total_amount": "0.01"})
         paid = channel.charge(ORDER, START)
-        assert (paid.result, paid.order_no, paid.amount) == (Result.PAID, "other", 1)
+        assert paid.result == Result.PAID
+        assert paid.order_no == "other"
+        assert paid.amount == 1
         assert paid.paid_at == datetime(2027, 1, 10, 6, 0, 1, tzinfo=UTC)
         assert paid.verified
 

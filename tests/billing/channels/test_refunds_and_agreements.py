@@ -69,7 +69,7 @@ def test_an_agreement_is_read_with_its_dates_and_ceiling(stub, channel, next_tim
         (refused("SYSTEM_ERROR"), AgreementState.UNKNOWN),
     ],
 )
-def test_only_alipays_word_about_the_customer_ends_an_agreement(stub, channel, reply, state):
+def test_only_alipays_answer_about_the_customer_ends_an_agreement(stub, channel, reply, state):
     stub.say(reply)
     assert channel.query_agreement("AG1", "", START).state is state
 

@@ -19,7 +19,9 @@ def test_a_bill_that_cannot_be_claimed_holds_up_no_other_charge(shop, monkeypatc
         patch.setattr(charge, "_claim", failing_for("c1", charge._claim))
         shop.jump("02-08 12:00")
         shop.wait(minutes=1)
-    assert (shop.net("c1"), shop.net("c2"), shop.cases()) == (0, 5000, ["work_failing"])
+    assert shop.net("c1") == 0
+    assert shop.net("c2") == 5000
+    assert shop.cases() == ["work_failing"]
     shop.wait(minutes=15)
     assert shop.net("c1") == 5000
 

@@ -115,7 +115,9 @@ def test_a_charge_still_pending_at_its_expiry_ends_before_another_begins(shop):
     shop.wait(hours=3)
 
     first, second = shop.attempts()
-    assert (first.proof, first.failure_class, second.status) == ("closed", "transient", "succeeded")
+    assert first.proof == "closed"
+    assert first.failure_class == "transient"
+    assert second.status == "succeeded"
     assert first.ended_at <= second.created_at
     assert shop.net() == 5000
 
@@ -125,7 +127,9 @@ def test_an_unmapped_code_is_never_retried_until_staff_classify_it(shop):
     charge(shop)
     shop.wait(hours=5)
     (attempt,) = shop.attempts()
-    assert (attempt.sends, attempt.status, shop.bill().status) == (1, "failed", "action_required")
+    assert attempt.sends == 1
+    assert attempt.status == "failed"
+    assert shop.bill().status == "action_required"
 
     map_code(
         provider="alipay",
@@ -136,7 +140,9 @@ def test_an_unmapped_code_is_never_retried_until_staff_classify_it(shop):
         now=clock.now(),
     )
     shop.wait(minutes=5)
-    assert (shop.bill().status, shop.cases(), shop.net()) == ("success", [], 5000)
+    assert shop.bill().status == "success"
+    assert shop.cases() == []
+    assert shop.net() == 5000
 
 
 @pytest.mark.parametrize(

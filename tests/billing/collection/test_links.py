@@ -27,7 +27,7 @@ def test_every_click_and_device_gets_the_same_order_in_its_own_form(failed):
     assert offers[-1]["sdk_order"]
 
 
-def test_a_link_holds_the_slot_against_a_retry_until_it_is_proved_dead(failed):
+def test_an_open_link_blocks_a_retry_until_it_is_known_to_have_failed(failed):
     retry_at = failed.bill().next_retry_at
     failed.until(retry_at.replace(second=0) - (at("01-01 00:01") - at("01-01 00:00")))
     failed.pay()
@@ -41,7 +41,7 @@ def test_a_link_holds_the_slot_against_a_retry_until_it_is_proved_dead(failed):
     assert failed.net() == 5000
 
 
-def test_age_alone_never_frees_the_slot(failed):
+def test_age_alone_never_ends_an_open_attempt(failed):
     controls.open_link(failed.pay()["url"])
     controls.inject("c1", "lose_request", method="*", times=None)
     failed.until("02-11 00:00")
@@ -109,18 +109,16 @@ def test_paying_after_suspension_starts_a_new_period_that_day(shop):
     controls.pay_link(offer["url"])
     inline.run_due()
     closed, paid = shop.bills()
-    assert (closed.status, paid.replaces, paid.period) == (
-        "closed",
-        closed,
-        (at("02-20 09:00"), at("03-20 09:00")),
-    )
+    assert closed.status == "closed"
+    assert paid.replaces == closed
+    assert paid.period == (at("02-20 09:00"), at("03-20 09:00"))
     assert (shop.tier(), shop.tokens()) == ("active", 1000)
 
     shop.until("03-21 00:00")
     assert (shop.subscription().paid_through, shop.net()) == (at("04-20 09:00"), 10000)
 
 
-def test_an_offline_payment_needs_the_slot_and_moves_the_channels_date(failed):
+def test_an_offline_payment_needs_no_attempt_open_and_moves_the_channels_date(failed):
     def record():
         operations.pay_offline(
             bill_id=failed.bill().id, reference="wire 7", reason="", actor="staff", now=clock.now()

@@ -57,7 +57,7 @@ def test_a_good_notification_is_acknowledged_exactly_and_kept_with_its_transitio
     assert (paid.actor, paid.request_id[:4]) == ("alipay", "req_")
 
 
-def test_news_of_a_dead_attempt_after_a_later_success_changes_nothing(shop):
+def test_a_notification_about_a_failed_attempt_after_a_later_success_changes_nothing(shop):
     controls.behave(notifies_closed_trades=True)
     controls.inject("c1", "delay_notification", delay_seconds=2 * 86400)
     controls.decline("c1", FUNDS)
@@ -70,7 +70,7 @@ def test_news_of_a_dead_attempt_after_a_later_success_changes_nothing(shop):
     assert (shop.bill().status, shop.notices()) == ("success", before)
 
 
-def test_one_trades_news_gives_the_same_state_in_any_order_and_with_repeats(shop, client):
+def test_one_trades_notifications_give_the_same_state_in_any_order_and_with_repeats(shop, client):
     unresolved_payment(shop)
     order_no = shop.attempts()[0].order_no
     controls.refund_in_console(order_no, 1000)
@@ -83,7 +83,9 @@ def test_one_trades_news_gives_the_same_state_in_any_order_and_with_repeats(shop
             for body in order * 2:
                 assert post(client, body).content == b"success"
             bill = shop.bill()
-            assert (bill.status, bill.refunded_amount, shop.cases()) == ("refunded", 5000, [])
+            assert bill.status == "refunded"
+            assert bill.refunded_amount == 5000
+            assert shop.cases() == []
             transaction.set_rollback(True)
 
 

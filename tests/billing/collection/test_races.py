@@ -27,23 +27,23 @@ pytestmark = pytest.mark.django_db(transaction=True)
 FORK = multiprocessing.get_context("fork")
 
 
-def in_processes(*acts):
-    """Starts each act in a process of its own, all at once, and returns their results."""
-    start, results = FORK.Barrier(len(acts)), FORK.Queue()
+def in_processes(*calls):
+    """Starts each call in a process of its own, all at once, and returns their results."""
+    start, results = FORK.Barrier(len(calls)), FORK.Queue()
 
-    def run(place, act):
+    def run(place, call):
         connection.ensure_connection()
         start.wait(30)
         try:
-            results.put((place, act()))
+            results.put((place, call()))
         except Exception as error:
             results.put((place, AssertionError(repr(error))))
 
     connection.close()
-    processes = [FORK.Process(target=run, args=pair) for pair in enumerate(acts)]
+    processes = [FORK.Process(target=run, args=pair) for pair in enumerate(calls)]
     for process in processes:
         process.start()
-    answers = [answer for _, answer in sorted(results.get(timeout=90) for _ in acts)]
+    answers = [answer for _, answer in sorted(results.get(timeout=90) for _ in calls)]
     for process in processes:
         process.join()
     assert not [answer for answer in answers if isinstance(answer, AssertionError)]
@@ -67,9 +67,9 @@ def crowd(shop):
     return customers
 
 
-def each_bill(act):
+def each_bill(call):
     ids = list(Bill.objects.order_by("id").values_list("id", flat=True))
-    return lambda: [act(id) for id in ids]
+    return lambda: [call(id) for id in ids]
 
 
 def test_several_processes_working_at_once_bill_charge_and_grant_once(shop, crowd, monkeypatch):
@@ -100,7 +100,9 @@ def test_a_worker_killed_around_its_call_leaves_one_charge(shop, step):
     assert controls.money("c1").payments == (step == "settle")
 
     shop.wait(minutes=1)
-    assert (shop.bill().status, len(shop.attempts()), shop.net()) == ("success", 1, 5000)
+    assert shop.bill().status == "success"
+    assert len(shop.attempts()) == 1
+    assert shop.net() == 5000
 
 
 def test_double_clicks_on_two_devices_get_one_order(shop, crowd):

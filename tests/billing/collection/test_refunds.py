@@ -22,7 +22,9 @@ def test_a_full_refund_withdraws_the_unused_grant(paid):
     refund(paid)
     assert (paid.bill().status, paid.tokens()) == ("refunding", 1000)
     inline.run_due()
-    assert (paid.bill().status, paid.tokens(), paid.net()) == ("refunded", 0, 0)
+    assert paid.bill().status == "refunded"
+    assert paid.tokens() == 0
+    assert paid.net() == 0
     assert paid.notices()[-1] == "refund"
 
 
@@ -30,11 +32,9 @@ def test_partial_refunds_have_their_own_numbers_and_leave_the_bill_paid(paid):
     numbers = {refund(paid, amount=amount)["refund_no"] for amount in (1000, 1000)}
     inline.run_due()
     assert (len(numbers), paid.net()) == (2, 3000)
-    assert (paid.bill().status, paid.bill().refunded_amount, paid.tokens()) == (
-        "success",
-        2000,
-        1000,
-    )
+    assert paid.bill().status == "success"
+    assert paid.bill().refunded_amount == 2000
+    assert paid.tokens() == 1000
 
 
 def test_pending_refunds_count_against_what_is_left(paid):
@@ -60,11 +60,15 @@ def test_a_refused_refund_opens_a_case_and_can_be_asked_for_again(paid):
     controls.inject("c1", "decline", code="ACQ.TRADE_HAS_FINISHED", method=REFUND)
     refund(paid)
     inline.run_due()
-    assert (paid.bill().status, paid.cases(), paid.tokens()) == ("success", ["refund_failed"], 1000)
+    assert paid.bill().status == "success"
+    assert paid.cases() == ["refund_failed"]
+    assert paid.tokens() == 1000
 
     refund(paid)
     inline.run_due()
-    assert (paid.bill().status, paid.cases(), paid.net()) == ("refunded", [], 0)
+    assert paid.bill().status == "refunded"
+    assert paid.cases() == []
+    assert paid.net() == 0
 
 
 def test_a_refund_that_waits_for_our_balance_becomes_a_case_and_goes_through(paid):
@@ -82,18 +86,18 @@ def test_a_refund_made_in_alipays_console_is_recorded(paid):
     controls.refund_in_console(paid.attempts()[0].order_no, 1500)
     inline.run_due()
     recorded = Refund.objects.get()
-    assert (recorded.cause, recorded.amount, recorded.status) == ("channel", 1500, "succeeded")
+    assert recorded.cause == "channel"
+    assert recorded.amount == 1500
+    assert recorded.status == "succeeded"
 
 
 def test_ours_crossing_one_made_in_the_console_refunds_once(paid):
     refund(paid)
     controls.refund_in_console(paid.attempts()[0].order_no)
     paid.wait(hours=1)
-    assert (paid.bill().status, controls.money("c1").refunded, paid.cases()) == (
-        "refunded",
-        5000,
-        [],
-    )
+    assert paid.bill().status == "refunded"
+    assert controls.money("c1").refunded == 5000
+    assert paid.cases() == []
 
 
 def test_a_repeated_key_refunds_once_and_another_amount_under_it_is_refused(paid):

@@ -36,7 +36,7 @@ def claim_without_sending(shop, monkeypatch):
     return shop.attempts()[0]
 
 
-def hear(asked, source, result, started_at=None, **fields):
+def apply_outcome(asked, source, result, started_at=None, **fields):
     outcome = PaymentOutcome(result=result, **fields)
     assert settle([Report(asked, outcome, source, started_at or clock.now())], clock.now())
     return type(asked).objects.get(id=asked.id)
@@ -51,7 +51,9 @@ def test_money_taken_behind_a_bad_reply_is_found_by_query_and_never_taken_again(
 
     shop.wait(seconds=15)
     (attempt,) = shop.attempts()
-    assert (attempt.status, attempt.sends, shop.bill().status) == ("succeeded", 1, "success")
+    assert attempt.status == "succeeded"
+    assert attempt.sends == 1
+    assert shop.bill().status == "success"
     assert controls.money("c1").payments == 1
 
 
@@ -71,7 +73,9 @@ def test_a_request_that_is_lost_or_late_is_sent_again_under_its_own_number(
         QUERY,
         "alipay.trade.pay",
     ]
-    assert (attempt.sends, shop.bill().status, shop.net()) == (2, "success", 5000)
+    assert attempt.sends == 2
+    assert shop.bill().status == "success"
+    assert shop.net() == 5000
 
 
 def test_an_unanswered_attempt_is_queried_on_schedule_and_becomes_a_case(shop):
@@ -120,7 +124,7 @@ def test_every_route_settles_an_unknown_attempt_and_grants_once(shop, route):
     assert shop.notices().count("receipt") == 1
 
 
-def test_a_run_of_silence_pauses_the_channel_until_a_probe_is_answered(shop):
+def test_a_run_of_unanswered_charges_pauses_the_channel_until_a_probe_is_answered(shop):
     for number in range(8):
         shop.adopt(f"c{number}")
     shop.until("02-08 07:00")
@@ -135,7 +139,7 @@ def test_a_run_of_silence_pauses_the_channel_until_a_probe_is_answered(shop):
     assert controls.money().double_charges == 0
 
 
-class TestWhenAnAttemptIsDead:
+class TestWhenAnAttemptHasFailed:
     def test_a_send_that_never_left_ends_it(self, shop):
         charge(shop, "unreachable")
         assert (shop.attempts()[0].proof, shop.bill().status) == ("never_sent", "retry_wait")
@@ -163,7 +167,9 @@ class TestWhenAnAttemptIsDead:
         charge(shop)
         controls.pay_trade(shop.attempts()[0].order_no)
         shop.until("02-11 00:00")
-        assert (len(shop.attempts()), shop.bill().status, shop.net()) == (1, "success", 5000)
+        assert len(shop.attempts()) == 1
+        assert shop.bill().status == "success"
+        assert shop.net() == 5000
 
     def test_a_refused_resend_does_not_end_it_while_the_first_send_can_arrive(self, shop):
         controls.behave(refusal_leaves_trade=False, enforces_window=False)
@@ -177,23 +183,23 @@ class TestWhenAnAttemptIsDead:
 
     def test_a_close_begun_before_the_refusal_proves_nothing(self, shop, monkeypatch):
         before_refusal = claim_without_sending(shop, monkeypatch)
-        refused = hear(before_refusal, Source.CHARGE, Result.DECLINED, code=FUNDS)
-        assert hear(before_refusal, Source.CLOSE, Result.NOT_FOUND).status == "closing"
-        assert hear(refused, Source.CLOSE, Result.NOT_FOUND).proof == "refused"
+        refused = apply_outcome(before_refusal, Source.CHARGE, Result.DECLINED, code=FUNDS)
+        assert apply_outcome(before_refusal, Source.CLOSE, Result.NOT_FOUND).status == "closing"
+        assert apply_outcome(refused, Source.CLOSE, Result.NOT_FOUND).proof == "refused"
 
     def test_only_a_query_started_five_minutes_after_expiry_ends_it(self, shop, monkeypatch):
         attempt = claim_without_sending(shop, monkeypatch)
         margin_ends = attempt.expires_at + timedelta(minutes=5)
         clock.set_test_clock(margin_ends + timedelta(minutes=1))
-        assert hear(attempt, Source.QUERY, Result.NOT_FOUND, margin_ends).is_open
-        assert hear(attempt, Source.CLOSE, Result.NOT_FOUND).is_open
-        assert hear(attempt, Source.QUERY, Result.UNKNOWN).is_open
-        assert hear(attempt, Source.QUERY, Result.NOT_FOUND).proof == "expired"
+        assert apply_outcome(attempt, Source.QUERY, Result.NOT_FOUND, margin_ends).is_open
+        assert apply_outcome(attempt, Source.CLOSE, Result.NOT_FOUND).is_open
+        assert apply_outcome(attempt, Source.QUERY, Result.UNKNOWN).is_open
+        assert apply_outcome(attempt, Source.QUERY, Result.NOT_FOUND).proof == "expired"
         assert shop.bill().failure_class == "transient"
 
     def test_an_order_said_to_be_paid_is_never_ended_by_not_being_found(self, shop, monkeypatch):
         attempt = claim_without_sending(shop, monkeypatch)
-        hear(attempt, Source.CHARGE, Result.DECLINED, code="ACQ.TRADE_HAS_SUCCESS")
+        apply_outcome(attempt, Source.CHARGE, Result.DECLINED, code="ACQ.TRADE_HAS_SUCCESS")
         shop.wait(hours=2)
         assert (shop.attempts()[0].status, shop.cases()) == ("unknown", ["unknown_payment"])
 

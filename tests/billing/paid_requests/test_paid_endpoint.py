@@ -23,9 +23,9 @@ def buy(transactional_db, live_server, shop, api_key):
 
 
 def test_an_agent_pays_and_is_served_once_however_often_it_sends_the_proof(buy):
-    demand = buy()
-    assert demand.status_code == 402
-    proof = controls.pay_challenge(demand.headers["Payment-Needed"])
+    challenge = buy()
+    assert challenge.status_code == 402
+    proof = controls.pay_challenge(challenge.headers["Payment-Needed"])
 
     controls.start_outage()
     assert buy(proof).status_code == 503
@@ -33,7 +33,8 @@ def test_an_agent_pays_and_is_served_once_however_often_it_sends_the_proof(buy):
 
     with ThreadPoolExecutor(4) as pool:
         served, *refused = sorted(pool.map(buy, [proof] * 4), key=lambda reply: reply.status_code)
-    assert (served.json(), "Payment-Validation" in served.headers) == ({"words": 3}, True)
+    assert served.json() == {"words": 3}
+    assert "Payment-Validation" in served.headers
     assert [reply.status_code for reply in refused] == [402] * 3
     sold = PaidRequest.objects.exclude(bill=None).get()
     assert (sold.status, controls.is_fulfilled(sold.order_no)) == ("confirmed", True)

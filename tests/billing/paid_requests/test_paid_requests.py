@@ -60,7 +60,10 @@ def test_a_proof_is_honoured_once(shop, sale, outlives):
     assert (sale.refusal(), controls.is_fulfilled(sale.order_no)) == ("proof_used", True)
     shop.wait(hours=2)
     bill = Bill.objects.get()
-    assert (bill.kind, bill.status, bill.amount, shop.cases()) == ("request", "success", 25, [])
+    assert bill.kind == "request"
+    assert bill.status == "success"
+    assert bill.amount == 25
+    assert shop.cases() == []
 
 
 def test_a_proof_buys_only_its_own_resource_at_its_own_price(sale):
@@ -116,7 +119,9 @@ def test_a_payment_whose_proof_never_came_is_found_and_can_be_refunded(shop, sal
     (case,) = shop.get("cases?status=open")["data"]
     shop.post("refunds", bill=case["bill"], reason="Never served")
     shop.wait(minutes=1)
-    assert (sale.record.status, controls.money().net, shop.cases()) == ("refunded", 0, [])
+    assert sale.record.status == "refunded"
+    assert controls.money().net == 0
+    assert shop.cases() == []
 
 
 def test_a_payment_that_is_being_refunded_buys_nothing(shop, sale):
@@ -147,4 +152,6 @@ def test_the_statement_matches_served_and_unserved_requests(shop, sale):
     shop.jump("01-11 10:00")
     reconcile(date(2027, 1, 10), clock.now(), "test")
     run = ReconciliationRun.objects.get(day=date(2027, 1, 10))
-    assert (run.gross, run.refunds, run.differences.count()) == (50, 5, 0)
+    assert run.gross == 50
+    assert run.refunds == 5
+    assert run.differences.count() == 0

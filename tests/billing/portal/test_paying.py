@@ -34,7 +34,7 @@ def test_the_page_explains_a_failure_and_its_deadlines(shop):
         assert fact in page
 
 
-def test_a_charge_that_is_merely_ahead_is_no_demand(shop):
+def test_a_charge_that_is_merely_ahead_asks_for_no_payment(shop):
     shop.adopt()
     shop.until("02-05 12:00")
     page = Visitor(shop).read()

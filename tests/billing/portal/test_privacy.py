@@ -52,7 +52,8 @@ def test_an_expired_link_shows_and_does_nothing(shop):
     shop.wait(days=8)
     for page in pages_of(shop, "c1").values():
         for reply in (visitor.get(page), visitor.post(page)):
-            assert (reply.status_code, "¥" in reply.text) == (410, False)
+            assert reply.status_code == 410
+            assert "¥" not in reply.text
     assert shop.subscription().ends_at is None
 
 
@@ -102,7 +103,7 @@ def test_new_links_are_throttled(shop):
     assert "We cannot send you a link now" in answers[0]
 
 
-def test_a_flood_of_acts_is_refused(shop):
+def test_a_flood_of_posts_is_refused(shop):
     CustomerFactory(id="c1")
     visitor = Visitor(shop)
     replies = [visitor.post("appeal/") for _ in range(2 * ACTS_PER_MINUTE + 1)]

@@ -35,7 +35,9 @@ def test_two_clicks_on_a_pack_order_it_once(shop, visitor):
     page = f"packs/{PackFactory().id}/buy/"
     visitor.post(page)
     visitor.confirm(visitor.post(page))
-    assert (len(shop.bills()), shop.tokens(), shop.net()) == (1, 1500, 2000)
+    assert len(shop.bills()) == 1
+    assert shop.tokens() == 1500
+    assert shop.net() == 2000
 
 
 def test_one_showing_of_the_page_spends_credit_once(shop, visitor):
@@ -128,8 +130,13 @@ def test_the_owner_pauses_an_agent_and_sets_its_limits(shop, visitor, agent):
     page = f"agents/{agent}/"
     visitor.post(page, max_amount="5", daily_limit="1,000.5", approval_above="")
     assert "Let it buy again" in visitor.submit(page, switch="pause")
-    fields = ("status", "max_amount", "daily_limit", "approval_above")
-    assert Agent.objects.values_list(*fields).get() == ("paused", 500, 100050, None)
+    expected = {
+        "status": "paused",
+        "max_amount": 500,
+        "daily_limit": 100050,
+        "approval_above": None,
+    }
+    assert Agent.objects.values(*expected).get() == expected
 
 
 @pytest.mark.parametrize("typed", ["1200.5", " ¥1,200.50 ", "１２００。５元", "￥ 1，200.50"])
@@ -138,6 +145,6 @@ def test_amounts_are_read_as_people_type_them(typed):
 
 
 @pytest.mark.parametrize("typed", ["1,5", "1.005", "-1", "1e3", "NaN", "9" * 30, "0"])
-def test_a_doubtful_amount_is_refused(typed):
+def test_a_malformed_amount_is_refused(typed):
     with pytest.raises(ValidationError):
         MoneyField(least=1).clean(typed)

@@ -23,5 +23,7 @@ def test_each_form_takes_effect_once(shop):
     from_all(f"packs/{PackFactory().id}/buy/", credit="", orders="0")
     from_all(f"bills/{credit.id}/", buyer="person", title="Lin Wei")
     from_all("appeal/", message="Hello")
-    assert (shop.net(), shop.tokens(), shop.cases()) == (10000, 500, ["appeal"])
+    assert shop.net() == 10000
+    assert shop.tokens() == 500
+    assert shop.cases() == ["appeal"]
     assert TaxInvoice.objects.count() == 1

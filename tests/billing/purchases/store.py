@@ -75,7 +75,7 @@ class Store(Shop):
         agent = Agent.objects.latest("id").id
         return self.post("purchases", expect, **{"agent": agent, **WANTED, **fields}, amount=amount)
 
-    def act(self, purchase, verb, expect=200, **body):
+    def post_action(self, purchase, verb, expect=200, **body):
         return self.post(f"purchases/{purchase['id']}/{verb}", expect, **body)
 
     def status(self, purchase):

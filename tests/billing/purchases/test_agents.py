@@ -40,11 +40,11 @@ class TestBudget:
         clock.set_test_clock(at("01-10 23:59"))
         waiting = [store.buy(1000) for _ in range(3)]
         assert store.buy(1, 402)["error"]["code"] == "over_daily_limit"
-        store.act(waiting[0], "decline")
+        store.post_action(waiting[0], "decline")
         assert store.used_today() == 2000
 
         clock.set_test_clock(at("01-11 00:01"))
-        assert store.act(waiting[1], "approve", amount=1000)["status"] == "paid"
+        assert store.post_action(waiting[1], "approve", amount=1000)["status"] == "paid"
         assert store.used_today() == 0
 
     def test_a_repeat_buys_once_even_if_its_reply_was_never_stored(self, store, funded):
@@ -64,39 +64,41 @@ class TestApproval:
         assert (purchase["status"], store.credit()) == ("needs_approval", 5000)
         inline.run_due()
         assert "purchase_needs_approval" in store.notices()
-        store.act(purchase, "start", 409)
-        store.act(purchase, "approve", 409, amount=500)
-        assert store.act(purchase, "approve", amount=501)["status"] == "paid"
+        store.post_action(purchase, "start", 409)
+        store.post_action(purchase, "approve", 409, amount=500)
+        assert store.post_action(purchase, "approve", amount=501)["status"] == "paid"
 
     def test_it_lapses_unanswered_even_with_no_worker(self, store, funded):
         purchase = store.buy(501)
         clock.set_test_clock(at("01-11 14:00"))
-        store.act(purchase, "approve", 409, amount=501)
+        store.post_action(purchase, "approve", 409, amount=501)
         inline.run_due()
         assert (store.status(purchase), store.credit()) == ("expired", 5000)
 
     def test_a_final_price_below_the_estimate_frees_the_rest(self, store, funded):
         purchase = store.buy(400, estimate=True)
         assert (purchase["status"], store.used_today()) == ("reserved", 400)
-        assert store.act(purchase, "confirm", amount=250)["status"] == "paid"
+        assert store.post_action(purchase, "confirm", amount=250)["status"] == "paid"
         assert (store.used_today(), store.credit()) == (250, 4750)
 
     def test_a_final_price_above_what_was_approved_asks_again(self, store, funded):
         purchase = store.buy(600, estimate=True)
-        assert store.act(purchase, "approve", amount=600)["status"] == "reserved"
-        assert store.act(purchase, "confirm", 402, amount=1001)["error"]["param"] == "amount"
-        assert store.act(purchase, "confirm", amount=601)["status"] == "needs_approval"
-        assert store.act(purchase, "approve", amount=601)["status"] == "paid"
+        assert store.post_action(purchase, "approve", amount=600)["status"] == "reserved"
+        assert (
+            store.post_action(purchase, "confirm", 402, amount=1001)["error"]["param"] == "amount"
+        )
+        assert store.post_action(purchase, "confirm", amount=601)["status"] == "needs_approval"
+        assert store.post_action(purchase, "approve", amount=601)["status"] == "paid"
 
 
 class TestTheOutsideCall:
     def test_it_starts_once_and_its_usage_names_the_purchase(self, store, funded):
         purchase = store.buy(100)
-        store.act(purchase, "start")
-        assert store.act(purchase, "start", 409)["error"]["status"] == "started"
+        store.post_action(purchase, "start")
+        assert store.post_action(purchase, "start", 409)["error"]["status"] == "started"
         store.use(7, purchase=purchase["id"])
-        store.act(purchase, "complete")
-        store.act(purchase, "fail", 409)
+        store.post_action(purchase, "complete")
+        store.post_action(purchase, "fail", 409)
         assert store.get(f"usage?purchase={purchase['id']}")["data"][0]["quantity"] == 7
         inline.run_due()
         assert store.notices().count("receipt") == 1
@@ -104,8 +106,8 @@ class TestTheOutsideCall:
 
     def test_a_failure_returns_the_credit_and_the_budget(self, store, funded):
         purchase = store.buy(100)
-        store.act(purchase, "start")
-        assert store.act(purchase, "fail", reason="502")["status"] == "refunded"
+        store.post_action(purchase, "start")
+        assert store.post_action(purchase, "fail", reason="502")["status"] == "refunded"
         assert (store.credit(), store.used_today()) == (5000, 0)
 
     def test_one_paid_by_link_keeps_its_budget_until_the_refund_is_done(self, store, agent):
@@ -113,20 +115,25 @@ class TestTheOutsideCall:
         inline.run_due()
         assert (purchase["status"], store.notices()) == ("awaiting_payment", ["pay_link"])
         store.settle(purchase["bill"])
-        store.act(purchase, "start")
-        assert (store.act(purchase, "fail")["status"], store.used_today()) == ("refunding", 100)
+        store.post_action(purchase, "start")
+        assert (store.post_action(purchase, "fail")["status"], store.used_today()) == (
+            "refunding",
+            100,
+        )
         inline.run_due()
-        assert (store.status(purchase), store.used_today(), store.net()) == ("refunded", 0, 0)
+        assert store.status(purchase) == "refunded"
+        assert store.used_today() == 0
+        assert store.net() == 0
 
     def test_it_cannot_start_once_support_has_asked_for_a_refund(self, store, agent):
         purchase = store.buy(100)
         store.post("refunds", bill=store.settle(purchase["bill"]), reason="Mistake")
-        store.act(purchase, "start", 409)
+        store.post_action(purchase, "start", 409)
 
     def test_silence_counts_as_success_and_an_unpaid_one_lapses(self, store, agent):
         store.buy_credit(100)
         started, unpaid = store.buy(100), store.buy(100)
-        store.act(started, "start")
+        store.post_action(started, "start")
         store.wait(days=1)
         assert (store.status(started), store.status(unpaid)) == ("completed", "expired")
 
@@ -136,11 +143,12 @@ class TestPausing:
         waiting = store.buy(501)
         for outcome in ("fail", "fail", "complete", "fail", "fail", "fail"):
             purchase = store.buy(10)
-            store.act(purchase, "start")
-            store.act(purchase, outcome)
+            store.post_action(purchase, "start")
+            store.post_action(purchase, outcome)
         assert store.buy(10, 402)["error"]["code"] == "agent_paused"
         inline.run_due()
-        assert ("agent_paused" in store.notices(), store.status(waiting)) == (True, "expired")
+        assert "agent_paused" in store.notices()
+        assert store.status(waiting) == "expired"
         store.post(f"agents/{funded}/resume")
         store.buy(10)
 
@@ -198,12 +206,14 @@ class TestDelegation:
         purchase = store.buy(400)
         store.post(f"agents/{agent}/pause")
         store.wait(minutes=30)
-        assert store.act(purchase, "cancel", 409)["error"]["code"] == "payment_unresolved"
+        assert store.post_action(purchase, "cancel", 409)["error"]["code"] == "payment_unresolved"
         assert (store.status(purchase), store.used_today()) == ("awaiting_payment", 400)
 
         controls.clear_faults()
         store.wait(hours=1)
-        assert (store.status(purchase), store.used_today(), store.net()) == ("expired", 0, 0)
+        assert store.status(purchase) == "expired"
+        assert store.used_today() == 0
+        assert store.net() == 0
 
     def test_one_withdrawn_in_alipay_declines_once_and_is_then_forgotten(self, store, agent):
         store.delegate(agent)

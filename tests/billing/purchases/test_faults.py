@@ -79,7 +79,9 @@ def die(*arguments):
 def check_paid_once(store, is_delivered):
     store.wait(minutes=30)
     money = controls.money("c1")
-    assert (money.payments, money.net, store.cases()) == (1, PRICE, [])
+    assert money.payments == 1
+    assert money.net == PRICE
+    assert store.cases() == []
     assert is_delivered()
 
 

@@ -37,7 +37,9 @@ def test_usage_beyond_the_quota_is_billed_at_the_periods_end_and_rounded_once(st
     store.until("01-11 14:00")
     (bill,) = store.of_kind("usage")
     assert lines(bill) == [(100, "0.004"), (40, "0.0025")]
-    assert (bill.amount, bill.status, store.credit()) == (1, "success", 99)
+    assert bill.amount == 1
+    assert bill.status == "success"
+    assert store.credit() == 99
     store.reserve(1001)
 
 
@@ -115,7 +117,8 @@ def test_an_unpaid_usage_bill_freezes_overage_until_it_is_settled(store, way_out
     store.use(1100)
     inline.run_due()
     bill = store.bill()
-    assert (bill.status, "overage_frozen" in store.notices()) == ("action_required", True)
+    assert bill.status == "action_required"
+    assert "overage_frozen" in store.notices()
     assert store.reserve(1, 402)["error"]["reason"] == "overage_frozen"
 
     if way_out == "link":

@@ -39,20 +39,26 @@ class TestPacks:
     def test_a_full_refund_withdraws_what_is_unused_and_returns_credit(self, store):
         store.buy_credit(1000)
         bill = store.post("packs/boost/buy", customer="c1", use_credit=True)
-        assert (bill["status"], store.tokens(), store.credit()) == ("success", 500, 100)
+        assert bill["status"] == "success"
+        assert store.tokens() == 500
+        assert store.credit() == 100
 
         store.post("refunds", bill=bill["id"], amount=200, reason="Slow")
         inline.run_due()
         assert (store.tokens(), store.credit()) == (500, 300)
         store.post("refunds", bill=bill["id"], reason="Unwanted")
         inline.run_due()
-        assert (store.tokens(), store.credit(), store.net()) == (0, 1000, 1000)
+        assert store.tokens() == 0
+        assert store.credit() == 1000
+        assert store.net() == 1000
 
     def test_refusals_leave_no_bill(self, store):
         short = store.refusal("packs/boost/buy", 409, customer="c1", use_credit=True)
         store.api.patch("/api/v1/packs/boost", {"on_sale": False})
         withdrawn = store.refusal("packs/boost/buy", 409, customer="c1")
-        assert (short, withdrawn, store.bills()) == ("not_enough_credit", "not_on_sale", [])
+        assert short == "not_enough_credit"
+        assert withdrawn == "not_on_sale"
+        assert store.bills() == []
 
 
 class TestCredit:

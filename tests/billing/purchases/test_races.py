@@ -69,4 +69,6 @@ def test_requests_that_cross_together_and_several_workers_top_up_and_bill_once(s
 
     assert race([partial(use_and_work, f"race{n}") for n in range(10)]) == {"done": 10}
     inline.run_due()
-    assert (store.net(), store.tokens(), len(store.of_kind("usage", "c2"))) == (900, 710, 1)
+    assert store.net() == 900
+    assert store.tokens() == 710
+    assert len(store.of_kind("usage", "c2")) == 1

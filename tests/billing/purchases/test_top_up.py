@@ -27,7 +27,9 @@ def test_many_crossings_buy_one_pack_after_one_notice_call(store):
         store.use(10)
         inline.run_due()
     store.wait(minutes=2)
-    assert (store.net(), store.tokens(), len(store.bills())) == (900, 551, 1)
+    assert store.net() == 900
+    assert store.tokens() == 551
+    assert len(store.bills()) == 1
     assert "deduct_permission" in store.attempts()[0].extras
 
 
@@ -66,15 +68,13 @@ def test_credit_that_runs_low_is_topped_up_and_pays_the_usage_bill(store):
     store.reserve(1)
 
 
-def test_a_refused_top_up_is_told_and_not_repeated_until_its_bill_lapses(store):
+def test_a_refused_top_up_is_announced_and_not_repeated_until_its_bill_lapses(store):
     store.top_up(pack="boost", threshold=0)
     controls.decline("c1", times=2)
     for _ in range(3):
         drain(store)
-    assert ([b.status for b in store.bills()], store.notices()) == (
-        ["action_required"],
-        ["payment_failed"],
-    )
+    assert [b.status for b in store.bills()] == ["action_required"]
+    assert store.notices() == ["payment_failed"]
     store.wait(days=1)
     drain(store)
     assert ([bill.status for bill in store.bills()], store.net()) == (["closed", "success"], 900)
@@ -97,7 +97,9 @@ def test_stopping_unsigns_it_and_refunds_a_charge_under_way(store):
     drain(store)
     store.post(f"top_ups/{top_up}/stop")
     store.wait(minutes=30)
-    assert (controls.money("c1").paid, store.net(), store.tokens()) == (900, 0, 0)
+    assert controls.money("c1").paid == 900
+    assert store.net() == 0
+    assert store.tokens() == 0
     assert controls.agreement(Agreement.objects.get().agreement_no).status != "NORMAL"
 
 
@@ -118,7 +120,9 @@ def test_a_missing_invitation_pauses_top_ups_and_no_renewal(store, method, code)
     assert (Pause.objects.get().target, store.net("c2")) == ("alipay_topup", 0)
 
     store.wait(seconds=30)
-    assert (Pause.objects.get().lifted_at, store.net("c2"), store.net()) == (None, 5000, 0)
+    assert Pause.objects.get().lifted_at is None
+    assert store.net("c2") == 5000
+    assert store.net() == 0
     controls.clear_faults()
     store.wait(minutes=5)
     assert (store.net(), store.cases()) == (900, [])

@@ -42,7 +42,7 @@ def test_a_late_statement_is_awaited_with_one_alert_and_no_case(books):
     assert (runs(), books.cases()) == ([(10, "download")], [])
 
 
-def test_a_repair_whose_question_was_lost_is_tried_again(books):
+def test_a_repair_whose_query_was_lost_is_tried_again(books):
     paid = books.sale("c1")
     controls.behave(notifies=False)
     controls.refund_in_console(paid.order_no, 1000)

@@ -36,21 +36,20 @@ def month(shop):
 def test_the_api_prometheus_and_the_dashboard_give_the_same_true_figures(shop, month):
     reply = shop.get("metrics?by=plan")
     parts = ("count", "of", "amount", "of_amount")
-    assert {name: [share[p] for p in parts] for name, share in reply["figures"].items()} == {
-        "first_charge_success": [1, 4, 9000, 24000],
-        "renewal_success": [3, 4, 19000, 24000],
-        "recovery": [2, 3, 10000, 15000],
-        "double_payments": [1, 3, 5000, 19000],
-        "double_charge_complaints": [1, 3, 5000, 19000],
-        "refunds": [1, 3, 900, 19000],
-        "paid_not_granted": [0, 3, 0, 19000],
+    figures = {name: {p: share[p] for p in parts} for name, share in reply["figures"].items()}
+    assert figures == {
+        "first_charge_success": {"count": 1, "of": 4, "amount": 9000, "of_amount": 24000},
+        "renewal_success": {"count": 3, "of": 4, "amount": 19000, "of_amount": 24000},
+        "recovery": {"count": 2, "of": 3, "amount": 10000, "of_amount": 15000},
+        "double_payments": {"count": 1, "of": 3, "amount": 5000, "of_amount": 19000},
+        "double_charge_complaints": {"count": 1, "of": 3, "amount": 5000, "of_amount": 19000},
+        "refunds": {"count": 1, "of": 3, "amount": 900, "of_amount": 19000},
+        "paid_not_granted": {"count": 0, "of": 3, "amount": 0, "of_amount": 19000},
     }
     assert reply["figures"]["recovery"]["per_thousand"] == 666.7
-    assert (reply["grace_cost"], reply["open_cases"], reply["grant_delay_p95_seconds"]) == (
-        60,
-        1,
-        0,
-    )
+    assert reply["grace_cost"] == 60
+    assert reply["open_cases"] == 1
+    assert reply["grant_delay_p95_seconds"] == 0
     renewals = {
         group["key"]: group["figures"]["renewal_success"]["of"] for group in reply["groups"]
     }

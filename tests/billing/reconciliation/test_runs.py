@@ -134,7 +134,9 @@ def test_a_refund_that_the_statement_lacks_becomes_a_case(books):
 
 
 @pytest.mark.parametrize("trade_no", [TRADE, None])
-def test_a_second_trade_or_row_for_one_order_is_never_refunded_on_its_word(books, trade_no):
+def test_a_second_trade_or_row_for_one_order_is_never_refunded_on_the_statement_alone(
+    books, trade_no
+):
     paid = books.sale("c1")
     again = replace(paid, trade_no=trade_no or paid.trade_no)
     assert books.reconcile([paid, again]) == (1, [("duplicate_payment", False)])

@@ -27,7 +27,9 @@ def challenge(**altered):
 def test_a_paid_challenge_gives_a_proof_that_verifies():
     proof = json.loads(base64.urlsafe_b64decode(controls.pay_challenge(challenge()) + "=="))
     reply = call("aipay.agent.payment.verify", **proof["protocol"])
-    assert (reply["active"], reply["amount"], reply["resource_id"]) == (True, "0.50", "/report")
+    assert reply["active"] is True
+    assert reply["amount"] == "0.50"
+    assert reply["resource_id"] == "/report"
     forged = call("aipay.agent.payment.verify", payment_proof="1", trade_no=reply["trade_no"])
     assert forged["code"] == "40004"
     assert not controls.is_fulfilled("Q1")

@@ -72,7 +72,9 @@ def test_a_refused_trade_left_open_becomes_a_counted_double_charge():
     assert controls.money().double_charges == controls.money().unreturned_double_charges == 1
     controls.refund_in_console("B1A1")
     money = controls.money()
-    assert (money.double_charges, money.unreturned_double_charges, money.net) == (1, 0, 5000)
+    assert money.double_charges == 1
+    assert money.unreturned_double_charges == 0
+    assert money.net == 5000
 
 
 def test_a_refusal_can_leave_no_trade():
@@ -166,7 +168,7 @@ class TestAgreements:
         assert reply["sub_code"] == "AGREEMENT_HAS_UNSIGNED"
         assert [message.topic for message in controls.notifications()] == ["dut_user_unsign"]
 
-    def test_an_agreement_expires_without_a_word(self):
+    def test_an_agreement_expires_without_a_notification(self):
         controls.expire_agreement("AG1")
         assert charge() == "ACQ.AGREEMENT_INVALID"
         assert not controls.notifications()

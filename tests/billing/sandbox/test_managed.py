@@ -41,19 +41,19 @@ def change_price(number, kind, amount, **more):
     return modify(number, kind, items=[item], **more)
 
 
-def told():
+def messages_sent():
     return [json.loads(message.content["biz_content"]) for message in controls.notifications()]
 
 
 def changes():
-    return [message["change_type"] for message in told() if "change_type" in message]
+    return [message["change_type"] for message in messages_sent() if "change_type" in message]
 
 
 def test_the_gateway_renews_by_itself(wait):
     number = subscribe()
     wait(days=30)
     assert changes() == ["active", "period_extend"]
-    assert told()[1]["pay_amount"] == "5000"
+    assert messages_sent()[1]["pay_amount"] == "5000"
     assert read(number)["current_period_end"] == "2027-03-10 14:00:00"
     rows = call("trade.subscription.payment.query", subscription_id=number)["payment_details"]
     assert [(row["pay_type"], row["total_amount"]) for row in rows] == [
@@ -101,11 +101,14 @@ def test_an_upgrade_is_prorated_and_waits_for_the_customer(wait, client):
     assert (changes()[-1], controls.money().paid) == ("item_update", 7000)
 
 
-def test_a_downgrade_is_told_with_the_next_periods_dates(wait):
+def test_a_downgrade_is_announced_with_the_next_periods_dates(wait):
     number = subscribe()
     controls.pay_link(change_price(number, "DOWNGRADE", 3000)["alipay_schema"])
-    assert json.loads(told()[-1]["subscription"])["current_period_start"] == "2027-02-10 14:00:00"
-    assert "trade_no" not in told()[-1]
+    assert (
+        json.loads(messages_sent()[-1]["subscription"])["current_period_start"]
+        == "2027-02-10 14:00:00"
+    )
+    assert "trade_no" not in messages_sent()[-1]
     wait(days=31)
     assert controls.money().paid == 8000
 
@@ -140,4 +143,4 @@ def test_a_refund_is_made_later_and_once(wait):
     assert (batch["status"], batch["actual_refund_amount"]) == ("SUCCESS", "10.00")
     controls.refund_as_penalty(controls.payments().get().order_no)
     wait(seconds=10)
-    assert (told()[-1]["refund_scene"], controls.money().net) == ("AUTO_PENALTY", 0)
+    assert (messages_sent()[-1]["refund_scene"], controls.money().net) == ("AUTO_PENALTY", 0)

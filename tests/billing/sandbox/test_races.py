@@ -10,13 +10,13 @@ from tests.billing.sandbox.merchant import charge, link, order
 pytestmark = pytest.mark.django_db(transaction=True)
 
 
-def together(act):
+def together(call):
     barrier = Barrier(4)
 
     def run(number):
         barrier.wait()
         try:
-            return act(number)
+            return call(number)
         except controls.Refusal as refusal:
             return refusal.code
         finally:

@@ -87,7 +87,9 @@ def test_a_free_plan_renews_without_payment_or_notice(shop):
     assert shop.tier() == "active"
     inline.run_due()
     assert shop.subscription().current_period_end == at("05-10 14:00")
-    assert (shop.tokens(), shop.attempts(), shop.notices()) == (10, [], [])
+    assert shop.tokens() == 10
+    assert shop.attempts() == []
+    assert shop.notices() == []
 
 
 def test_staff_can_extend_grace(shop):
@@ -204,16 +206,20 @@ class TestWhenTheChannelsDateDiffers:
     @pytest.mark.parametrize(
         ("was_collected", "status"), [(True, "success"), (False, "action_required")]
     )
-    def test_a_date_ahead_demands_nothing_until_staff_decide(self, shop, was_collected, status):
+    def test_a_date_ahead_asks_for_no_payment_until_staff_decide(self, shop, was_collected, status):
         id = self.adopt_with_date(shop, "03-10")
         shop.until("02-12 00:00")
-        assert (shop.bills(), shop.cases(), shop.tier()) == ([], ["date_ahead"], "grace")
+        assert shop.bills() == []
+        assert shop.cases() == ["date_ahead"]
+        assert shop.tier() == "grace"
 
         resolve_date_ahead(
             subscription_id=id, was_collected=was_collected, reason="", actor="s", now=clock.now()
         )
         inline.run_due()
-        assert (shop.bill().status, shop.cases(), shop.net()) == (status, [], 0)
+        assert shop.bill().status == status
+        assert shop.cases() == []
+        assert shop.net() == 0
 
     def test_a_date_found_ahead_before_a_retry_stops_it(self, shop):
         controls.decline("c1", FUNDS)

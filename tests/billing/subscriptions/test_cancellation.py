@@ -34,7 +34,9 @@ def test_cancelling_while_a_retry_waits_closes_the_bill(shop):
     shop.until("02-08 12:00")
     cancel(shop)
     shop.until("02-12 00:00")
-    assert (shop.bill().status, len(shop.attempts()), shop.net()) == ("closed", 1, 0)
+    assert shop.bill().status == "closed"
+    assert len(shop.attempts()) == 1
+    assert shop.net() == 0
 
 
 def test_a_charge_that_succeeds_after_cancelling_is_refunded(shop):
@@ -45,7 +47,9 @@ def test_a_charge_that_succeeds_after_cancelling_is_refunded(shop):
     inline.run_due()
     cancel(shop)
     shop.wait(hours=1)
-    assert (shop.bill().status, controls.money("c1").payments, shop.net()) == ("closed", 1, 0)
+    assert shop.bill().status == "closed"
+    assert controls.money("c1").payments == 1
+    assert shop.net() == 0
     assert (shop.subscription().paid_through, shop.cases()) == (at("02-10 14:00"), [])
 
 
@@ -70,7 +74,9 @@ def test_a_paid_period_that_has_not_begun_is_refunded_and_can_be_bought_again(sh
     inline.run_due()
     shop.pay_by_link(sign=True)
     shop.until("03-11 00:00")
-    assert (shop.net(), shop.tokens(), shop.cases()) == (10000, 1000, [])
+    assert shop.net() == 10000
+    assert shop.tokens() == 1000
+    assert shop.cases() == []
 
 
 def test_undoing_waits_for_a_charge_still_in_flight(shop):
@@ -104,7 +110,9 @@ def test_refund_and_cancel_is_one_step(shop):
     shop.pay_by_link(sign=True)
     refund_and_cancel(bill_id=shop.bill().id, reason="Complaint.", actor="staff", now=clock.now())
     shop.until("02-12 00:00")
-    assert (shop.net(), shop.subscription().status, len(shop.bills())) == (0, "canceled", 1)
+    assert shop.net() == 0
+    assert shop.subscription().status == "canceled"
+    assert len(shop.bills()) == 1
 
 
 def test_writing_off_a_renewal_ends_the_subscription_with_its_period(shop):

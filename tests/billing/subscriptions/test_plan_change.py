@@ -27,7 +27,9 @@ def test_an_upgrade_prorates_price_and_quota_alike_and_applies_once_paid(shop):
     shop.until("01-31 14:00")
     changed = change(shop, "max")
     assert change(shop, "max") == changed
-    assert (changed["plan"], shop.bill().amount, shop.tokens()) == ("pro", 1000, 1000)
+    assert changed["plan"] == "pro"
+    assert shop.bill().amount == 1000
+    assert shop.tokens() == 1000
 
     pay(shop, changed["bill"])
     assert (shop.subscription().plan.code, shop.tokens()) == ("max", 2000)
@@ -72,7 +74,9 @@ def test_a_downgrade_replaces_the_unpaid_bill_and_waits_for_the_period_end(shop)
     assert (shop.bill().amount, shop.bill().next_retry_at) == (2000, charge_at)
 
     shop.until("02-10 13:59")
-    assert (shop.subscription().plan.code, shop.tokens(), shop.net()) == ("pro", 1000, 2000)
+    assert shop.subscription().plan.code == "pro"
+    assert shop.tokens() == 1000
+    assert shop.net() == 2000
     assert shop.notices().count("renewal_upcoming") == 2
     shop.until("02-10 14:00")
     assert (shop.subscription().plan.code, shop.tokens()) == ("lite", 200)
@@ -82,7 +86,9 @@ def test_a_downgrade_refunds_the_difference_on_a_paid_next_period(shop):
     shop.until("02-09 14:00")
     change(shop, "lite")
     shop.until("02-11 00:00")
-    assert (shop.subscription().plan.code, shop.tokens(), shop.net()) == ("lite", 200, 2000)
+    assert shop.subscription().plan.code == "lite"
+    assert shop.tokens() == 200
+    assert shop.net() == 2000
     shop.until("03-11 00:00")
     assert (shop.net(), shop.cases()) == (4000, [])
 
@@ -129,7 +135,9 @@ def test_a_downgrade_to_a_free_plan_refunds_the_paid_next_period_and_grants_the_
     shop.until("02-09 14:00")
     change(shop, "free")
     shop.until("02-11 00:00")
-    assert (shop.subscription().plan.code, shop.tokens(), shop.net()) == ("free", 10, 0)
+    assert shop.subscription().plan.code == "free"
+    assert shop.tokens() == 10
+    assert shop.net() == 0
 
 
 @pytest.mark.parametrize("price", [4000, 6000])

@@ -77,7 +77,9 @@ def test_signed_but_not_paid_grants_nothing_and_is_unsigned_when_it_lapses(shop)
     assert (agreement.status, shop.tier()) == ("active", "none")
 
     shop.wait(days=1)
-    assert (shop.subscription().status, shop.bill().status, shop.net()) == ("canceled", "closed", 0)
+    assert shop.subscription().status == "canceled"
+    assert shop.bill().status == "closed"
+    assert shop.net() == 0
     assert controls.agreement(agreement.agreement_no).status != "NORMAL"
 
 

@@ -56,7 +56,9 @@ def test_an_upgrade_paid_after_its_period_is_returned_and_buys_nothing_of_the_ne
     shop.until(clock.now() + timedelta(minutes=4))
     controls.pay_link(url)
     shop.wait(hours=1)
-    assert (shop.subscription().plan.code, shop.tokens(), shop.net()) == ("pro", 1000, 5000)
+    assert shop.subscription().plan.code == "pro"
+    assert shop.tokens() == 1000
+    assert shop.net() == 5000
 
 
 def test_a_detour_through_a_free_plan_earns_no_second_introductory_price(shop):

@@ -43,15 +43,15 @@ def give_up(uow, attempt):
 
 
 @contextmanager
-def links_holding_no_slot():
+def links_leaving_no_attempt_open():
     open_link = links.open_link
 
-    def open_and_let_go(uow, *arguments):
+    def open_and_fail(uow, *arguments):
         attempt = open_link(uow, *arguments)
         give_up(uow, attempt)
         return attempt
 
-    with swapped(open_link, open_and_let_go), swapped(links.is_usable_link, lambda *_: True):
+    with swapped(open_link, open_and_fail), swapped(links.is_usable_link, lambda *_: True):
         yield
 
 
@@ -86,7 +86,7 @@ SIZES = {
     [
         (resending_without_a_query, None, "resend"),
         (taking_unknown_for_failed, None, "double"),
-        (links_holding_no_slot, "pay_everything", "double"),
+        (links_leaving_no_attempt_open, "pay_everything", "double"),
         (not_closing_before_a_new_number, None, "double"),
         (granting_under_fresh_keys, "grant_again", "grant"),
         (not_checking_the_amount, "announce_wrong_amount", "unfounded"),

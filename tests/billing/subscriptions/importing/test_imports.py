@@ -85,7 +85,9 @@ def test_a_dry_run_writes_nothing_and_a_repeat_changes_nothing(shop, load):
 def test_a_held_import_gets_no_charge_notice_or_downgrade(shop, load):
     load(row())
     shop.until("02-12 00:00")
-    assert (shop.bills(), shop.notices(), shop.tier()) == ([], [], "active")
+    assert shop.bills() == []
+    assert shop.notices() == []
+    assert shop.tier() == "active"
 
 
 def test_a_late_release_is_postponed_as_the_preview_says(shop, load):
@@ -115,7 +117,10 @@ def test_a_period_the_old_system_collected_is_granted_and_never_charged(
     assert released or shop.notices() == []
     release()
     shop.until("02-20 00:00")
-    assert (shop.net(), shop.tier(), shop.tokens(), shop.cases()) == (0, "active", 1000, [])
+    assert shop.net() == 0
+    assert shop.tier() == "active"
+    assert shop.tokens() == 1000
+    assert shop.cases() == []
     assert Attempt.objects.get(status="succeeded").trigger == "elsewhere"
     shop.until("03-04 00:00")
     assert (shop.net(), shop.subscription().paid_through) == (5000, at("04-05 00:00"))

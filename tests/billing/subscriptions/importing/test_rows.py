@@ -53,7 +53,9 @@ def typed_rows():
 def test_reads_each_value(read):
     (first, second), problems = read(CLEAN)
     assert problems == []
-    assert (first.customer, first.amount, first.used) == ("张三", 3990, {"tokens": 12000})
+    assert first.customer == "张三"
+    assert first.amount == 3990
+    assert first.used == {"tokens": 12000}
     assert first.current_period_end.isoformat() == "2027-02-05T00:00:00+08:00"
     assert (first.cancel_at_period_end, second.cancel_at_period_end) == (False, True)
     assert second.agreement_no == ""

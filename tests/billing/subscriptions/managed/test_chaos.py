@@ -20,21 +20,21 @@ ANY_STATUS = (200, 201, 409, 503)
 PLANS = {"w1": 1000, "w2": 2000, "w3": 4000}
 
 
-def act(shop, seller, dice):
+def take_random_action(shop, seller, dice):
     plan, reply = dice.choice(list(PLANS)), {}
     action = dice.choice(["change_plan"] * 3 + ["undo_cancel", "cancel", "unsign", "refund"])
     subscription = shop.subscription()
     if subscription.status in ("canceled", "pending"):
         shop.post("subscriptions", ANY_STATUS, customer="c1", plan=plan)
-        reply = seller.act("sign", ANY_STATUS)
+        reply = seller.post_action("sign", ANY_STATUS)
     elif action == "unsign":
         seller.unsign()
     elif action == "refund":
         shop.post("refunds", (201, 400, 409), bill=shop.bill().id, amount=100, reason="Slow")
     elif action == "cancel":
-        seller.act(action, at_period_end=dice.random() < 0.7)
+        seller.post_action(action, at_period_end=dice.random() < 0.7)
     else:
-        reply = seller.act(
+        reply = seller.post_action(
             action, ANY_STATUS, **({"plan": plan} if action == "change_plan" else {})
         )
     if reply.get("url"):
@@ -57,7 +57,7 @@ def test_both_sides_agree_in_the_end(shop, seller, seed):
     with controls.picking_faults(pick):
         for _ in range(20):
             with suppress(controls.Refusal, DomainError):
-                act(shop, seller, dice)
+                take_random_action(shop, seller, dice)
             clock.set_test_clock(clock.now() + timedelta(hours=dice.choice([0, 0, 1, 20, 75, 150])))
             if dice.random() < 0.8:
                 inline.run_due()

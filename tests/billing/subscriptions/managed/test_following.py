@@ -35,7 +35,7 @@ def test_payments_are_booked_alike_from_messages_in_any_order_or_from_none(shop,
     controls.behave(flat_messages=heard == 2)
     seller.subscribe()
     seller.skip_to("01-11 14:00")
-    controls.pay_link(seller.act("change_plan", plan="max")["url"])
+    controls.pay_link(seller.post_action("change_plan", plan="max")["url"])
     channel_alone_until("02-09 14:00")
     channel_alone_until("03-09 14:00")
     if heard != "never":
@@ -70,9 +70,9 @@ def test_an_old_cancellation_message_does_not_end_a_resumed_subscription(shop, s
 
 def test_a_renewal_that_comes_right_after_resuming_is_kept(shop, seller):
     seller.subscribe()
-    seller.act("cancel")
+    seller.post_action("cancel")
     seller.skip_to("02-10 09:00")
-    controls.pay_link(seller.act("undo_cancel")["url"])
+    controls.pay_link(seller.post_action("undo_cancel")["url"])
     channel_alone_until("02-10 09:00")
     controls.deliver(controls.notifications("c1").last())
     shop.wait(minutes=1)
@@ -81,20 +81,22 @@ def test_a_renewal_that_comes_right_after_resuming_is_kept(shop, seller):
 
 def test_cancelling_again_overtakes_a_resumption_that_we_have_not_heard_of(shop, seller):
     seller.subscribe()
-    seller.act("cancel")
-    controls.pay_link(seller.act("undo_cancel")["url"])
-    seller.act("cancel")
+    seller.post_action("cancel")
+    controls.pay_link(seller.post_action("undo_cancel")["url"])
+    seller.post_action("cancel")
     shop.wait(minutes=2)
     assert (shop.subscription().cancel_at_period_end, seller.may_be_charged()) == (True, False)
 
 
 def test_a_charge_that_outruns_our_cancellation_is_refunded(shop, seller):
     seller.subscribe()
-    seller.act("cancel")
+    seller.post_action("cancel")
     channel_alone_until("02-09 14:00")
     shop.wait(minutes=2)
     assert [bill.status for bill in shop.bills()] == ["success", "closed"]
-    assert (shop.net(), shop.tier(), seller.may_be_charged()) == (5000, "active", False)
+    assert shop.net() == 5000
+    assert shop.tier() == "active"
+    assert seller.may_be_charged() is False
     assert shop.cases() == []
 
 
@@ -104,7 +106,9 @@ def test_paying_the_link_of_a_checkout_given_up_is_refunded(shop, seller):
     seller.subscribe("plus")
     seller.confirm(old_link)
     shop.wait(minutes=2)
-    assert (shop.net(), shop.tokens(), Refund.objects.get().amount) == (5000, 1000, 8100)
+    assert shop.net() == 5000
+    assert shop.tokens() == 1000
+    assert Refund.objects.get().amount == 8100
     assert Trade.objects.get(amount=8100).order.subscription.status == "CANCELED"
     assert shop.cases() == []
 
@@ -113,7 +117,7 @@ def test_cancelling_while_past_due_stops_the_channel(shop, seller):
     seller.subscribe()
     controls.decline("c1", times=None)
     channel_alone_until("02-10 15:00")
-    seller.act("cancel")
+    seller.post_action("cancel")
     shop.wait(minutes=2)
     assert (controls.managed_subscription("c1").status, shop.net()) == ("CANCELED", 5000)
 
@@ -121,11 +125,13 @@ def test_cancelling_while_past_due_stops_the_channel(shop, seller):
 def test_a_cancellation_that_does_not_get_through_is_a_case_until_it_does(shop, seller):
     seller.subscribe()
     controls.inject("c1", "lose_request", method=MODIFY, times=6)
-    seller.act("cancel", at_period_end=False)
+    seller.post_action("cancel", at_period_end=False)
     shop.wait(minutes=40)
     assert (seller.may_be_charged(), shop.cases()) == (True, ["agreement_stuck"])
     shop.wait(hours=2)
-    assert (seller.may_be_charged(), shop.cases(), shop.net()) == (False, [], 5000)
+    assert seller.may_be_charged() is False
+    assert shop.cases() == []
+    assert shop.net() == 5000
     assert ChannelMessage.objects.filter(method=MODIFY).count() == 7
 
 
@@ -145,7 +151,9 @@ def test_a_refund_that_the_channel_makes_itself_takes_the_quota_back(shop, selle
     controls.refund_as_penalty(shop.attempts()[0].order_no)
     shop.wait(minutes=1) if notifies else shop.wait(hours=25)
     assert (shop.bill().status, Refund.objects.get().cause) == ("refunded", "channel")
-    assert (shop.tokens(), shop.net(), shop.cases()) == (0, 0, [])
+    assert shop.tokens() == 0
+    assert shop.net() == 0
+    assert shop.cases() == []
 
 
 def test_a_refund_that_fails_later_is_a_case(shop, seller):
@@ -153,7 +161,9 @@ def test_a_refund_that_fails_later_is_a_case(shop, seller):
     controls.behave(fails_managed_refunds=True)
     shop.post("refunds", bill=shop.bill().id, reason="Sorry")
     shop.wait(minutes=2)
-    assert (shop.bill().status, shop.net(), shop.cases()) == ("success", 5000, ["refund_failed"])
+    assert shop.bill().status == "success"
+    assert shop.net() == 5000
+    assert shop.cases() == ["refund_failed"]
 
 
 def test_a_plain_notification_that_comes_first_leaves_no_open_case(shop, seller):
@@ -184,7 +194,9 @@ def test_a_second_payment_for_a_period_is_refunded(shop, seller):
     announce_payment()
     assert shop.cases() == ["duplicate_payment"]
     shop.wait(minutes=1)
-    assert (shop.net(), shop.tokens(), shop.cases()) == (5000, 1000, [])
+    assert shop.net() == 5000
+    assert shop.tokens() == 1000
+    assert shop.cases() == []
 
 
 def test_a_payment_for_a_subscription_that_is_not_ours_is_a_case_and_is_kept(shop, seller):
@@ -192,14 +204,16 @@ def test_a_payment_for_a_subscription_that_is_not_ours_is_a_case_and_is_kept(sho
     seller.subscribe()
     announce_payment(subscription='{"subscription_id": "elsewhere"}')
     shop.wait(minutes=1)
-    assert (shop.net(), len(shop.bills()), shop.cases()) == (10000, 1, ["unknown_order"])
+    assert shop.net() == 10000
+    assert len(shop.bills()) == 1
+    assert shop.cases() == ["unknown_order"]
 
 
 def test_a_payment_found_after_its_statement_has_that_day_reconciled_again(shop, seller):
     shop.reconcile_daily()
     seller.subscribe()
     controls.behave(notifies=False)
-    controls.pay_link(seller.act("change_plan", plan="max")["url"])
+    controls.pay_link(seller.post_action("change_plan", plan="max")["url"])
     controls.inject("c1", "unreachable", method="alipay.trade.subscription.query", times=None)
     runs = ReconciliationRun.objects.filter(day=date(2027, 1, 10)).order_by("id")
     seller.skip_to("01-11 10:00")

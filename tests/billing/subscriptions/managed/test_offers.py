@@ -12,14 +12,16 @@ CREATE = "alipay.trade.subscription.create"
 def test_a_creation_that_timed_out_is_looked_for_and_the_customer_pays_once(shop, seller, fault):
     shop.start(plan="plus")
     controls.inject("c1", fault, method=CREATE)
-    assert seller.act("sign", 503)["error"]["code"] == "channel_unavailable"
+    assert seller.post_action("sign", 503)["error"]["code"] == "channel_unavailable"
 
     seller.confirm(seller.checkout_link())
     shop.wait(hours=2)
     known = Mandate.objects.exclude(channel_no="")
     assert {each.channel_no for each in known} == {each.id for each in Theirs.objects.all()}
     assert Mandate.objects.exclude(next_action_at=None).get().serves
-    assert (shop.tier(), shop.net(), shop.cases()) == ("active", 5000, [])
+    assert shop.tier() == "active"
+    assert shop.net() == 5000
+    assert shop.cases() == []
 
 
 PLAN = {
@@ -41,7 +43,7 @@ def test_an_expired_link_is_replaced_and_a_paid_one_is_not(shop, seller):
     assert second != first
 
     controls.pay_link(second)
-    assert seller.act("sign", 409)["error"]["code"] == "cannot_sign"
+    assert seller.post_action("sign", 409)["error"]["code"] == "cannot_sign"
     assert (shop.tier(), shop.net()) == ("active", 5000)
 
 
@@ -60,7 +62,9 @@ def test_the_catalogue_follows_the_plans_price(shop, seller):
 def test_an_introductory_price_pays_for_a_whole_first_period(shop, seller):
     seller.plan("intro", intro_amount=2000)
     seller.subscribe("intro")
-    assert (shop.net(), shop.tokens(), shop.subscription().renewal_amount) == (2000, 1000, 5000)
+    assert shop.net() == 2000
+    assert shop.tokens() == 1000
+    assert shop.subscription().renewal_amount == 5000
 
 
 def test_what_the_channel_would_refuse_is_refused_at_once(shop, seller):
@@ -74,8 +78,8 @@ def test_what_the_channel_would_refuse_is_refused_at_once(shop, seller):
 
 def test_a_plan_changes_only_once_the_customer_confirms(shop, seller):
     seller.subscribe()
-    link = seller.act("change_plan", plan="max")["url"]
-    assert seller.act("change_plan", plan="max")["url"] == link
+    link = seller.post_action("change_plan", plan="max")["url"]
+    assert seller.post_action("change_plan", plan="max")["url"] == link
     shop.wait(hours=1)
     assert (shop.subscription().renewal_plan.code, len(shop.bills())) == ("plus", 1)
 
@@ -85,12 +89,14 @@ def test_no_second_way_to_pay_is_offered_while_the_channel_collects(shop, seller
     controls.decline("c1", times=None)
     seller.skip_to("02-10 15:00")
     assert (shop.tier(), [bill.status for bill in shop.bills()]) == ("grace", ["success"])
-    seller.act("sign", 409)
-    seller.act("change_plan", 409, plan="max")
+    seller.post_action("sign", 409)
+    seller.post_action("change_plan", 409, plan="max")
     refusal = shop.post("subscriptions", 409, customer="c1", plan="plus")["error"]
     assert (refusal["code"], refusal["bill"]) == ("already_subscribed", None)
 
     seller.skip_to("02-13 14:00")
     assert (shop.subscription().status, shop.tier()) == ("canceled", "terminated")
     seller.subscribe()
-    assert (shop.tier(), shop.net(), shop.cases()) == ("active", 10000, [])
+    assert shop.tier() == "active"
+    assert shop.net() == 10000
+    assert shop.cases() == []
