@@ -56,6 +56,7 @@ def play_demo(installation):
         log = installation.host.log
         eventually(lambda: "API key" in log.read_text() or process.poll() is not None, 900)
         assert process.poll() is None, log.read_text()
+        eventually(lambda: installation.database.rows("core_heartbeat"))
 
 
 class Filler:

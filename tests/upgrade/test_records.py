@@ -10,13 +10,8 @@ from tests.upgrade.fill import PRICE
 from tests.upgrade.intended_changes import MAY_GAIN_ROWS, NOT_KEPT, RENAMED
 
 PRODUCT_APPS = ("billing_", "core_", "entitlements_", "notifications_")
-# They hold rows only for moments: during a restore, an outage or a round of work.
-PASSING_STATE = {
-    "billing_recheck",
-    "core_heartbeat",
-    "notifications_stall",
-    "notifications_wrongcode",
-}
+# These hold rows only after a restore, a time-out or a wrong guess at a link.
+USUALLY_EMPTY = {"billing_recheck", "notifications_stall", "notifications_wrongcode"}
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +20,7 @@ def before(released):
 
 
 def test_the_release_left_rows_in_every_table(before):
-    ours = {name for name in before if name.startswith(PRODUCT_APPS)} - PASSING_STATE
+    ours = {name for name in before if name.startswith(PRODUCT_APPS)} - USUALLY_EMPTY
     assert {name for name in ours if not before[name].rows} == set()
 
 
