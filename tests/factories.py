@@ -60,7 +60,7 @@ class StaffUserFactory(Factory):
     @post_generation
     def groups(self, create, _extracted, role):
         if create:
-            self.groups.add(Group.objects.get_or_create(name=role)[0])
+            self.groups.add(Group.objects.get(name=role))
 
 
 class StoredReplyFactory(Factory):
