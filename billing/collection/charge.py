@@ -132,7 +132,7 @@ def _open_charge(uow: UnitOfWork, bill: Bill, agreement: Agreement) -> Attempt:
 def _count_send(uow: UnitOfWork, attempt: Attempt) -> None:
     attempt.sends += 1
     wait = channel_rules(attempt.channel).timeout + FIRST_QUERY_DELAY
-    attempt.plan_step(Step.QUERY, uow.now + wait)
+    attempt.schedule_step(Step.QUERY, uow.now + wait)
 
 
 def resend(attempts: Sequence[Attempt], now: datetime) -> None:
@@ -155,7 +155,9 @@ def resend(attempts: Sequence[Attempt], now: datetime) -> None:
                 claimed.append(attempt)
             else:
                 offsets = uow.policy(attempt.bill.plan_id).query_seconds
-                attempt.plan_step(Step.QUERY, timing.next_query(attempt.created_at, now, offsets))
+                attempt.schedule_step(
+                    Step.QUERY, timing.next_query(attempt.created_at, now, offsets)
+                )
     send(claimed)
 
 

@@ -52,7 +52,7 @@ def schedule_retry(uow: UnitOfWork, bill: Bill) -> None:
     bill.fulfilment_due_at = uow.now
     uow.log(bill, "ask_retry")
     assert bill.agreement is not None
-    uow.track([bill.agreement])[0].ask_about(at)
+    uow.track([bill.agreement])[0].schedule_query(at)
 
 
 def map_code(

@@ -107,7 +107,7 @@ def _after_payment(uow: UnitOfWork, attempt: Attempt, report: Report) -> None:
     elif outcome.result is Result.CLOSED and report.source is Source.QUERY:
         note_reported_refunds(uow, attempt, attempt.amount)
     elif outcome.result is Result.CLOSED:
-        attempt.plan_step(Step.QUERY, uow.now)
+        attempt.schedule_step(Step.QUERY, uow.now)
 
 
 def _mark_failed(uow: UnitOfWork, attempt: Attempt, report: Report, proof: Proof) -> None:
@@ -147,7 +147,7 @@ def _continue_late_queries(uow: UnitOfWork, attempt: Attempt, report: Report) ->
 def _plan_next_step(uow: UnitOfWork, attempt: Attempt, report: Report) -> None:
     """Decides when to query, close or resend an attempt that is still open."""
     now, result = uow.now, report.outcome.result
-    attempt.plan_step(Step.QUERY, _next_query(uow, attempt))
+    attempt.schedule_step(Step.QUERY, _next_query(uow, attempt))
     if report.source is Source.CHARGE:
         _note_reply(uow, attempt, report)
     elif report.source is Source.CLOSE:
@@ -160,7 +160,7 @@ def _plan_next_step(uow: UnitOfWork, attempt: Attempt, report: Report) -> None:
     elif result is Result.PENDING and now >= attempt.expires_at:
         uow.transition(attempt.start_closing, now, reason="expired")
     elif proofs.calls_for_resend(attempt, report) and now < attempt.expires_at:
-        attempt.plan_step(Step.RESEND, now)
+        attempt.schedule_step(Step.RESEND, now)
     if _is_lost(attempt, report, now):
         _lose_track(uow, attempt)
     if now >= attempt.created_at + timing.HOUR and now > attempt.expires_at:
@@ -199,7 +199,7 @@ def _note_reply(uow: UnitOfWork, attempt: Attempt, report: Report) -> None:
 def _close_after_refusal(uow: UnitOfWork, attempt: Attempt) -> None:
     """Closes the order, because a refusal can leave a trade that the customer can still pay."""
     attempt.refused = True
-    attempt.plan_step(Step.CLOSE, uow.now)
+    attempt.schedule_step(Step.CLOSE, uow.now)
     if attempt.status != AttemptStatus.CLOSING:
         uow.transition(attempt.start_closing, uow.now, reason=attempt.error_code)
     if attempt.failure_class == C.MERCHANT:

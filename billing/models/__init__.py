@@ -26,8 +26,8 @@ from billing.models.reconciliation import (
     MonthlyClose,
     ReconciliationRun,
     RunSource,
-    Sighting,
     StatementDay,
+    StatementEntry,
 )
 from billing.models.refund import Refund, RefundCause, RefundStatus
 from billing.models.subscription import Hold, Origin, Subscription, SubscriptionStatus
@@ -94,9 +94,9 @@ __all__ = [
     "RefundCause",
     "RefundStatus",
     "RunSource",
-    "Sighting",
     "SpendingCap",
     "StatementDay",
+    "StatementEntry",
     "Step",
     "Subscription",
     "SubscriptionStatus",

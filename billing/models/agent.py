@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 from django_fsm import FSMField, transition
 
 from billing.models.agreement import Agreement
-from billing.models.base import Record, frozen, never_deleted
+from billing.models.base import Record, never_deleted, read_only
 from billing.models.customer import Customer
 from config.core.ids import id_field
 
@@ -69,7 +69,7 @@ class Agent(Record):
     class Meta:
         verbose_name = _("agent")
         verbose_name_plural = _("agents")
-        triggers = [never_deleted(), frozen("customer", "currency")]
+        triggers = [never_deleted(), read_only("customer", "currency")]
 
     def __str__(self) -> str:
         return self.name

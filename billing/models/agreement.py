@@ -5,7 +5,7 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 from django_fsm import FSMField, transition
 
-from billing.models.base import Record, frozen, index_when_set, never_deleted
+from billing.models.base import Record, index_when_set, never_deleted, read_only
 from billing.models.channel import ChannelName
 from billing.models.customer import Customer
 from billing.models.plan import Interval
@@ -65,7 +65,7 @@ class Agreement(Record):
         _("days, months or years per period"), default=1
     )
     extras = models.JSONField(default=dict, blank=True)
-    # The channel's next due date as last known, and the latest that our own acts explain.
+    # The channel's next due date as last known, and the latest that our own calls explain.
     next_charge_date = models.DateField(_("next due date"), null=True, blank=True)
     planned_date = models.DateField(null=True, blank=True)
     last_charged_at = models.DateTimeField(_("last charge"), null=True, blank=True)
@@ -96,7 +96,10 @@ class Agreement(Record):
             ),
         ]
         indexes = [index_when_set("next_action_at", "agreement_due")]
-        triggers = [never_deleted(), frozen("customer", "subscription", "channel", "external_no")]
+        triggers = [
+            never_deleted(),
+            read_only("customer", "subscription", "channel", "external_no"),
+        ]
 
     def covers(self, amount: int, now: datetime) -> bool:
         return (
@@ -110,8 +113,8 @@ class Agreement(Record):
         self.task_tries = 0
         self.next_action_at = at
 
-    def ask_about(self, at: datetime) -> None:
-        """A move or an unsigning that is under way comes first, and tells as much."""
+    def schedule_query(self, at: datetime) -> None:
+        """Schedules a query, unless a move or unsigning is under way: that reply will do."""
         if self.task in ("", AgreementTask.QUERY):
             self.schedule(AgreementTask.QUERY, at)
 

@@ -8,7 +8,7 @@ from django.utils.translation import pgettext_lazy
 from django_fsm import FSMField, transition
 
 from billing.models.agreement import Agreement
-from billing.models.base import Record, frozen, index_when_set, never_deleted
+from billing.models.base import Record, index_when_set, never_deleted, read_only
 from billing.models.bill import Bill
 from billing.models.channel import ChannelName, ClientType
 from billing.models.error_code import FailureClass
@@ -64,7 +64,7 @@ OPEN = (S.PROCESSING, S.UNKNOWN, S.CLOSING)
 
 
 class Attempt(Record):
-    """One order number at the channel, however often it is sent."""
+    """One try at collecting a bill: one order number at the channel, however often it is sent."""
 
     id = id_field("att")
     bill = models.ForeignKey(
@@ -154,7 +154,7 @@ class Attempt(Record):
         ]
         triggers = [
             never_deleted(),
-            frozen(
+            read_only(
                 *("bill", "attempt_no", "trigger", "channel", "order_no", "amount", "currency"),
                 *("subject", "expires_at", "agreement_no", "extras"),
             ),
@@ -191,7 +191,7 @@ class Attempt(Record):
     def is_link(self) -> bool:
         return self.trigger in LINKS
 
-    def plan_step(self, step: str, at: datetime | None) -> None:
+    def schedule_step(self, step: str, at: datetime | None) -> None:
         self.next_step = step
         self.next_action_at = at
 
@@ -200,17 +200,17 @@ class Attempt(Record):
 
     @transition(status, source=(S.PROCESSING, S.UNKNOWN), target=S.CLOSING)
     def start_closing(self, now: datetime) -> None:
-        self.plan_step(Step.CLOSE, now)
+        self.schedule_step(Step.CLOSE, now)
 
     @transition(status, source=(*OPEN, S.FAILED), target=S.SUCCEEDED)
     def succeed(self, trade_no: str, paid_at: datetime, now: datetime) -> None:
         self.trade_no = trade_no
         self.paid_at = paid_at
         self.ended_at = now
-        self.plan_step(Step.QUERY, None)
+        self.schedule_step(Step.QUERY, None)
 
     @transition(status, source=OPEN, target=S.FAILED)
     def fail(self, proof: str, now: datetime) -> None:
         self.proof = proof
         self.ended_at = now
-        self.plan_step(Step.QUERY, None)
+        self.schedule_step(Step.QUERY, None)

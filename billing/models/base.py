@@ -7,7 +7,7 @@ from django_fsm import FSMModelMixin
 
 
 def direct_owners(row: models.Model) -> dict[str, str]:
-    """The customer, subscription and bill whose timelines show this row."""
+    """The ids of the customer, subscription and bill whose timelines show this row."""
     values, own = row.__dict__, f"{row._meta.model_name}_id"
     return {
         name: row.pk if name == own else values.get(name) or ""
@@ -36,11 +36,12 @@ class Record(FSMModelMixin, models.Model):
 
 
 def index_when_set(field: str, name: str) -> models.Index:
-    """For due times: it holds only the rows with work ahead, so finding none due is cheap."""
+    """A partial index of the rows where the field is not null, so that due work is found fast."""
     return models.Index(fields=[field], name=name, condition=Q(**{f"{field}__isnull": False}))
 
 
 def index_when_filled(field: str, name: str) -> models.Index:
+    """A partial index of the rows where the text field is not empty."""
     return models.Index(fields=[field], name=name, condition=~Q(**{field: ""}))
 
 
@@ -52,5 +53,6 @@ def append_only() -> pgtrigger.Trigger:
     return pgtrigger.Protect(name="append_only", operation=pgtrigger.Update | pgtrigger.Delete)
 
 
-def frozen(*fields: str) -> pgtrigger.Trigger:
+def read_only(*fields: str) -> pgtrigger.Trigger:
+    """A trigger that refuses any change to these fields."""
     return pgtrigger.ReadOnly(name="frozen", fields=list(fields))

@@ -9,7 +9,7 @@ from django.utils.translation import pgettext_lazy
 from django_fsm import RETURN_VALUE, FSMField, transition
 
 from billing.models.agreement import Agreement
-from billing.models.base import Record, frozen, index_when_filled, index_when_set, never_deleted
+from billing.models.base import Record, index_when_filled, index_when_set, never_deleted, read_only
 from billing.models.channel import ChannelName
 from billing.models.customer import Customer
 from billing.models.error_code import FailureClass
@@ -66,6 +66,8 @@ PERIOD_SPAN = Func(
 
 
 class Bill(Record):
+    """An amount that a customer owes, for a subscription's period or for something they bought."""
+
     EVENTS = {
         S.INIT: "bill.created",
         S.ACTION_REQUIRED: "bill.action_required",
@@ -226,7 +228,7 @@ class Bill(Record):
         ]
         triggers = [
             never_deleted(),
-            frozen(
+            read_only(
                 *("number", "kind", "customer", "subscription", "amount", "currency"),
                 *("period_start", "period_end", "allowances", "lines", "plan", "plan_amount"),
             ),

@@ -63,7 +63,7 @@ class CaseStatus(models.TextChoices):
 
 
 class Case(FSMModelMixin, models.Model):
-    """Something that needs a person."""
+    """Something that staff need to look into."""
 
     id = id_field("case")
     kind = models.CharField(_("kind"), max_length=30, choices=CaseKind)

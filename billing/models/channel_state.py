@@ -2,7 +2,7 @@ from django.db import models
 
 
 class ChannelState(models.Model):
-    """What all workers share about one provider."""
+    """A provider's rate limit and run of unanswered calls, which all workers share."""
 
     provider = models.CharField(primary_key=True, max_length=30)
     # The wall time from which the rate limit allows another call.

@@ -96,7 +96,7 @@ class BulkKind(models.TextChoices):
 
 
 class BulkJob(models.Model):
-    """A staff action on many bills, which a worker carries out in order."""
+    """One action on many bills, which the workers take in order."""
 
     id = id_field("job")
     kind = models.CharField(_("kind"), max_length=5, choices=BulkKind)

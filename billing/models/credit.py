@@ -5,7 +5,7 @@ from django.db.models import F, Q
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
-from billing.models.base import append_only, frozen, never_deleted
+from billing.models.base import append_only, never_deleted, read_only
 from billing.models.bill import Bill
 from billing.models.customer import Customer
 from config.core.ids import id_field
@@ -42,7 +42,7 @@ class CreditLot(models.Model):
             )
         ]
         indexes = [models.Index(fields=["expires_at"], name="lot_expiry_due", condition=EXPIRING)]
-        triggers = [never_deleted(), frozen("customer", "bill", "amount", "currency")]
+        triggers = [never_deleted(), read_only("customer", "bill", "amount", "currency")]
 
     def __str__(self) -> str:
         return self.id

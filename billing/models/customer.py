@@ -6,7 +6,7 @@ from notifications.models import Recipient
 
 
 class Customer(models.Model):
-    """The id is the product's own user id. Personal data lives on the recipient."""
+    """A user of the product, under the product's own id. Personal data lives on the recipient."""
 
     id = KeyField(_("customer ID"), primary_key=True)
     recipient = models.OneToOneField(

@@ -11,10 +11,10 @@ BY_STAFF = models.Q(action__startswith=STAFF_ACT)
 
 
 class History(models.Model):
-    """One transition or act. It names records by id alone, so writing it takes no lock."""
+    """One transition or action. It names records by id alone, so writing it takes no lock."""
 
     at = models.DateTimeField(_("time"))
-    # The record's type, a dot, and the transition's or act's name, such as `bill.mark_paid`.
+    # The record's type, a dot, and the transition's or action's name, such as `bill.mark_paid`.
     action = models.CharField(_("action"), max_length=60)
     record_id = KeyField(_("record"))
     customer_id = KeyField(_("customer"), blank=True)

@@ -14,7 +14,7 @@ from config.core.ids import KeyField, id_field
 
 
 class ManagedPrice(models.Model):
-    """The channel's prices never change, so each amount of a plan has its own."""
+    """A price at the channel. Those never change, so each amount of a plan has its own."""
 
     price_no = KeyField(primary_key=True)
     product_no = KeyField()
@@ -29,6 +29,8 @@ class ManagedPrice(models.Model):
 
 
 class ManagedPayer(models.Model):
+    """A customer's number at the channel."""
+
     customer = models.OneToOneField(Customer, models.PROTECT, primary_key=True, related_name="+")
     payer_no = KeyField()
 
@@ -48,7 +50,7 @@ class MandateStatus(models.TextChoices):
 
 
 class Mandate(models.Model):
-    """One subscription at the channel. Each checkout link has one, and at most one serves.
+    """A managed subscription at the channel. Each checkout link has one; at most one is in use.
 
     Its subscription's lock guards it.
     """
@@ -62,7 +64,7 @@ class Mandate(models.Model):
     )
     serves = models.BooleanField(_("in use"), default=False)
 
-    # The channel's last word. All is empty until we know that it created one.
+    # Its last known state at the channel. All is empty until we know that it exists there.
     channel_no = KeyField(_("number at the channel"), blank=True)
     status = models.CharField(_("status"), max_length=30, choices=MandateStatus, blank=True)
     period_end = models.DateTimeField(_("period end"), null=True, blank=True)
@@ -79,9 +81,9 @@ class Mandate(models.Model):
 
     # Payments and refunds before this time are all in our books.
     listed_until = models.DateTimeField()
-    # Rises with every piece of news, so that an answer obtained before it is not applied.
+    # Rises whenever a query is scheduled, so that an older query's answer is not applied.
     version = models.PositiveIntegerField(default=0)
-    # Rounds since the two sides were last seen to agree, and when that was.
+    # Syncs since our state and the channel's last agreed, and when that was.
     tries = models.PositiveIntegerField(_("tries"), default=0)
     agreed_at = models.DateTimeField()
     next_action_at = models.DateTimeField(_("next check"), null=True, blank=True)
@@ -104,10 +106,10 @@ class Mandate(models.Model):
     def __str__(self) -> str:
         return self.channel_no or self.id
 
-    def ask_about(self, now: datetime) -> None:
+    def schedule_query(self, now: datetime) -> None:
         self.version += 1
         self.next_action_at = now
 
-    def forget_link(self) -> None:
+    def clear_link(self) -> None:
         self.link_purpose, self.links = "", {}
         self.link_offered_at = self.link_expires_at = None

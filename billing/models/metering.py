@@ -2,7 +2,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
-from billing.models.base import frozen, never_deleted
+from billing.models.base import never_deleted, read_only
 from billing.models.plan import Plan
 from billing.models.subscription import Subscription
 from config.core.ids import KeyField, id_field
@@ -37,7 +37,7 @@ class UsagePrice(models.Model):
         ]
         triggers = [
             never_deleted(),
-            frozen("plan", "meter", "tiers", "spending_cap", "bill_after_units"),
+            read_only("plan", "meter", "tiers", "spending_cap", "bill_after_units"),
         ]
 
     def __str__(self) -> str:

@@ -3,7 +3,7 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from billing.models.agreement import Agreement
-from billing.models.base import frozen, index_when_set, never_deleted
+from billing.models.base import index_when_set, never_deleted, read_only
 from billing.models.customer import Customer
 from config.core.ids import KeyField, id_field
 
@@ -25,7 +25,7 @@ class Pack(models.Model):
     class Meta:
         verbose_name = _("pack")
         verbose_name_plural = _("packs")
-        triggers = [frozen("code", "amount", "currency", "allowances", "valid_days")]
+        triggers = [read_only("code", "amount", "currency", "allowances", "valid_days")]
 
     def __str__(self) -> str:
         return self.code
@@ -65,7 +65,7 @@ class TopUp(models.Model):
         indexes = [index_when_set("next_action_at", "top_up_due")]
         triggers = [
             never_deleted(),
-            frozen("agreement", "pack", "meter", "threshold", "amount", "monthly_limit"),
+            read_only("agreement", "pack", "meter", "threshold", "amount", "monthly_limit"),
         ]
 
     def __str__(self) -> str:

@@ -4,7 +4,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 from django_fsm import FSMField, transition
 
-from billing.models.base import Record, frozen, index_when_set, never_deleted
+from billing.models.base import Record, index_when_set, never_deleted, read_only
 from billing.models.bill import Bill
 from billing.models.channel import ChannelName
 from billing.models.customer import Customer
@@ -62,7 +62,7 @@ class PaidRequest(Record):
         verbose_name = _("paid request")
         verbose_name_plural = _("paid requests (402)")
         indexes = [index_when_set("next_action_at", "paid_request_due")]
-        triggers = [never_deleted(), frozen("order_no", "resource", "amount", "currency")]
+        triggers = [never_deleted(), read_only("order_no", "resource", "amount", "currency")]
 
     @transition(status, source=S.CHALLENGED, target=S.EXPIRED)
     def expire(self) -> None:

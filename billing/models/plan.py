@@ -3,7 +3,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
-from billing.models.base import frozen
+from billing.models.base import read_only
 from billing.models.channel import ChannelName
 from config.core.ids import KeyField, id_field
 from entitlements.models import Refill
@@ -16,6 +16,8 @@ class Interval(models.TextChoices):
 
 
 class Plan(models.Model):
+    """What a subscription costs and grants in each period."""
+
     id = id_field("plan")
     code = KeyField(_("code"), unique=True)
     name = models.CharField(_("name"), max_length=100)
@@ -52,7 +54,7 @@ class Plan(models.Model):
         constraints = [
             models.CheckConstraint(condition=Q(interval_count__gt=0), name="plan_has_length")
         ]
-        triggers = [frozen("code", "currency", "interval", "interval_count", "channel", "group")]
+        triggers = [read_only("code", "currency", "interval", "interval_count", "channel", "group")]
 
     def __str__(self) -> str:
         return self.code

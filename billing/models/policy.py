@@ -19,7 +19,7 @@ def default_query_seconds() -> list[int]:
 
 
 class CollectionPolicy(models.Model):
-    """The figures of collection. The row with no plan is the default."""
+    """The timings and limits of collection. The row with no plan is the default."""
 
     plan = models.OneToOneField(
         Plan, models.CASCADE, null=True, blank=True, related_name="policy", verbose_name=_("plan")

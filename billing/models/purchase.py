@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 from django_fsm import FSMField, transition
 
 from billing.models.agent import Agent
-from billing.models.base import Record, frozen, index_when_set, never_deleted
+from billing.models.base import Record, index_when_set, never_deleted, read_only
 from billing.models.bill import Bill
 from billing.models.customer import Customer
 from config.core.ids import KeyField, id_field
@@ -92,7 +92,7 @@ class Purchase(Record):
         ]
         triggers = [
             never_deleted(),
-            frozen("agent", "customer", "merchant", "purpose", "currency", "estimate", "day"),
+            read_only("agent", "customer", "merchant", "purpose", "currency", "estimate", "day"),
         ]
 
     @transition(status, source=S.RESERVED, target=S.NEEDS_APPROVAL)

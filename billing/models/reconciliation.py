@@ -50,6 +50,8 @@ class ReconciliationRun(models.Model):
 
 
 class Difference(models.Model):
+    """One disagreement that a reconciliation run found."""
+
     run = models.ForeignKey(
         ReconciliationRun,
         models.PROTECT,
@@ -78,7 +80,7 @@ class Difference(models.Model):
         return f"{self.kind} {self.subject}"
 
 
-class Sighting(models.Model):
+class StatementEntry(models.Model):
     """A statement row that a run for another day needs: a refund, or a payment near midnight."""
 
     day = models.DateField(db_index=True)

@@ -7,7 +7,7 @@ from django.utils.translation import pgettext_lazy
 from django_fsm import FSMField, transition
 
 from billing.models.attempt import Attempt
-from billing.models.base import Record, frozen, index_when_filled, index_when_set, never_deleted
+from billing.models.base import Record, index_when_filled, index_when_set, never_deleted, read_only
 from billing.models.bill import Bill
 from config.core.ids import KeyField, id_field
 
@@ -34,6 +34,8 @@ UNFINISHED = (S.REQUESTED, S.PROCESSING, S.UNKNOWN)
 
 
 class Refund(Record):
+    """Money returned from one payment, under one refund number however often it is sent."""
+
     EVENTS = {
         S.REQUESTED: "refund.requested",
         S.SUCCEEDED: "refund.succeeded",
@@ -86,7 +88,10 @@ class Refund(Record):
             index_when_set("refunded_at", "refund_refunded_at"),
             index_when_filled("channel_refund_no", "refund_channel_no"),
         ]
-        triggers = [never_deleted(), frozen("refund_no", "bill", "attempt", "amount", "currency")]
+        triggers = [
+            never_deleted(),
+            read_only("refund_no", "bill", "attempt", "amount", "currency"),
+        ]
 
     def __str__(self) -> str:
         return self.refund_no

@@ -30,7 +30,7 @@ class Origin(models.TextChoices):
 
 
 class Hold(models.TextChoices):
-    """Why nothing is demanded of a subscription."""
+    """Why a subscription is not being billed."""
 
     IMPORT = "import", _("Imported, not yet released")
     # The agreement's next date is later than ours: the period may have been collected elsewhere.
@@ -41,6 +41,8 @@ S = SubscriptionStatus
 
 
 class Subscription(Record):
+    """A customer's plan, with how far it is paid and when it renews."""
+
     EVENTS = {
         S.PENDING: "subscription.created",
         S.TRIALING: "subscription.trial_started",

@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 from django_fsm import RETURN_VALUE, FSMField, transition
 
-from billing.models.base import Record, frozen, never_deleted
+from billing.models.base import Record, never_deleted, read_only
 from billing.models.bill import Bill
 from billing.models.customer import Customer
 from config.core.ids import KeyField, id_field
@@ -74,7 +74,7 @@ class TaxInvoice(Record):
             )
         ]
         indexes = [models.Index(fields=["status", "id"], name="tax_invoice_status")]
-        triggers = [never_deleted(), frozen("bill", "customer", "currency")]
+        triggers = [never_deleted(), read_only("bill", "customer", "currency")]
 
     @property
     def reversed_amount(self) -> int:

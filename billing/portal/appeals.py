@@ -1,4 +1,4 @@
-"""A customer's message to support. While its case is open, further ones join it."""
+"""Opens a case for a customer's message to support, or adds the message to their open case."""
 
 from datetime import datetime
 

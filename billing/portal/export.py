@@ -1,4 +1,4 @@
-"""A customer's own data. Fields are listed, so that nothing meant for staff slips in."""
+"""Exports a customer's own data. Fields are listed, so that nothing meant for staff slips in."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ CONTACT = ("name", "email", "phone", "locale", "email_consent", "sms_consent", "
 USAGE = ("day", "resource", "meter", "quantity", "calls")
 
 
-def export_of(customer: Customer) -> dict[str, Any]:
+def export_customer_data(customer: Customer) -> dict[str, Any]:
     tables: dict[str, tuple[Any, str]] = {
         "subscriptions": (
             customer.subscriptions,

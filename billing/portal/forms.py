@@ -26,7 +26,8 @@ class TaxInvoiceForm(PortalForm):
     )
 
     @classmethod
-    def like(cls, earlier: TaxInvoice | None, data: QueryDict | None) -> Self:
+    def prefilled(cls, earlier: TaxInvoice | None, data: QueryDict | None) -> Self:
+        """The form, filled in from the customer's last tax invoice."""
         if earlier is None:
             return cls(data)
         initial = {"title": earlier.title, "tax_number": earlier.tax_number}
@@ -72,7 +73,7 @@ class SpendingCapForm(PortalForm):
 
 
 class TopUpForm(PortalForm):
-    """For a pack, or without one for credit."""
+    """Sets up the automatic purchase of a pack, or of credit if there is no pack."""
 
     meter = forms.ChoiceField(label=_("Balance to watch"))
     threshold: forms.Field = MoneyField(label=_("Top up when credit falls to (¥)"))

@@ -1,4 +1,4 @@
-"""A new link goes only to the customer's own addresses, and not often."""
+"""Replaces an expired portal link. It goes only to the customer's own addresses, and not often."""
 
 from datetime import datetime, timedelta
 
@@ -14,7 +14,7 @@ PER_DAY = 5
 
 
 def send_new_link(customer: Customer, now: datetime) -> bool:
-    """Says whether one is on its way, or went in the last few minutes."""
+    """Queues a new link. True if one is on its way, or went in the last few minutes."""
     recipient = customer.recipient
     by_mail = settings.EMAIL_ENABLED and recipient.own_address(Transport.EMAIL)
     by_sms = settings.ALIYUN_SMS_ACCESS_KEY_ID and recipient.own_address(Transport.SMS)

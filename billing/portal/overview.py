@@ -1,4 +1,4 @@
-"""What a customer's records mean to them: what is owed, and what they can do about it."""
+"""Works out what the portal shows a customer: what is owed, and what they can do about it."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -21,9 +21,9 @@ from billing.models import (
 )
 from billing.models.attempt import OPEN
 from billing.models.bill import IN_FLIGHT, UNPAID
-from billing.portal import words
-from billing.portal.pulse import PAID_FOR_AN_AGENT
-from billing.portal.terms import can_renew_itself
+from billing.portal import wording
+from billing.portal.polling import PAID_FOR_AN_AGENT
+from billing.portal.terms import can_auto_renew
 from billing.subscriptions.mandates import serving_mandate
 from billing.subscriptions.renewals import renewals_for
 from billing.subscriptions.signing import renews_automatically
@@ -31,18 +31,20 @@ from notifications.wording.catalog import failure_advice, failure_reason, tier_e
 
 S = SubscriptionStatus
 # How long a page keeps watching for a signature, and announcing a payment.
-JUST_NOW = timedelta(minutes=15)
+RECENT = timedelta(minutes=15)
 
 
 @dataclass(frozen=True)
-class Unpaid:
+class UnpaidBill:
+    """An unpaid bill with its open attempt, if it has one."""
+
     bill: Bill
     attempt: Attempt | None
     now: datetime
 
     @property
     def link(self) -> Attempt | None:
-        """An order that can still be paid. Asking again leads to the same one."""
+        """The attempt whose pay link can still be used. Asking to pay again gives the same link."""
         return self.attempt if self.attempt and is_usable_link(self.attempt, self.now) else None
 
     @property
@@ -50,8 +52,8 @@ class Unpaid:
         return self.attempt is not None and self.link is None
 
     @property
-    def can_carry_signing(self) -> bool:
-        """An order that is open already cannot gain one."""
+    def can_add_signing(self) -> bool:
+        """Whether the payment can also sign an agreement. An open order cannot be changed to."""
         return self.attempt is None or bool(self.link and self.link.signs_id)
 
     @property
@@ -73,18 +75,18 @@ class Unpaid:
 
     @property
     def needs_attention(self) -> bool:
-        """A charge that is merely ahead, or being tried again by us, does not."""
+        """Whether to ask for payment. A charge that is still scheduled needs nothing."""
         scheduled = self.bill.next_retry_at or self.bill.window_missed
         quiet = scheduled or self.is_collected_elsewhere
         return bool(self.attempt or self.has_failed or self.is_overdue or not quiet)
 
     @property
     def reason(self) -> str:
-        return failure_reason(self.bill.failure_class, words.language())
+        return failure_reason(self.bill.failure_class, wording.language())
 
     @property
     def advice(self) -> str:
-        return failure_advice(self.bill.failure_class, words.language())
+        return failure_advice(self.bill.failure_class, wording.language())
 
     @property
     def can_retry(self) -> bool:
@@ -92,10 +94,12 @@ class Unpaid:
 
 
 @dataclass(frozen=True)
-class Subscribed:
+class SubscriptionOverview:
+    """A subscription with what the portal needs to know about its renewal."""
+
     subscription: Subscription
     # The next period's bill.
-    unpaid: Unpaid | None
+    unpaid: UnpaidBill | None
     now: datetime
 
     @property
@@ -103,19 +107,18 @@ class Subscribed:
         return renewals_for(self.subscription.channel).is_managed
 
     @property
-    def renews_itself(self) -> bool:
+    def auto_renews(self) -> bool:
         return renews_automatically(self.subscription, self.now)
 
     @property
     def should_sign(self) -> bool:
         subscription = self.subscription
-        return can_renew_itself(subscription) and not self.renews_itself and not subscription.hold
+        return can_auto_renew(subscription) and not self.auto_renews and not subscription.hold
 
     @property
     def is_signing(self) -> bool:
         return any(
-            agreement.status == AgreementStatus.PENDING
-            and self.now < agreement.created_at + JUST_NOW
+            agreement.status == AgreementStatus.PENDING and self.now < agreement.created_at + RECENT
             for agreement in self.subscription.agreements.all()
         )
 
@@ -127,7 +130,7 @@ class Subscribed:
 
     @property
     def effect(self) -> str:
-        return tier_effect(self.subscription.tier, words.language())
+        return tier_effect(self.subscription.tier, wording.language())
 
     def other_plans(self) -> list[Plan]:
         own = self.subscription
@@ -142,29 +145,31 @@ class Subscribed:
         return list(plans.exclude(id=own.renewal_plan_id).order_by("amount"))
 
 
-def unpaid_bills(customer: Customer, now: datetime) -> list[Unpaid]:
+def unpaid_bills(customer: Customer, now: datetime) -> list[UnpaidBill]:
     rows = customer.bills.filter(status__in=UNPAID).exclude(PAID_FOR_AN_AGENT)
     bills = list(rows.select_related("subscription", "agreement").order_by("id"))
     in_flight = [bill.id for bill in bills if bill.status in IN_FLIGHT]
     attempts = {a.bill_id: a for a in Attempt.objects.filter(bill__in=in_flight, status__in=OPEN)}
-    return [Unpaid(bill, attempts.get(bill.id), now) for bill in bills]
+    return [UnpaidBill(bill, attempts.get(bill.id), now) for bill in bills]
 
 
-def subscribed(subscription: Subscription, unpaid: list[Unpaid], now: datetime) -> Subscribed:
+def overview_of(
+    subscription: Subscription, unpaid: list[UnpaidBill], now: datetime
+) -> SubscriptionOverview:
     wanted = (subscription.id, BillKind.PERIOD)
     own = (each for each in unpaid if (each.bill.subscription_id, each.bill.kind) == wanted)
-    return Subscribed(subscription, next(own, None), now)
+    return SubscriptionOverview(subscription, next(own, None), now)
 
 
 def current_subscriptions(customer: Customer) -> list[Subscription]:
-    """The live ones, or failing those the last that ran."""
+    """The live subscriptions or, if there are none, the last one that ran."""
     rows = customer.subscriptions.select_related("plan", "renewal_plan")
     rows = rows.prefetch_related("agreements").order_by("-id")
     return list(rows.exclude(status=S.CANCELED)) or list(rows.exclude(paid_through=None)[:1])
 
 
 def just_paid(customer: Customer, now: datetime) -> Bill | None:
-    paid = customer.bills.filter(status=BillStatus.SUCCESS, paid_at__gt=now - JUST_NOW)
+    paid = customer.bills.filter(status=BillStatus.SUCCESS, paid_at__gt=now - RECENT)
     return paid.exclude(amount=0).exclude(kind=BillKind.PURCHASE).order_by("paid_at").last()
 
 
@@ -173,5 +178,5 @@ def is_at_checkout(bill: Bill) -> bool:
 
 
 def listed_bills(customer: Customer) -> QuerySet[Bill]:
-    """Without those that were replaced or dropped before anyone tried to pay them."""
+    """The customer's bills, except those closed before anyone tried to pay them."""
     return customer.bills.exclude(status=BillStatus.CLOSED, attempt_count=0).order_by("-id")

@@ -8,9 +8,9 @@ from django.utils.translation import gettext as _
 from billing.channels.registry import channel_rules
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Subscription, SubscriptionStatus
-from billing.portal import words
+from billing.portal import wording
+from billing.portal.requests import ACTOR, PortalRequest
 from billing.portal.usage_prices import tiered_price
-from billing.portal.visit import ACTOR, Visit
 from billing.subscriptions.periods import can_charge
 from billing.subscriptions.renewals import renewals_for
 from config.core.money import format_money
@@ -34,12 +34,12 @@ class Terms:
         return hashlib.sha256(self.text.encode()).hexdigest()
 
 
-def can_renew_itself(subscription: Subscription) -> bool:
+def can_auto_renew(subscription: Subscription) -> bool:
     cycle, rules = subscription.renewal_plan.cycle, channel_rules(subscription.channel)
     return subscription.ends_at is None and can_charge(cycle, subscription.renewal_amount, rules)
 
 
-def terms_of(visit: Visit, subscription: Subscription) -> Terms:
+def terms_of(portal: PortalRequest, subscription: Subscription) -> Terms:
     cancelling = _(
         "Cancel at any time on your billing page. You keep the current period, and one "
         "that is paid for but has not begun is refunded."
@@ -49,34 +49,34 @@ def terms_of(visit: Visit, subscription: Subscription) -> Terms:
         [
             (_("Price"), _price(subscription)),
             *_usage_prices(subscription),
-            (_("Renewal"), _renewal(visit, subscription)),
-            (_("If a renewal is unpaid"), _grace(visit, subscription)),
+            (_("Renewal"), _renewal(portal, subscription)),
+            (_("If a renewal is unpaid"), _grace(portal, subscription)),
             (_("Cancelling"), cancelling),
         ],
     )
 
 
-def take_consent(visit: Visit, terms: Terms, *, signs: bool) -> str:
-    """Records it, or returns the problem that keeps the form from being one."""
-    if not visit.request.POST.get("agree"):
+def record_consent(portal: PortalRequest, terms: Terms, *, signs: bool) -> str:
+    """Records the customer's consent in history, or returns the code of what prevents it."""
+    if not portal.request.POST.get("agree"):
         return "not_agreed"
-    if visit.request.POST.get("terms") != terms.digest:
+    if portal.request.POST.get("terms") != terms.digest:
         return "terms_changed"
     choice = _("Agreed, with auto-renewal.") if signs else _("Agreed, without auto-renewal.")
-    with unit_of_work(visit.now, ACTOR) as uow:
+    with unit_of_work(portal.now, ACTOR) as uow:
         uow.log(terms.subscription, "consent", f"{terms.text}\n{choice}")
     return ""
 
 
 def _price(subscription: Subscription) -> str:
     plan, intro = subscription.renewal_plan, subscription.intro_amount
-    text = words.price(plan, subscription.renewal_amount)
+    text = wording.price(plan, subscription.renewal_amount)
     is_first = subscription.paid_through in (None, subscription.trial_ends_at)
     if intro is not None and is_first and plan.id == subscription.plan_id:
         parts = {"intro": format_money(intro, plan.currency), "price": text}
         text = _("%(intro)s for the first period, then %(price)s") % parts
     if subscription.status == SubscriptionStatus.PENDING and subscription.trial_ends_at:
-        parts = {"days": words.days(plan.trial_days), "price": text}
+        parts = {"days": wording.days(plan.trial_days), "price": text}
         text = _("Free for %(days)s, then %(price)s") % parts
     return _("%(sentence)s.") % {"sentence": text}
 
@@ -90,35 +90,35 @@ def _usage_prices(subscription: Subscription) -> list[tuple[str, str]]:
     ]
 
 
-def _renewal(visit: Visit, subscription: Subscription) -> str:
+def _renewal(portal: PortalRequest, subscription: Subscription) -> str:
     rules = channel_rules(subscription.channel)
     if renewals_for(subscription.channel).is_managed:
         return _("Alipay charges each renewal automatically until you cancel.")
-    if not can_renew_itself(subscription):
+    if not can_auto_renew(subscription):
         return _("It is never charged automatically. We remind you to pay before a period ends.")
-    policy = UnitOfWork(visit.now, ACTOR).policy(subscription.renewal_plan_id)
+    policy = UnitOfWork(portal.now, ACTOR).policy(subscription.renewal_plan_id)
     return _(
         "With auto-renewal, we charge your Alipay account about %(lead)s before each period "
         "ends, until you cancel. We tell you the date and amount beforehand. You can also turn "
         "it off in Alipay."
-    ) % {"lead": words.days(min(policy.lead_days, rules.window_days))}
+    ) % {"lead": wording.days(min(policy.lead_days, rules.window_days))}
 
 
-def _grace(visit: Visit, subscription: Subscription) -> str:
+def _grace(portal: PortalRequest, subscription: Subscription) -> str:
     if renewals_for(subscription.channel).is_managed:
         return _(
             "Service is limited while Alipay tries again, for a few days at most. If it stays "
             "unpaid, the subscription ends."
         )
     default_policy()
-    scope = [subscription.renewal_plan.code, visit.customer.cohort]
+    scope = [subscription.renewal_plan.code, portal.customer.cohort]
     policy = TierPolicy.objects.raw("SELECT * FROM gate_policy(%s, %s)", scope)[0]
     return _(
         "You can use leftover quota, with limits, for %(restricted)s after the period ends. "
         "Service is then restricted, is suspended %(suspended)s after the period's end, and "
         "ends after %(terminated)s. Paying before then restores it."
     ) % {
-        "restricted": words.hours(policy.restricted_after_hours),
-        "suspended": words.hours(policy.suspended_after_hours),
-        "terminated": words.hours(policy.terminated_after_hours),
+        "restricted": wording.hours(policy.restricted_after_hours),
+        "suspended": wording.hours(policy.suspended_after_hours),
+        "terminated": wording.hours(policy.terminated_after_hours),
     }

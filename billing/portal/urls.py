@@ -1,12 +1,12 @@
 from django.urls import include, path, re_path
 
-from billing.portal import handoff
+from billing.portal import channel_links
+from billing.portal.requests import no_such_page
 from billing.portal.views import account, agents, bills, home, store, subscriptions
-from billing.portal.visit import no_such_page
 
 pages = [
     path("", home.home),
-    path("pulse/", home.pulse),
+    path("pulse/", home.poll),
     path("checkout/<id>/", subscriptions.checkout),
     path("subscriptions/<id>/agreement/", subscriptions.agreement),
     path("subscriptions/<id>/cancel/", subscriptions.cancel),
@@ -34,7 +34,7 @@ pages = [
     path("export/", account.export),
 ]
 urlpatterns = [
-    path("back/<trip>", handoff.come_back),
+    path("back/<return_id>", channel_links.return_from_channel),
     path("<token>/", include(pages)),
     # An address that has lost its last slash is left for Django to mend.
     re_path(r"^(?:.*/)?$", no_such_page),

@@ -1,4 +1,4 @@
-"""Usage beyond the quota, in the customer's words."""
+"""Describes the price of usage beyond the quota to a customer."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ def overages(subscriptions: Sequence[Subscription]) -> list[Overage]:
 
 
 def unit_price(unit_amount: str) -> str:
-    """A price below a fen is given per thousand or million, and never rounded."""
+    """Formats a unit price. One below a fen is given per thousand or million, never rounded."""
     fen = Decimal(unit_amount)
     count = next((each for each in (1, 1000) if fen * each >= 1 or not fen), 1_000_000)
     yuan = EXACT.multiply(fen, count).scaleb(-2, EXACT).normalize(EXACT)

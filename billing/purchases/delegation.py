@@ -76,4 +76,4 @@ def query_delegation(uow: UnitOfWork, bill: Bill) -> None:
     """Asks about a delegation after a refusal, since no message says when one is withdrawn."""
     signed = Agreement.objects.filter(id=bill.agreement_id, status=AgreementStatus.ACTIVE)
     for agreement in uow.track(locked(signed, skip=True)):
-        agreement.ask_about(uow.now)
+        agreement.schedule_query(uow.now)

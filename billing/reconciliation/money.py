@@ -17,7 +17,7 @@ from billing.models import (
     Refund,
     RefundCause,
     RefundStatus,
-    Sighting,
+    StatementEntry,
 )
 from billing.models.attempt import OUTSIDE
 from billing.models.refund import UNFINISHED
@@ -47,7 +47,7 @@ class MoneyMatch:
         self.days_read = {day, *nearby.values_list("day", flat=True)}
 
     def __iter__(self) -> Iterator[Finding]:
-        Sighting.objects.filter(day=self.day).delete()
+        StatementEntry.objects.filter(day=self.day).delete()
         for rows in self.statement.unmatched_rows():
             yield from self._compare(rows)
         for ids in self.statement.unlisted_payments():
@@ -58,7 +58,7 @@ class MoneyMatch:
         ids = {row.attempt_id for row in rows if row.attempt_id}
         attempts = Attempt.objects.only(*ATTEMPT_FIELDS).in_bulk(ids)
         refunds = RefundBook({row.attempt_id for row in rows if row.is_refund and row.attempt_id})
-        sightings = []
+        entries = []
         for row in rows:
             attempt = attempts.get(row.attempt_id or "")
             if attempt is None:
@@ -67,14 +67,14 @@ class MoneyMatch:
             else:
                 finding = (refunds.compare if row.is_refund else _compare_payment)(row, attempt)
                 if attempt.trade_no in ("", row.trade_no):
-                    sightings.append(self._sighting(row, attempt))
+                    entries.append(self._statement_entry(row, attempt))
             if finding:
                 self.unmatched_rows += row.times
                 yield finding
-        insert_all(sightings)
+        insert_all(entries)
 
-    def _sighting(self, row: UnmatchedRow, attempt: Attempt) -> Sighting:
-        return Sighting(
+    def _statement_entry(self, row: UnmatchedRow, attempt: Attempt) -> StatementEntry:
+        return StatementEntry(
             day=self.day,
             attempt_id=attempt.id,
             is_refund=row.is_refund,
@@ -89,7 +89,7 @@ class MoneyMatch:
         return all(first + timedelta(n) in self.days_read for n in range((last - first).days + 1))
 
     def _unlisted_payments(self, ids: list[str]) -> Iterator[Finding]:
-        seen = Sighting.objects.filter(attempt=OuterRef("pk"), is_refund=False)
+        seen = StatementEntry.objects.filter(attempt=OuterRef("pk"), is_refund=False)
         unseen = Attempt.objects.filter(~Exists(seen), pk__in=ids).only(*ATTEMPT_FIELDS)
         for attempt in unseen.order_by("pk"):
             if attempt.paid_at and self._all_read(attempt.paid_at, attempt.paid_at):
@@ -101,7 +101,9 @@ class MoneyMatch:
     def _unlisted_refunds(self) -> Iterator[Finding]:
         """Finds refunds that we sent and the statement lacks. The channel's own have no day."""
         start, end = day_span(self.day)
-        seen = Sighting.objects.filter(attempt=OuterRef("attempt"), refund_no=OuterRef("refund_no"))
+        seen = StatementEntry.objects.filter(
+            attempt=OuterRef("attempt"), refund_no=OuterRef("refund_no")
+        )
         unseen = Refund.objects.filter(
             ~Exists(seen),
             refunded_at__range=(start - MIDNIGHT_MARGIN, end + REFUND_DELAY),
@@ -167,7 +169,7 @@ class RefundBook:
                 self.unlisted[refund.attempt_id] += refund.amount
             else:
                 self.numbered[refund.attempt_id, refund.refund_no] = refund
-        seen = Sighting.objects.filter(attempt__in=attempt_ids, is_refund=True)
+        seen = StatementEntry.objects.filter(attempt__in=attempt_ids, is_refund=True)
         for id, number, amount in seen.values_list("attempt", "refund_no").annotate(Sum("amount")):
             if (id, number) not in self.numbered:
                 self.unlisted[id] -= amount

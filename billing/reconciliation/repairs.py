@@ -32,7 +32,7 @@ from billing.models import (
     Refund,
     RefundCause,
     RefundStatus,
-    Sighting,
+    StatementEntry,
 )
 from billing.reconciliation.findings import Finding
 from billing.reconciliation.money import RefundBook
@@ -97,7 +97,7 @@ def _check_closed_for_refunds(attempt: Attempt, now: datetime, actor: str) -> No
 
 def _ask_about_refunds(attempt: Attempt) -> list[tuple[RefundQuestion, RefundOutcome]]:
     """Asks about every refund that any statement lists for it, so none is counted twice."""
-    listed = Sighting.objects.filter(attempt=attempt, is_refund=True)
+    listed = StatementEntry.objects.filter(attempt=attempt, is_refund=True)
     questions = [
         RefundQuestion(attempt.channel, _refund_order(attempt, number, amount))
         for number, amount in listed.values_list("refund_no", "amount").distinct()

@@ -96,7 +96,7 @@ def _recheck(recheck: Recheck, now: datetime) -> None:
     with unit_of_work(now, ACTOR) as uow:
         bill, context = _lock(uow, recheck)
         if context and context.agreement:
-            context.agreement.ask_about(now)
+            context.agreement.schedule_query(now)
     found: dict[Probe, PaymentOutcome] | None = {}
     if bill:
         found = _search(bill.channel, bill.number, bill.attempt_count)

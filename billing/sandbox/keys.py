@@ -41,7 +41,7 @@ def ensure_keys() -> Keys:
 
 
 def _generate(folder: Path) -> None:
-    """The folder appears whole, by a rename that only one of several processes can win."""
+    """Generates the keys. Their folder appears whole, by a rename that only one process wins."""
     folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     draft = Path(tempfile.mkdtemp(dir=folder.parent))
     for owner in ("app", "alipay"):

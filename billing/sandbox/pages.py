@@ -15,15 +15,19 @@ from django.views.decorators.http import require_GET, require_http_methods
 
 from billing.sandbox.gateway import cashier, server, wire
 from billing.sandbox.gateway.call import Refusal
-from billing.sandbox.gateway.cashier import Visit
+from billing.sandbox.gateway.cashier import CashierLink
 from billing.sandbox.models import FaultKind
 
 # Each button's id, what it does, and what the next page says.
-ACTIONS: dict[str, tuple[Callable[[Visit], object], str, str]] = {
-    "confirm": (Visit.pay_and_sign, "已完成", "Done"),
-    "pay-only": (Visit.pay, "已支付，未签约", "Paid, not signed"),
-    "sign-only": (Visit.sign, "已签约，未支付", "Signed, not paid"),
-    "leave": (lambda visit: visit.trade and visit.open(), "已取消", "Left without confirming"),
+ACTIONS: dict[str, tuple[Callable[[CashierLink], object], str, str]] = {
+    "confirm": (CashierLink.pay_and_sign, "已完成", "Done"),
+    "pay-only": (CashierLink.pay, "已支付，未签约", "Paid, not signed"),
+    "sign-only": (CashierLink.sign, "已签约，未支付", "Signed, not paid"),
+    "leave": (
+        lambda cashier_link: cashier_link.trade and cashier_link.open(),
+        "已取消",
+        "Left without confirming",
+    ),
 }
 
 
@@ -61,36 +65,39 @@ def cashier_page(request: HttpRequest, order_no: str = "") -> HttpResponse:
 def _page(request: HttpRequest, link: str, action: str = "") -> HttpResponse:
     try:
         with transaction.atomic():
-            context = _act(cashier.visit(link), action)
+            context = _act(cashier.read_link(link), action)
     except Refusal as refusal:
         return render(request, "sandbox/cashier.html", {"refusal": refusal}, status=refusal.status)
     return render(request, "sandbox/cashier.html", {**context, "link": link})
 
 
-def _act(visit: Visit, action: str) -> dict[str, Any]:
-    context: dict[str, Any] = {"visit": visit, "now": wire.stamp(visit.world.now)}
-    if visit.return_url.startswith(("http://", "https://")):
-        context["return_url"] = visit.return_url
-    if priced := visit.trade or visit.order:
+def _act(cashier_link: CashierLink, action: str) -> dict[str, Any]:
+    context: dict[str, Any] = {
+        "cashier_link": cashier_link,
+        "now": wire.stamp(cashier_link.env.now),
+    }
+    if cashier_link.return_url.startswith(("http://", "https://")):
+        context["return_url"] = cashier_link.return_url
+    if priced := cashier_link.trade or cashier_link.order:
         context["amount"] = wire.yuan(priced.amount)
     if action in ACTIONS:
         act, *outcome = ACTIONS[action]
-        act(visit)
+        act(cashier_link)
         return {**context, "outcome": outcome}
-    if visit.trade:
-        visit.payable_trade()
-    return {**context, "terms": _terms(visit)}
+    if cashier_link.trade:
+        cashier_link.payable_trade()
+    return {**context, "terms": _terms(cashier_link)}
 
 
-def _terms(visit: Visit) -> list[tuple[str, str, object]]:
+def _terms(cashier_link: CashierLink) -> list[tuple[str, str, object]]:
     rows: list[tuple[str, str, object]] = []
-    if trade := visit.trade:
+    if trade := cashier_link.trade:
         rows += [
             ("商品", "Item", trade.subject),
             ("订单号", "Order", trade.order_no),
             ("支付截止", "Pay before", wire.stamp(trade.expires_at)),
         ]
-    if agreement := visit.agreement:
+    if agreement := cashier_link.agreement:
         rows += [("单次扣款上限", "Most per charge", f"¥{wire.yuan(agreement.ceiling)}")]
         if agreement.due_date:
             unit = "个月 month(s)" if agreement.period_type == "MONTH" else "天 days"
@@ -98,12 +105,12 @@ def _terms(visit: Visit) -> list[tuple[str, str, object]]:
                 ("扣款周期", "Every", f"{agreement.period} {unit}"),
                 ("下次扣款", "Next charge", str(agreement.due_date)),
             ]
-    if order := visit.order:
+    if order := cashier_link.order:
         rows += [
             ("订阅", "Subscription", order.subscription.title),
             ("每期金额", "Each period", f"¥{wire.yuan(order.price.content['unit_amount'])}"),
         ]
-    if delegation := visit.delegation:
+    if delegation := cashier_link.delegation:
         rows += [
             ("委托事项", "Purpose", delegation.description),
             ("总额度", "Budget", f"¥{wire.yuan(delegation.budget)}"),

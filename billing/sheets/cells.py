@@ -1,6 +1,6 @@
-"""Numbers and times, as people and spreadsheets spell them.
+"""Parses numbers and times as people and spreadsheets spell them.
 
-Each function raises InvalidValue with the rest of a sentence that begins with the cell's value.
+Each parser raises InvalidValue with the rest of a sentence that begins with the cell's value.
 """
 
 import re
@@ -53,19 +53,19 @@ class InvalidValue(DomainError, ValueError):
     code = "invalid_value"
 
 
-def unmark(cell: str) -> str:
-    """Without the marks that make a spreadsheet keep digits as text."""
+def strip_text_marker(cell: str) -> str:
+    """Removes the marks that make a spreadsheet keep digits as text."""
     marked = _MARKED_AS_TEXT.match(cell)
     return (marked[1] or marked[2] or "") if marked else cell
 
 
-def fold(text: str) -> str:
-    """For comparing words, whatever their case, width and spacing."""
+def normalize(text: str) -> str:
+    """Normalizes case, character width and spacing, so that words can be compared."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def parse_number(cell: str) -> Decimal:
-    text = fold(cell)
+    text = normalize(cell)
     if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
         raise InvalidValue(_("is ambiguous: write it with no mark between the thousands"))
     for pattern, marks in _NUMBERS:
@@ -85,9 +85,9 @@ def shows_day_first(cell: str) -> bool | None:
     return int(found["first"]) > 12
 
 
-def parse_moment(cell: str, zone: tzinfo, day_first: bool | None = None) -> datetime:
-    """A time that states no offset is in `zone`."""
-    text = fold(cell)
+def parse_datetime(cell: str, zone: tzinfo, day_first: bool | None = None) -> datetime:
+    """Parses a date or a time. One that states no offset is in `zone`."""
+    text = normalize(cell)
     if re.fullmatch(r"1\d{9}(\d{3})?", text):
         return datetime.fromtimestamp(int(text[:10]), UTC)
     if re.fullmatch(r"\d{5}([.,]\d+)?", text):

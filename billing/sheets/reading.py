@@ -1,4 +1,4 @@
-"""Streams the rows of a table that someone brought: CSV, xlsx, or either in a zip."""
+"""Streams the rows of an uploaded table: CSV, xlsx, or either in a zip."""
 
 import csv
 import io
@@ -41,8 +41,10 @@ class UnreadableFile(DomainError):
 
 @dataclass(frozen=True, kw_only=True)
 class Layout:
+    """How to recognise and decode one kind of table."""
+
     # Found in the header row, and what to say when it is not.
-    landmark: re.Pattern[str]
+    header_pattern: re.Pattern[str]
     no_header: StrOrPromise
     max_bytes: int
     # The first that fits wins: a few Chinese names are too little text to judge by.
@@ -53,7 +55,7 @@ class Layout:
 
 
 def read_lines(file: IO[bytes], layout: Layout) -> Iterator[Line]:
-    """`file` is seekable. Raises UnreadableFile, possibly after some lines."""
+    """Yields the rows of a seekable file. Raises UnreadableFile, possibly after some rows."""
     _check_size(file.seek(0, io.SEEK_END), layout, FILE_TOO_LARGE)
     file.seek(0)
     mark = file.read(4)
@@ -83,7 +85,7 @@ def _archive_lines(file: IO[bytes], layout: Layout) -> Iterator[Line]:
             if "xl/workbook.xml" in archive.namelist():
                 yield from _workbook_lines(file, layout)
                 return
-            with archive.open(_the_table(archive, layout)) as member:
+            with archive.open(_find_table(archive, layout)) as member:
                 yield from _text_lines(member, layout)
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError) as error:
         raise UnreadableFile(DAMAGED, {"part": Message(_("archive"))}) from error
@@ -99,8 +101,8 @@ def _check_unpacked_size(members: list[zipfile.ZipInfo], layout: Layout) -> None
         )
 
 
-def _the_table(archive: zipfile.ZipFile, layout: Layout) -> zipfile.ZipInfo:
-    """It goes by content, as Chinese names seldom survive being zipped again."""
+def _find_table(archive: zipfile.ZipFile, layout: Layout) -> zipfile.ZipInfo:
+    """Finds the archive's one table by its content: Chinese names seldom survive zipping."""
     tables = []
     for member in archive.infolist()[:MAX_MEMBERS]:
         if member.flag_bits & 1:
@@ -119,7 +121,7 @@ def _the_table(archive: zipfile.ZipFile, layout: Layout) -> zipfile.ZipInfo:
 
 
 def _dialect(file: IO[bytes], layout: Layout) -> tuple[str, str]:
-    """The encoding and the separator."""
+    """Detects the encoding and the separator."""
     file.seek(0)
     sample = file.read(layout.sample_bytes)
     if len(sample) == layout.sample_bytes:
@@ -160,7 +162,7 @@ def _text_lines(file: IO[bytes], layout: Layout) -> Iterator[Line]:
 
 def _separator(sample: str, layout: Layout) -> str:
     top = re.split(r"\r\n?|\n", sample, maxsplit=HEADER_WITHIN)[:HEADER_WITHIN]
-    headers = [line for line in top if layout.landmark.search(line)]
+    headers = [line for line in top if layout.header_pattern.search(line)]
     if not headers:
         raise UnreadableFile(layout.no_header)
     return max(",;\t|", key=lambda mark: max(line.count(mark) for line in headers))
@@ -178,7 +180,7 @@ def _workbook_lines(file: IO[bytes], layout: Layout) -> Iterator[Line]:
 
     def has_header(top: Iterator[Line]) -> bool:
         return any(
-            layout.landmark.search(",".join(row)) for _line, row in islice(top, HEADER_WITHIN)
+            layout.header_pattern.search(",".join(row)) for _line, row in islice(top, HEADER_WITHIN)
         )
 
     try:

@@ -32,7 +32,7 @@ class Export:
 
 
 def export(name: str, tables: Sequence[Table], format: str) -> Export:
-    """In xlsx each table is a sheet. In CSV an empty row separates them."""
+    """Writes tables as one file: in xlsx a sheet for each, in CSV with an empty row between."""
     if format not in FORMATS:
         raise DomainError(_("Choose csv or xlsx."), field="format")
     content_type, write = FORMATS[format]

@@ -28,8 +28,8 @@ def pass_on_cancellation(uow: UnitOfWork, subscription: Subscription) -> None:
     """Schedules telling the channel of a cancellation, which is repeated until it agrees."""
     for mandate in mandates_of(uow, subscription):
         if mandate.next_action_at:
-            mandate.forget_link()
-            mandate.ask_about(uow.now)
+            mandate.clear_link()
+            mandate.schedule_query(uow.now)
 
 
 def may_be_checking_out(subscription: Subscription) -> bool:

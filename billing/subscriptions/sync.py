@@ -127,7 +127,7 @@ def _sync_agreement(uow: UnitOfWork, context: SubscriptionContext) -> None:
     if agreement.valid_until and agreement.valid_until <= uow.now:
         uow.transition(agreement.expire, uow.now)
     elif bill and bill.notice_owed and bill.failure_class in _ABOUT_THE_AGREEMENT:
-        agreement.ask_about(uow.now)
+        agreement.schedule_query(uow.now)
 
 
 _ABOUT_THE_AGREEMENT = (FailureClass.AUTHORIZATION, FailureClass.WINDOW)

@@ -49,6 +49,8 @@ class Scope(models.TextChoices):
 
 
 class ApiKey(models.Model):
+    """A key to the API. Only its hash is stored."""
+
     id = id_field("key")
     name = models.CharField(_("name"), max_length=KEY_NAME_LENGTH)
     digest = KeyField(unique=True, editable=False)

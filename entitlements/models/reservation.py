@@ -46,6 +46,8 @@ class ReservationStatus(models.TextChoices):
 
 
 class Reservation(GateRecord):
+    """Quota held for one call, until it is settled, released or expires."""
+
     id = id_field("rsv")
     status = models.CharField(_("status"), max_length=8, choices=ReservationStatus)
     # Of the first request, to tell a repeat from another use of its key.

@@ -19,7 +19,7 @@ class Crossing(models.Model):
 
 
 class BalanceWatch(models.Model):
-    """Asks the gate to note when a balance is at or below a threshold."""
+    """A threshold at or below which the gate flags a balance, for an automatic top-up."""
 
     account = models.ForeignKey(Account, models.CASCADE, db_index=False, related_name="watches")
     meter = KeyField()

@@ -19,6 +19,8 @@ def new_secret() -> str:
 
 
 class WebhookEndpoint(models.Model):
+    """An address that receives events, with the secret that signs them."""
+
     id = id_field("whe")
     url = models.CharField(_("address"), max_length=2000)
     description = models.CharField(_("description"), max_length=255, blank=True)
@@ -79,7 +81,7 @@ class WebhookDelivery(Outgoing):
 
 
 class WebhookAttempt(models.Model):
-    """The delivery log. Reply bodies are not kept: they could be anything."""
+    """One try at a webhook delivery. Reply bodies are not kept: they could be anything."""
 
     delivery = models.ForeignKey(
         WebhookDelivery, models.CASCADE, related_name="attempts", verbose_name=_("webhook delivery")

@@ -5,14 +5,14 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from billing.sandbox.drill.market import START
+from billing.sandbox.drill.fixtures import START
 from tests.hosts import eventually
 from tests.processes.fleet import GateLoad, running_fleet
 
 SUBSCRIBERS = 600
 ISSUING = datetime.fromisoformat("2027-02-03T07:00:00+08:00")
 CHARGING = datetime.fromisoformat("2027-02-08T11:00:00+08:00")
-MARKET = "from billing.sandbox.drill import market; market"
+FIXTURES = "from billing.sandbox.drill import fixtures; fixtures"
 ATTEMPTS = "SELECT count(*) FROM billing_attempt"
 
 
@@ -37,8 +37,8 @@ def test_nothing_acknowledged_is_lost_and_everything_resumes(fleet):
 
     set_clocks(START)
     gateway.control("behaviour", enforces_window=False, notifies=False)
-    gateway.python(f"{MARKET}.sign_agreements({SUBSCRIBERS})")
-    first.python(f"{MARKET}.open_market({SUBSCRIBERS})")
+    gateway.python(f"{FIXTURES}.sign_agreements({SUBSCRIBERS})")
+    first.python(f"{FIXTURES}.create_fixtures({SUBSCRIBERS})")
     set_clocks(ISSUING)
     eventually(lambda: first.number("SELECT count(*) FROM billing_bill") == SUBSCRIBERS, 300)
 

@@ -21,7 +21,7 @@ from config.core.messages import Message
 from config.core.money import to_major
 
 LAYOUT = Layout(
-    landmark=re.compile("支付宝交易号"),
+    header_pattern=re.compile("支付宝交易号"),
     no_header=_(
         "This is not Alipay's trade statement: no row names the column 支付宝交易号. "
         "Use the 业务明细 file, not its summary (汇总) or the account statement (账务明细)."
@@ -79,7 +79,7 @@ class AlipayStatementReader:
 
     def _read_heading(self, lines: Iterator[Line]) -> list[str]:
         for _line, row in lines:
-            header = [cells.fold(cell).lstrip("\ufeff") for cell in row]
+            header = [cells.normalize(cell).lstrip("\ufeff") for cell in row]
             if COLUMNS[0] in header:
                 if missing := [name for name in COLUMNS if name not in header]:
                     raise UnreadableFile(
@@ -143,7 +143,7 @@ class AlipayStatementReader:
         self, number: int, row: list[str], header: list[str], rest: Iterator[Line]
     ) -> Iterator[StatementRow]:
         """Reads an empty row, a comment, or a row that was trimmed or split by a comma."""
-        text = cells.fold(",".join(row)).strip(", ")
+        text = cells.normalize(",".join(row)).strip(", ")
         if not text or text.startswith("#"):
             self._note_footer(text)
             return
@@ -201,7 +201,7 @@ def _identifier(cell: str) -> str:
         raise _rounded(text)
     if not text.isprintable():
         raise InvalidValue(_("the id %(text)s holds a control character"), {"text": repr(text)})
-    return cells.unmark(text)
+    return cells.strip_text_marker(text)
 
 
 @lru_cache(100_000)
@@ -223,7 +223,7 @@ def _check_time(day: date, cell: str) -> None:
     fault = ""
     for day_first in (True, False):
         try:
-            if cells.parse_moment(text, BEIJING, day_first).astimezone(BEIJING).date() == day:
+            if cells.parse_datetime(text, BEIJING, day_first).astimezone(BEIJING).date() == day:
                 return
             fault = Message(_("is on the wrong day for the statement of %(day)s"), day=day)
         except ValueError as error:

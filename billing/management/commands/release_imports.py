@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from billing.management.base import ReportingCommand
-from billing.subscriptions.importing.release import ComingCharge, choose, preview, release
+from billing.subscriptions.importing.release import UpcomingCharge, choose, preview, release
 from config.core import clock
 from config.core.money import format_money
 
@@ -40,7 +40,7 @@ class Command(ReportingCommand):
         self.stdout.write(f"{'Released' if releases else 'Still held'}: {len(ids)}.")
 
 
-def _describe(charge: ComingCharge) -> str:
+def _describe(charge: UpcomingCharge) -> str:
     money = format_money(charge.amount, charge.currency)
     when = charge.charge_on or "-"
     return f"{when!s:10}  {charge.method:9}  {money:>10}  {charge.plan}  {charge.customer_id}"

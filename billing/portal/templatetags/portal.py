@@ -7,16 +7,16 @@ from django.utils.timezone import localtime
 from django.utils.translation import gettext
 
 from billing.models.base import Record
-from billing.portal import words
+from billing.portal import wording
 from billing.portal.usage_prices import unit_price
 from config.core.money import format_money
 
 register = template.Library()
 register.filter("money", format_money)
-register.filter("allowance", words.allowance)
-register.filter("days", words.days)
+register.filter("allowance", wording.allowance)
+register.filter("days", wording.days)
 register.filter("unit_price", unit_price)
-register.filter("price", words.price)
+register.filter("price", wording.price)
 
 
 @register.filter
@@ -36,13 +36,13 @@ def grouped(number: int) -> str:
 
 @register.filter
 def badge(record: Record) -> str:
-    label, tone = words.STATUSES[record._meta.model_name or ""][vars(record)["status"]]
+    label, tone = wording.STATUSES[record._meta.model_name or ""][vars(record)["status"]]
     return format_html('<span class="badge {}">{}</span>', tone, label)
 
 
 @register.filter
 def pairs(mapping: dict[str, int]) -> list[tuple[str, int]]:
-    """A template's own `.items` would find a meter of that name."""
+    """A mapping's sorted items. In a template, `.items` would find a meter of that name."""
     return sorted(mapping.items())
 
 
@@ -53,4 +53,4 @@ def signed_money(amount: int, currency: str) -> str:
 
 @register.filter
 def credit_move(kind: str) -> str:
-    return str(words.CREDIT_MOVES[kind])
+    return str(wording.CREDIT_MOVES[kind])

@@ -6,87 +6,89 @@ from django.shortcuts import get_object_or_404
 from billing import operations
 from billing.channels.protocol import Link
 from billing.models import Agent, AgreementStatus, PurchaseStatus
-from billing.portal import handoff
+from billing.portal import channel_links
 from billing.portal.forms import AgentLimitsForm, DelegationForm
 from billing.portal.paging import page_of
+from billing.portal.requests import ACTOR, PortalRequest, customer_page
 from billing.portal.views.store import require_offer
-from billing.portal.visit import ACTOR, Visit, customer_page
 from billing.purchases import agents, budget, buying, delegation
 from config.core.errors import Conflict
 
-SWITCHES = {
+AGENT_ACTIONS = {
     "pause": agents.pause_agent,
     "resume": agents.resume_agent,
     "end_delegation": delegation.end_delegation,
 }
 
 
-def _own(visit: Visit, id: str) -> Agent:
-    return get_object_or_404(visit.customer.agents.select_related("delegation"), id=id)
+def _get_or_404(portal: PortalRequest, id: str) -> Agent:
+    return get_object_or_404(portal.customer.agents.select_related("delegation"), id=id)
 
 
 @customer_page("GET")
-def all_agents(visit: Visit) -> HttpResponse:
+def all_agents(portal: PortalRequest) -> HttpResponse:
     page, today = (
-        page_of(visit, visit.customer.agents.order_by("-id")),
-        budget.budget_day(visit.now),
+        page_of(portal, portal.customer.agents.order_by("-id")),
+        budget.budget_day(portal.now),
     )
     budgets = [(each, budget.budget_used(each, today)) for each in page["rows"]]
-    return visit.show("agents", budgets=budgets, **page)
+    return portal.render("agents", budgets=budgets, **page)
 
 
 @customer_page("GET", "POST")
-def agent(visit: Visit, id: str) -> HttpResponse:
-    agent = _own(visit, id)
-    if switch := SWITCHES.get(visit.request.POST.get("switch", "")):
-        switch(agent_id=id, **visit.acting)
-        return visit.go(f"agents/{id}/", done="saved")
-    form = AgentLimitsForm(visit.form_data, initial=vars(agent))
+def agent(portal: PortalRequest, id: str) -> HttpResponse:
+    agent = _get_or_404(portal, id)
+    if switch := AGENT_ACTIONS.get(portal.request.POST.get("switch", "")):
+        switch(agent_id=id, **portal.actor_and_now)
+        return portal.redirect(f"agents/{id}/", done="saved")
+    form = AgentLimitsForm(portal.form_data, initial=vars(agent))
     if form.is_valid():
-        agents.update_agent(agent_id=id, **form.cleaned_data, **visit.acting)
-        return visit.go(f"agents/{id}/", done="saved")
+        agents.update_agent(agent_id=id, **form.cleaned_data, **portal.actor_and_now)
+        return portal.redirect(f"agents/{id}/", done="saved")
     signed = (
-        agent.delegation if agent.delegation and agent.delegation.covers(0, visit.now) else None
+        agent.delegation if agent.delegation and agent.delegation.covers(0, portal.now) else None
     )
-    return visit.show(
+    return portal.render(
         "agent",
         400 if form.errors else 200,
         agent=agent,
-        used=budget.budget_used(agent, budget.budget_day(visit.now)),
+        used=budget.budget_used(agent, budget.budget_day(portal.now)),
         form=form,
         watch=agent.delegation and agent.delegation.status == AgreementStatus.PENDING,
         signed=signed,
         signed_left=signed and delegation.delegated_budget_left(signed),
-        **page_of(visit, agent.purchases.order_by("-id")),
+        **page_of(portal, agent.purchases.order_by("-id")),
     )
 
 
 @customer_page("GET", "POST")
-def delegate(visit: Visit, id: str) -> HttpResponse:
+def delegate(portal: PortalRequest, id: str) -> HttpResponse:
     require_offer("delegation")
-    agent, form = _own(visit, id), DelegationForm(visit.form_data)
+    agent, form = _get_or_404(portal, id), DelegationForm(portal.form_data)
     if not form.is_valid():
-        return visit.show("delegate", 400 if form.errors else 200, agent=agent, form=form)
+        return portal.render("delegate", 400 if form.errors else 200, agent=agent, form=form)
 
-    def get_link(trip: handoff.Trip) -> Link:
-        return delegation.delegate(agent_id=id, **form.cleaned_data, **trip)[1]
+    def get_link(options: channel_links.LinkOptions) -> Link:
+        return delegation.delegate(agent_id=id, **form.cleaned_data, **options)[1]
 
-    return handoff.hand_off(visit, f"agents/{id}/", get_link)
+    return channel_links.send_to_channel(portal, f"agents/{id}/", get_link)
 
 
 @customer_page("POST")
-def answer(visit: Visit, id: str) -> HttpResponse:
-    """The approving button carries the amount that it showed."""
-    purchase, form = get_object_or_404(visit.customer.purchases, id=id), visit.request.POST
+def answer(portal: PortalRequest, id: str) -> HttpResponse:
+    """Approves or declines a purchase. An approval is only for the amount that was shown."""
+    purchase, form = get_object_or_404(portal.customer.purchases, id=id), portal.request.POST
     if "decline" in form:
-        buying.decline_purchase(purchase_id=id, **visit.acting)
-        return visit.go(done="declined")
+        buying.decline_purchase(purchase_id=id, **portal.actor_and_now)
+        return portal.redirect(done="declined")
     if form.get("approve") != str(purchase.amount):
         raise Conflict("The price has changed.")
     if purchase.status != PurchaseStatus.AWAITING_PAYMENT:
-        purchase = buying.approve_purchase(purchase_id=id, amount=purchase.amount, **visit.acting)
-        operations.collect_purchase(purchase, visit.now, ACTOR)
+        purchase = buying.approve_purchase(
+            purchase_id=id, amount=purchase.amount, **portal.actor_and_now
+        )
+        operations.collect_purchase(purchase, portal.now, ACTOR)
     bill = purchase.bill
     if bill and not bill.paid_at and not bill.agreement_id:
-        return handoff.pay(visit, bill)
-    return visit.go(done="approved")
+        return channel_links.pay(portal, bill)
+    return portal.redirect(done="approved")

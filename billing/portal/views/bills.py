@@ -3,38 +3,38 @@ from django.shortcuts import get_object_or_404
 
 from billing import operations
 from billing.models import AttemptStatus, Bill, TaxInvoice, TaxInvoiceStatus
-from billing.portal import handoff, overview
+from billing.portal import channel_links, overview
 from billing.portal.forms import TaxInvoiceForm
 from billing.portal.paging import page_of
-from billing.portal.visit import Visit, customer_page
+from billing.portal.requests import PortalRequest, customer_page
 from billing.tax_invoices import invoiceable_amount, request_invoice
 
 
-def _own(visit: Visit, id: str) -> Bill:
-    return get_object_or_404(visit.customer.bills, id=id)
+def _get_or_404(portal: PortalRequest, id: str) -> Bill:
+    return get_object_or_404(portal.customer.bills, id=id)
 
 
 @customer_page("GET")
-def bills(visit: Visit) -> HttpResponse:
-    return visit.show("bills", **page_of(visit, overview.listed_bills(visit.customer)))
+def bills(portal: PortalRequest) -> HttpResponse:
+    return portal.render("bills", **page_of(portal, overview.listed_bills(portal.customer)))
 
 
 @customer_page("GET", "POST")
-def bill(visit: Visit, id: str) -> HttpResponse:
-    """Once it is paid, this is its receipt, where its tax invoice is asked for."""
-    bill = _own(visit, id)
+def bill(portal: PortalRequest, id: str) -> HttpResponse:
+    """Shows a bill. A paid one is its own receipt, with the form for a tax invoice."""
+    bill = _get_or_404(portal, id)
     invoice = TaxInvoice.objects.filter(bill=bill).first()
-    latest = invoice or visit.customer.tax_invoices.order_by("id").last()
-    form = TaxInvoiceForm.like(latest, visit.form_data)
+    latest = invoice or portal.customer.tax_invoices.order_by("id").last()
+    form = TaxInvoiceForm.prefilled(latest, portal.form_data)
     if form.is_valid():
-        request_invoice(bill_id=id, **form.request(), **visit.acting)
-        return visit.go(f"bills/{id}/", done="invoice_requested")
+        request_invoice(bill_id=id, **form.request(), **portal.actor_and_now)
+        return portal.redirect(f"bills/{id}/", done="invoice_requested")
     may_ask = invoice is None or invoice.status == TaxInvoiceStatus.REJECTED
-    return visit.show(
+    return portal.render(
         "bill",
         400 if form.errors else 200,
         bill=bill,
-        name=visit.customer.recipient.name,
+        name=portal.customer.recipient.name,
         payment=bill.attempts.filter(status=AttemptStatus.SUCCEEDED, is_surplus=False).first(),
         refunds=bill.refunds.order_by("id"),
         invoice=invoice,
@@ -44,14 +44,14 @@ def bill(visit: Visit, id: str) -> HttpResponse:
 
 
 @customer_page("POST")
-def pay(visit: Visit, id: str) -> HttpResponse:
-    bill = _own(visit, id)
+def pay(portal: PortalRequest, id: str) -> HttpResponse:
+    bill = _get_or_404(portal, id)
     if overview.is_at_checkout(bill):
-        return visit.go(f"checkout/{bill.subscription_id}/")
-    return handoff.pay(visit, bill)
+        return portal.redirect(f"checkout/{bill.subscription_id}/")
+    return channel_links.pay(portal, bill)
 
 
 @customer_page("POST")
-def retry(visit: Visit, id: str) -> HttpResponse:
-    operations.retry_now(bill_id=_own(visit, id).id, **visit.acting)
-    return visit.go(done="" if _own(visit, id).paid_at else "retried")
+def retry(portal: PortalRequest, id: str) -> HttpResponse:
+    operations.retry_now(bill_id=_get_or_404(portal, id).id, **portal.actor_and_now)
+    return portal.redirect(done="" if _get_or_404(portal, id).paid_at else "retried")

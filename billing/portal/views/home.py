@@ -3,8 +3,8 @@ from django.http import HttpResponse
 
 from billing.models import CaseKind, CaseStatus, Customer, Pack, PurchaseStatus
 from billing.portal import overview
+from billing.portal.requests import PortalRequest, customer_page
 from billing.portal.usage_prices import overages
-from billing.portal.visit import Visit, customer_page
 from billing.purchases.credit import credit_balance
 from entitlements.reading import read_entitlement
 
@@ -12,11 +12,11 @@ RECENT_BILLS = 4
 
 
 @customer_page("GET")
-def home(visit: Visit) -> HttpResponse:
-    customer, now = visit.customer, visit.now
+def home(portal: PortalRequest) -> HttpResponse:
+    customer, now = portal.customer, portal.now
     unpaid = overview.unpaid_bills(customer, now)
     subscriptions = {
-        each.id: overview.subscribed(each, unpaid, now)
+        each.id: overview.overview_of(each, unpaid, now)
         for each in overview.current_subscriptions(customer)
     }
     # A first bill is paid at checkout, which states the terms.
@@ -34,7 +34,7 @@ def home(visit: Visit) -> HttpResponse:
     entitlement = read_entitlement(customer.id, now)
     beyond = entitlement["beyond_quota"]
     approvals = customer.purchases.filter(status=PurchaseStatus.NEEDS_APPROVAL, expires_at__gt=now)
-    return visit.show(
+    return portal.render(
         "home",
         approvals=approvals.select_related("agent").order_by("id"),
         name=customer.recipient.name,
@@ -59,6 +59,6 @@ def _has_store(customer: Customer) -> bool:
 
 
 @customer_page("GET")
-def pulse(visit: Visit) -> HttpResponse:
-    """What a waiting page polls. It never reaches the channel."""
-    return HttpResponse(visit.pulse, content_type="text/plain")
+def poll(portal: PortalRequest) -> HttpResponse:
+    """Returns the state digest that a waiting page polls. It never calls the channel."""
+    return HttpResponse(portal.state, content_type="text/plain")

@@ -3,7 +3,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from billing.sandbox.gateway.world import Behaviour
+from billing.sandbox.gateway.environment import Behaviour
 from billing.sandbox.models import Fault, FaultKind, Trade
 from config.api.fields import AwareDateTimeField, WholeNumberField
 

@@ -12,7 +12,7 @@ from rest_framework.response import Response
 
 from billing.sandbox import controls
 from billing.sandbox.api import serializers as forms
-from billing.sandbox.gateway.world import read_world
+from billing.sandbox.gateway.environment import read_environment
 from billing.sandbox.models import Fault
 from config.api.views import RecordViewSet, idempotent, parse
 from config.core import clock
@@ -66,7 +66,7 @@ class SandboxViewSet(viewsets.ViewSet):
     @action(detail=False)
     def behaviour(self, request: Request) -> Response:
         """The gateway's switches."""
-        return Response(asdict(read_world().behaviour))
+        return Response(asdict(read_environment().behaviour))
 
     @documented(request=forms.BehaviourSerializer, responses=forms.BehaviourSerializer)
     @behaviour.mapping.post
@@ -90,9 +90,9 @@ class SandboxViewSet(viewsets.ViewSet):
     @idempotent()
     def cashier(self, request: Request) -> Response:
         """Does what a customer would with a link to the gateway."""
-        visit = parse(forms.LinkSerializer, request.data)
-        LINK_ACTIONS[visit["action"]](visit["url"])
-        return Response(visit)
+        cashier_link = parse(forms.LinkSerializer, request.data)
+        LINK_ACTIONS[cashier_link["action"]](cashier_link["url"])
+        return Response(cashier_link)
 
     @documented(request=forms.AgreementEndSerializer, responses=forms.AgreementEndSerializer)
     @action(detail=False, methods=["post"])

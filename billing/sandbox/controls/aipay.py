@@ -3,15 +3,15 @@
 from django.db import transaction
 
 from billing.sandbox.gateway import per_request, trades
+from billing.sandbox.gateway.environment import read_environment
 from billing.sandbox.gateway.managed import cycle, orders, refunds
-from billing.sandbox.gateway.world import read_world
 from billing.sandbox.models import BatchRefund, Delegation, Subscription, SubscriptionStatus, Trade
 from config.core.errors import Conflict, NotFound
 
 
 @transaction.atomic
 def managed_subscription(customer: str) -> Subscription:
-    """The customer's live one, or else their latest."""
+    """The customer's live managed subscription, or else their latest."""
     found = list(Subscription.objects.filter(customer=customer).select_for_update())
     if not found:
         raise NotFound(f"{customer} has no managed subscription.", param="customer")
@@ -28,13 +28,13 @@ def _in_status(customer: str, *statuses: str) -> Subscription:
 @transaction.atomic
 def unsign_managed(customer: str) -> None:
     """The customer turns renewal off in the Alipay app."""
-    cycle.stop_renewing(_in_status(customer, *orders.LIVE), read_world())
+    cycle.stop_renewing(_in_status(customer, *orders.LIVE), read_environment())
 
 
 @transaction.atomic
 def pay_overdue(customer: str) -> Trade | None:
     """The customer pays by the link that Alipay sends during the grace days."""
-    return cycle.renew(_in_status(customer, SubscriptionStatus.PAST_DUE), read_world()).trade
+    return cycle.renew(_in_status(customer, SubscriptionStatus.PAST_DUE), read_environment()).trade
 
 
 @transaction.atomic
@@ -43,13 +43,13 @@ def refund_as_penalty(order_no: str) -> BatchRefund:
     trade = trades.numbered(order_no)
     if not Subscription.objects.filter(pk=trade.reference).exists():
         raise Conflict("That is not a managed subscription's payment.", param="order_no")
-    return refunds.start(trade, refunds.refundable(trade), read_world(), scene="AUTO_PENALTY")
+    return refunds.start(trade, refunds.refundable(trade), read_environment(), scene="AUTO_PENALTY")
 
 
 @transaction.atomic
 def pay_challenge(payment_needed: str, customer: str = "") -> str:
     """An agent pays a `Payment-Needed` header, and gets its `Payment-Proof` header."""
-    return per_request.pay_challenge(payment_needed, read_world(), customer)
+    return per_request.pay_challenge(payment_needed, read_environment(), customer)
 
 
 @transaction.atomic
@@ -59,5 +59,5 @@ def is_fulfilled(order_no: str) -> bool:
 
 
 def cancel_delegations(customer: str) -> None:
-    """The customer withdraws them in the Alipay app. Nothing announces it."""
+    """The customer withdraws their delegations in the Alipay app. No notification follows."""
     Delegation.objects.filter(customer=customer).update(cancelled=True)

@@ -19,7 +19,7 @@ def database_is_empty() -> bool:
 
 
 def move_clock(to: datetime, *, run: bool = True, ticking: bool = False) -> None:
-    """Workers hold the lock shared, so none of them sees time jump in the middle of a batch."""
+    """Sets business time. It waits for running tasks, so that none sees time jump."""
     with advisory_lock(clock.LOCK):
         now = to if database_is_empty() else clock.now()
         if to < now:

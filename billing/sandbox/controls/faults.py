@@ -6,9 +6,9 @@ from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
+from billing.sandbox.gateway.environment import Behaviour
 from billing.sandbox.gateway.faults import Picker, pickers
 from billing.sandbox.gateway.methods import METHODS
-from billing.sandbox.gateway.world import Behaviour
 from billing.sandbox.models import Fault, FaultKind, Switches
 from config.core.errors import DomainError
 
@@ -31,7 +31,7 @@ def inject(
     times: int | None = 1,
     delay_seconds: int = 60,
 ) -> Fault:
-    """A customer's faults are met in the order given. `times=None` lasts until cleared."""
+    """Queues a fault. A customer's are met in the order given; `times=None` lasts until cleared."""
     if kind not in FaultKind.values:
         raise DomainError(
             _("Use one of %(names)s."), {"names": ", ".join(FaultKind.values)}, field="kind"
@@ -63,7 +63,7 @@ def clear_faults(customer: str | None = None) -> None:
 
 
 def start_outage(kind: str = FaultKind.UNREACHABLE, *, code: str = "isp.unknow-error") -> Fault:
-    """Every call from everyone meets this fault."""
+    """Makes every call from everyone meet this fault."""
     return inject("", kind, code=code, method="*", times=None)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from django.db import transaction
 
 from billing.sandbox.gateway import agreements, cashier, refunds, trades, wire
-from billing.sandbox.gateway.world import read_world
+from billing.sandbox.gateway.environment import read_environment
 from billing.sandbox.models import Agreement, Delegation, Refund, Trade, TradeStatus
 from config.core import clock
 from config.core.errors import NotFound
@@ -15,35 +15,35 @@ from config.core.errors import NotFound
 @transaction.atomic
 def open_link(url: str) -> Trade:
     """Reaches the cashier and leaves: the trade exists, unpaid."""
-    return cashier.visit(url).open()
+    return cashier.read_link(url).open()
 
 
 @transaction.atomic
 def pay_link(url: str, *, sign: bool = True) -> Trade | None:
     """Does whatever the link asks. With `sign=False`: paid but not signed."""
-    visit = cashier.visit(url)
-    return visit.pay_and_sign() if sign else visit.pay()
+    cashier_link = cashier.read_link(url)
+    return cashier_link.pay_and_sign() if sign else cashier_link.pay()
 
 
 @transaction.atomic
 def sign_link(url: str) -> Agreement | Delegation:
     """Signs only. On a pay-and-sign link: signed but not paid."""
-    return cashier.visit(url).sign()
+    return cashier.read_link(url).sign()
 
 
 @transaction.atomic
 def pay_trade(order_no: str) -> Trade:
     """Pays an unpaid trade from the list in the Alipay app, such as a refused charge."""
-    world = read_world()
-    trade = trades.payable(trades.numbered(order_no), world)
-    trades.take_money(trade, world, agreements.find(trade.agreement_no, world))
+    env = read_environment()
+    trade = trades.payable(trades.numbered(order_no), env)
+    trades.take_money(trade, env, agreements.find(trade.agreement_no, env))
     return trade
 
 
 @transaction.atomic
 def close_trade(order_no: str) -> None:
     """Closes an unpaid trade without the merchant's program knowing."""
-    trade = trades.payable(trades.numbered(order_no), read_world())
+    trade = trades.payable(trades.numbered(order_no), read_environment())
     trade.status, trade.completes_at = TradeStatus.CLOSED, None
     trades.store(trade)
 
@@ -51,21 +51,21 @@ def close_trade(order_no: str) -> None:
 @transaction.atomic
 def refund_in_console(order_no: str, amount: int | None = None) -> Refund:
     """Refunds the amount, or all that is left, under a number that Alipay chose."""
-    trade, world = trades.numbered(order_no), read_world()
-    refund_no = wire.serial(world.now, 24, "console", order_no, trade.refunded)
+    trade, env = trades.numbered(order_no), read_environment()
+    refund_no = wire.serial(env.now, 24, "console", order_no, trade.refunded)
     amount = trade.amount - trade.refunded if amount is None else amount
-    return refunds.give_back(trade, refund_no, amount, world)[0]
+    return refunds.make_refund(trade, refund_no, amount, env)[0]
 
 
 @transaction.atomic
 def take_payment(
     order_no: str, amount: int, *, customer: str = "", subject: str = "Sale", notify_url: str = ""
 ) -> Trade:
-    """A payment that billing never asked for, such as another product's on the same account."""
-    world = read_world()
-    trade = trades.payable(trades.draft(world, order_no, amount, subject, customer), world)
+    """Takes a payment that billing never asked for, like another product's on the account."""
+    env = read_environment()
+    trade = trades.payable(trades.draft(env, order_no, amount, subject, customer), env)
     trade.notify_url = notify_url
-    trades.take_money(trade, world)
+    trades.take_money(trade, env)
     return trade
 
 
@@ -78,7 +78,7 @@ def add_agreement(
     period_type: str = "MONTH",
     period: int = 1,
 ) -> Agreement:
-    """A cyclic agreement that was signed before Tideover came."""
+    """Adds a cyclic agreement, as if it was signed before Tideover came."""
     return Agreement.objects.create(
         agreement_no=agreement_no,
         customer=customer,
@@ -92,7 +92,7 @@ def add_agreement(
 
 @transaction.atomic
 def agreement(agreement_no: str) -> Agreement:
-    if found := agreements.find(agreement_no, read_world()):
+    if found := agreements.find(agreement_no, read_environment()):
         return found
     raise NotFound(f"The sandbox knows no agreement {agreement_no}.", param="agreement_no")
 
@@ -105,9 +105,9 @@ def change_agreement(agreement_no: str, **fields: Any) -> None:
 @transaction.atomic
 def unsign(agreement_no: str) -> None:
     """The customer ends the agreement in the Alipay app."""
-    agreements.end(agreement(agreement_no), read_world())
+    agreements.end(agreement(agreement_no), read_environment())
 
 
 def expire_agreement(agreement_no: str) -> None:
-    """As at Alipay, no notification says so."""
+    """Expires an agreement. As at Alipay, no notification says so."""
     change_agreement(agreement_no, valid_until=clock.now())

@@ -1,4 +1,4 @@
-"""The gateway's own word on what money moved and what it announced."""
+"""Reads the gateway's own record of the money that moved and the notifications it sent."""
 
 from dataclasses import dataclass
 
@@ -26,7 +26,7 @@ class Money:
 
 
 def trades(customer: str | None = None, *, order_no: str | None = None) -> QuerySet[Trade]:
-    """Paid or not, oldest first."""
+    """The gateway's trades, paid or not, oldest first."""
     wanted = {"customer": customer, "order_no": order_no}
     filters = {name: value for name, value in wanted.items() if value is not None}
     return Trade.objects.filter(**filters).order_by("created_at", "order_no")
@@ -56,7 +56,7 @@ def money(customer: str | None = None, *, order_no: str | None = None) -> Money:
 
 
 def notifications(customer: str | None = None) -> QuerySet[Message]:
-    """Sent, waiting and dropped alike, oldest first."""
+    """The gateway's notifications, whether sent, waiting or dropped, oldest first."""
     messages = Message.objects.order_by("id")
     return messages if customer is None else messages.filter(customer=customer)
 

@@ -14,10 +14,10 @@ NEEDS_ACTION = (BillStatus.ACTION_REQUIRED, BillStatus.FAILED)
 
 def renewal_counts() -> dict[str, int]:
     charged = Attempt.objects.filter(bill=OuterRef("pk"), trigger__in=AUTOMATIC)
-    troubled = Attempt.objects.filter(bill=OuterRef("pk")).exclude(failure_class="")
+    failed = Attempt.objects.filter(bill=OuterRef("pk")).exclude(failure_class="")
     renewals = Bill.objects.filter(Exists(charged) | ~Q(failure_class=""), kind=BillKind.PERIOD)
     paid = Q(status__in=PAID)
-    smooth = Q(~Exists(troubled), attempt_count=1, paid_automatically=True)
+    smooth = Q(~Exists(failed), attempt_count=1, paid_automatically=True)
     return renewals.aggregate(
         renewals=Count("pk"),
         first_time=Count("pk", filter=paid & smooth),

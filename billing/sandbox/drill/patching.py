@@ -1,4 +1,4 @@
-"""Standing between the production code and its sources of chance."""
+"""Patches production functions, to inject faults and to make a seed repeatable."""
 
 import sys
 from collections import Counter
@@ -20,7 +20,9 @@ PACKAGES = ("billing.", "config.", "entitlements.", "notifications.")
 
 
 @contextmanager
-def swapped(original: Callable[..., Any], replacement: Callable[..., Any]) -> Iterator[None]:
+def patch_everywhere(
+    original: Callable[..., Any], replacement: Callable[..., Any]
+) -> Iterator[None]:
     """Replaces a function in every module that holds it. The drill's own keep the original."""
     _rebind(original.__name__, original, replacement)
     try:
@@ -38,8 +40,8 @@ def _rebind(name: str, old: object, new: object) -> None:
 
 
 @contextmanager
-def replaying(seed: int) -> Iterator[None]:
-    """Bill numbers, morning slots and jitter derive from ids, so ids must follow the seed."""
+def deterministic(seed: int) -> Iterator[None]:
+    """Makes ids and row order follow the seed. Bill numbers and jitter derive from ids."""
     issued: Counter[str] = Counter()
 
     def counted_id(prefix: str) -> str:
@@ -50,7 +52,11 @@ def replaying(seed: int) -> Iterator[None]:
         return due_by(rows, field, now).order_by(field, "pk")
 
     Installation.objects.filter(pk=installation().pk).update(prefix="D")
-    with swapped(new_id, counted_id), swapped(due_by, due_in_order), ExitStack() as orderings:
+    with (
+        patch_everywhere(new_id, counted_id),
+        patch_everywhere(due_by, due_in_order),
+        ExitStack() as orderings,
+    ):
         # Otherwise rows come as they happen to lie on disk.
         for model in (Agreement, Attempt, Bill, Pause, Refund, Subscription, TopUp):
             orderings.enter_context(patch.object(model._meta, "ordering", ["pk"]))

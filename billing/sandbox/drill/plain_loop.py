@@ -1,4 +1,4 @@
-"""For comparison: charge, and on anything but success try again under a new order number."""
+"""A naive retry loop, for comparison: after anything but success it uses a new order number."""
 
 from collections import Counter
 from datetime import timedelta
@@ -7,8 +7,8 @@ from random import Random
 from billing.channels.protocol import Order, Result
 from billing.channels.registry import get_channel
 from billing.sandbox import controls
-from billing.sandbox.drill.market import MONTH, PRICES, START, sign_agreements
-from billing.sandbox.drill.weather import Weather, switches_for
+from billing.sandbox.drill.fixtures import MONTH, PRICES, START, sign_agreements
+from billing.sandbox.drill.gateway_faults import GatewayFaults, switches_for
 from billing.sandbox.gateway import server, trades
 from config.core import clock
 
@@ -18,14 +18,14 @@ LIFE = timedelta(minutes=15)
 
 
 def run_plain_loop(seed: int, bills: int) -> Counter[str]:
-    """Needs an empty database. It meets the gateway's faults only: no crash, and no customer."""
+    """Runs the loop on an empty database, with gateway faults but no crashes or customers."""
     switches = switches_for(seed)
     # It would take "accepted" for failure every time, which no one would ship.
     controls.behave(**switches | {"charges_asynchronously": False, "notifies": False})
     unpaid, channel = sign_agreements(bills), get_channel("alipay")
     first = (START + MONTH).replace(hour=9)
-    weather = Weather(Random(seed), bills)
-    with controls.picking_faults(weather):
+    gateway_faults = GatewayFaults(Random(seed), bills)
+    with controls.picking_faults(gateway_faults):
         for number, wait in enumerate([*TRIES, timedelta(days=1)], 1):
             clock.set_test_clock(now := first + wait)
             while server.receive_late_calls(now) + trades.complete_due(now):
@@ -52,8 +52,8 @@ def run_plain_loop(seed: int, bills: int) -> Counter[str]:
     return Counter(
         {
             "bills": bills,
-            "calls": weather.tally["calls"],
-            "faulty calls": weather.tally["faulty calls"],
+            "calls": gateway_faults.tally["calls"],
+            "faulty calls": gateway_faults.tally["faulty calls"],
             "double charges": money.double_charges,
             "payments unrecorded": money.payments - (bills - len(unpaid)),
         }

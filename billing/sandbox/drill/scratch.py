@@ -21,7 +21,7 @@ def scratch_database() -> Iterator[None]:
 
 @contextmanager
 def scratch_copy() -> Iterator[None]:
-    """Within `scratch_database`: the same, without migrating again."""
+    """Points this process at a copy of the `scratch_database`, which saves migrating again."""
     with _new_database(connection.settings_dict["NAME"]):
         yield
 
@@ -41,7 +41,7 @@ def _new_database(template: str) -> Iterator[None]:
 
 
 def _administer(statement: str) -> None:
-    """Not through Django, which refuses to connect to a live database in sandbox mode."""
+    """Runs SQL without Django, which refuses to connect to a live database in sandbox mode."""
     try:
         with psycopg.connect(**connection.get_connection_params(), autocommit=True) as server:
             server.execute(statement)

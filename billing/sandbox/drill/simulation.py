@@ -1,4 +1,4 @@
-"""One seed: months of faults, then a few days without, then the verdict."""
+"""Runs one seed: months of faults, then a few days without, then the checks."""
 
 import heapq
 import logging
@@ -22,15 +22,15 @@ from billing.models import Agreement, Attempt, Bill, BillStatus, Hold, Refund, S
 from billing.refunds.requests import request_refund
 from billing.sandbox import controls
 from billing.sandbox.drill import timetable
-from billing.sandbox.drill.judge import Judge
-from billing.sandbox.drill.market import MONTH, START, open_market
-from billing.sandbox.drill.mishaps import Crash, GrantFailure, Mishaps
-from billing.sandbox.drill.patching import replaying, swapped
-from billing.sandbox.drill.people import People, by_staff
+from billing.sandbox.drill.checks import Checker
+from billing.sandbox.drill.fixtures import MONTH, START, create_fixtures
+from billing.sandbox.drill.gateway_faults import GatewayFaults, switches_for
+from billing.sandbox.drill.patching import deterministic, patch_everywhere
 from billing.sandbox.drill.timetable import DAY
+from billing.sandbox.drill.user_actions import UserActions, by_staff
 from billing.sandbox.drill.verdict import Finding, Verdict
-from billing.sandbox.drill.weather import Weather, switches_for
-from billing.sandbox.gateway.world import World, read_world
+from billing.sandbox.drill.worker_faults import Crash, GrantFailure, WorkerFaults
+from billing.sandbox.gateway.environment import Environment, read_environment
 from billing.sandbox.tasks import GATEWAY_TASKS
 from billing.subscriptions.holds import resolve_date_ahead
 from billing.tasks import reconcile
@@ -42,66 +42,68 @@ from config.jobs.registry import BatchTask, DueWork, all_tasks
 MONTHS = 3
 # Over those months, since some subscribers leave.
 BILLS_A_SUBSCRIBER = 2.85
-RIVAL_WORKER = 0.03
-STALLS = (0, 0, 1, 3, 11, 21)
-CALM = 3 * DAY
+SECOND_WORKER_RATE = 0.03
+STALL_MINUTES = (0, 0, 1, 3, 11, 21)
+SETTLING_TIME = 3 * DAY
 
 
-class Spinning(BaseException):
+class EndlessLoop(BaseException):
     """A task keeps finding work at one instant."""
 
 
 class Simulation(logging.Handler):
-    """Also the handler of logged errors: any that the drill did not cause is a finding."""
+    """One run of the drill. It is a log handler, so any unexpected error becomes a finding."""
 
     def __init__(self, seed: int, bills: int, months: int = MONTHS) -> None:
         super().__init__(logging.ERROR)
         self.seed, self.bills, self.months = seed, bills, months
         self.subscribers = ceil(bills / BILLS_A_SUBSCRIBER * MONTHS / months)
         self.now = START
-        self.dice = Random(seed)
+        self.rng = Random(seed)
         self.switches = switches_for(seed)
         # Reconciliation repairs what collection misses, so most seeds go without it.
         reconciles = seed % 3 == 0 or not self.switches["honours_expiry"]
         self.tasks = [task for task in all_tasks() if task.queue == Queue.MONEY]
         self.tasks += [reconcile] * reconciles
-        self.weather = Weather(self.dice, bills)
-        self.mishaps = Mishaps(self.dice, self._meanwhile)
-        self.people = People(self.dice, self._later, use_console=reconciles)
-        # The chance that someone meddles at any one moment of a bill's life.
-        self.meddling = min(0.12, 0.004 + 15 / bills)
+        self.gateway_faults = GatewayFaults(self.rng, bills)
+        self.worker_faults = WorkerFaults(self.rng, self._interrupt)
+        self.user_actions = UserActions(self.rng, self._later, use_console=reconciles)
+        # The chance that someone acts at any one moment of a bill's life.
+        self.action_rate = min(0.12, 0.004 + 15 / bills)
         self.tally: Counter[str] = Counter()
         self.findings: list[Finding] = []
-        self._agenda: list[tuple[datetime, int, Callable[[], object]]] = []
-        self._turns = count()
+        self._scheduled: list[tuple[datetime, int, Callable[[], object]]] = []
+        self._sequence = count()
         self._most_batches = 150 + self.subscribers // 10
         self._is_interrupting = False
 
     def run(self) -> Verdict:
-        """Needs an empty database."""
+        """Runs the seed on an empty database."""
         began = time.process_time()
-        with self._in_charge(), suppress(Spinning):
-            open_market(self.subscribers)
-            with self.mishaps.happening():
-                self._storm()
-            self._calm()
-        judge = Judge(self.weather.log, self.now)
-        findings = [*self.findings, *judge.findings()]
-        tally = self.tally + self.weather.tally + self.mishaps.tally + judge.tally
+        with self._patched(), suppress(EndlessLoop):
+            create_fixtures(self.subscribers)
+            with self.worker_faults.injected():
+                self._run_with_faults()
+            self._run_without_faults()
+        checker = Checker(self.gateway_faults.log, self.now)
+        findings = [*self.findings, *checker.findings()]
+        tally = self.tally + self.gateway_faults.tally + self.worker_faults.tally + checker.tally
         tally["CPU seconds"] = round(time.process_time() - began)
-        timelines = {each.bill: judge.timeline(each.bill) for each in findings[:5] if each.bill}
-        return Verdict(self.seed, self.switches, dict(tally), judge.digest(), findings, timelines)
+        timelines = {each.bill: checker.timeline(each.bill) for each in findings[:5] if each.bill}
+        return Verdict(self.seed, self.switches, dict(tally), checker.digest(), findings, timelines)
 
     @contextmanager
-    def _in_charge(self) -> Iterator[None]:
+    def _patched(self) -> Iterator[None]:
         behaviour = controls.behave(**self.switches)
         with (
-            replaying(self.seed),
+            deterministic(self.seed),
             # Both would otherwise ask the database before every call.
-            swapped(read_world, lambda now=None: World(now or self.now, behaviour, False)),
+            patch_everywhere(
+                read_environment, lambda now=None: Environment(now or self.now, behaviour, False)
+            ),
             patch.object(clock, "now", lambda: self.now),
             patch.object(logging.root, "handlers", [self]),
-            controls.picking_faults(self.weather),
+            controls.picking_faults(self.gateway_faults),
         ):
             yield
 
@@ -113,41 +115,43 @@ class Simulation(logging.Handler):
             detail = "".join(traceback.format_exception(error, limit=-6))
             self.findings.append(Finding("errors", f"At {self.now}:\n{detail}"))
 
-    def _storm(self) -> None:
+    def _run_with_faults(self) -> None:
         for month in range(1, self.months + 1):
             period_end = START + MONTH * month
             for days in (-6, -2, -1, 0, 4):
                 day = period_end.replace(hour=11) + DAY * days
-                self._later(day - self.now, self._stir)
+                self._later(day - self.now, self._act_on_recent_bills)
             self._run_until(period_end + 4 * DAY)
 
-    def _calm(self) -> None:
-        self.weather.is_stormy = False
-        self._run_until(self.now + CALM)
-        self._work_cases()
-        self._run_until(self.now + CALM)
+    def _run_without_faults(self) -> None:
+        self.gateway_faults.enabled = False
+        self._run_until(self.now + SETTLING_TIME)
+        self._resolve_cases()
+        self._run_until(self.now + SETTLING_TIME)
 
-    def _work_cases(self) -> None:
-        """The two kinds of case that wait for a decision by staff."""
+    def _resolve_cases(self) -> None:
+        """Resolves the two kinds of case that wait for a decision by staff."""
         for refund in Refund.objects.filter(status="failed"):
             if refund.attempt.refunds_committed < refund.attempt.amount:
                 self.tally["cases: refund refused"] += 1
-                self._do(partial(request_refund, bill_id=refund.bill_id, amount=None, **by_staff()))
+                self._perform(
+                    partial(request_refund, bill_id=refund.bill_id, amount=None, **by_staff())
+                )
         if not self.switches["honours_expiry"]:
             # A late second charge moves the agreement's date twice, and no refund undoes that.
             for held in Subscription.objects.filter(hold=Hold.DATE_AHEAD):
                 self.tally["cases: date ahead"] += 1
                 owed: dict[str, Any] = {"subscription_id": held.id, "was_collected": False}
-                self._do(partial(resolve_date_ahead, **owed, **by_staff()))
+                self._perform(partial(resolve_date_ahead, **owed, **by_staff()))
 
     def _run_until(self, end: datetime) -> None:
         while self.now < end:
             dues = list(map(DueWork(self.tasks).next_due, self.tasks))
-            dues += [entry[0] for entry in self._agenda[:1]]
+            dues += [entry[0] for entry in self._scheduled[:1]]
             self.now = timetable.next_stop(self.now, min([end, *filter(None, dues)]))
             self.tally["stops"] += 1
-            while self._agenda and self._agenda[0][0] <= self.now:
-                self._do(heapq.heappop(self._agenda)[2])
+            while self._scheduled and self._scheduled[0][0] <= self.now:
+                self._perform(heapq.heappop(self._scheduled)[2])
             self._work()
             self._answer_refusals()
 
@@ -164,7 +168,7 @@ class Simulation(logging.Handler):
                     if batches[task] > self._most_batches and task not in GATEWAY_TASKS:
                         detail = f"At {self.now}, the {task.name} task never ends."
                         self.findings.append(Finding("stuck", detail))
-                        raise Spinning
+                        raise EndlessLoop
         if batches.total() > 30:
             _analyze()
 
@@ -182,53 +186,55 @@ class Simulation(logging.Handler):
             self._note_error(error)
             return False
 
-    def _later(self, wait: timedelta, act: Callable[[], object]) -> None:
-        heapq.heappush(self._agenda, (self.now + wait, next(self._turns), act))
+    def _later(self, wait: timedelta, action: Callable[[], object]) -> None:
+        heapq.heappush(self._scheduled, (self.now + wait, next(self._sequence), action))
 
-    def _do(self, act: Callable[[], object]) -> None:
+    def _perform(self, action: Callable[[], object]) -> None:
         try:
-            act()
+            action()
         except (DomainError, Crash):
             pass
         except Exception as error:
             self._note_error(error)
 
-    def _meddle(self, bill: Bill | None, act: Callable[[Bill], object] | None = None) -> None:
+    def _act_on(self, bill: Bill | None, action: Callable[[Bill], object] | None = None) -> None:
         if bill:
             self.tally["acts of customers and staff"] += 1
-            self._do(partial(act or self.people.whim(), bill))
+            self._perform(partial(action or self.user_actions.random_action(), bill))
 
-    def _stir(self) -> None:
-        """Some people look at their latest bill, and more of those who owe one."""
+    def _act_on_recent_bills(self) -> None:
+        """Makes some customers act on a recent bill, and more of those who owe one."""
         recent = Bill.objects.filter(created_at__gt=self.now - 20 * DAY).order_by("number")
         for id, status in recent.values_list("id", "status"):
             owes = status in (BillStatus.ACTION_REQUIRED, BillStatus.FAILED)
-            if self.dice.random() < self.meddling + 0.1 * owes:
-                pays = owes and self.dice.random() < 0.7
-                self._meddle(Bill.objects.get(id=id), self.people.pay_by_link if pays else None)
+            if self.rng.random() < self.action_rate + 0.1 * owes:
+                pays = owes and self.rng.random() < 0.7
+                self._act_on(
+                    Bill.objects.get(id=id), self.user_actions.pay_by_link if pays else None
+                )
 
     def _answer_refusals(self) -> None:
-        refused, self.weather.refused = self.weather.refused, []
+        refused, self.gateway_faults.refused = self.gateway_faults.refused, []
         for order_no in refused:
-            if self.dice.random() < 8 * self.meddling:
+            if self.rng.random() < 8 * self.action_rate:
                 bill = Bill.objects.get(attempts__order_no=order_no)
-                self._meddle(bill, self.people.pay_everything)
+                self._act_on(bill, self.user_actions.pay_everything)
 
-    def _meanwhile(self, items: Sequence[Any]) -> None:
-        """The worst moment: a worker has claimed these, and has yet to call or to settle."""
+    def _interrupt(self, items: Sequence[Any]) -> None:
+        """Lets users and a second worker act on rows that are claimed but not yet settled."""
         if self._is_interrupting:
             return
         with patch.object(self, "_is_interrupting", True):
             for item in items:
-                if self.dice.random() < self.meddling / 2:
-                    self._meddle(_bill_behind(item))
-            if self.dice.random() < RIVAL_WORKER:
+                if self.rng.random() < self.action_rate / 2:
+                    self._act_on(_bill_of(item))
+            if self.rng.random() < SECOND_WORKER_RATE:
                 self.tally["rival workers"] += 1
-                self.now += timedelta(minutes=self.dice.choice(STALLS))
+                self.now += timedelta(minutes=self.rng.choice(STALL_MINUTES))
                 self._work()
 
 
-def _bill_behind(item: object) -> Bill | None:
+def _bill_of(item: object) -> Bill | None:
     if isinstance(item, Agreement | Bill):
         return Bill.objects.filter(customer=item.customer_id).last()
     record = item.refund if isinstance(item, RefundCall) else item
@@ -236,6 +242,6 @@ def _bill_behind(item: object) -> Bill | None:
 
 
 def _analyze() -> None:
-    """Tables grow faster here than autovacuum looks at them."""
+    """Refreshes the planner's statistics: tables grow faster here than autovacuum notices."""
     with connection.cursor() as cursor:
         cursor.execute("ANALYZE billing_bill, billing_attempt, billing_subscription")

@@ -1,4 +1,4 @@
-"""A coarse clock. Work waits for the next stop, as it would for busy workers, and so batches."""
+"""The times of day at which the drill's clock stops. Work waits for the next, and so batches."""
 
 from datetime import datetime, timedelta
 

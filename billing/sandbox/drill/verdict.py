@@ -1,4 +1,4 @@
-"""What a seed came to."""
+"""The result of one seed."""
 
 from collections import Counter
 from dataclasses import dataclass

@@ -5,7 +5,7 @@ from datetime import date
 
 from billing.sandbox.gateway import messages, owners, trades, wire
 from billing.sandbox.gateway.call import Call, Fields, Refusal, Reply
-from billing.sandbox.gateway.world import World, locked
+from billing.sandbox.gateway.environment import Environment, locked
 from billing.sandbox.models import Agreement, AgreementStatus
 from config.db.bulk import insert_all
 
@@ -15,10 +15,10 @@ MOST_PER_USER = 10
 NEVER = "2115-02-01 00:00:00"
 
 
-def find(agreement_no: str, world: World) -> Agreement | None:
-    """An agreement that billing adopted is taken to have been signed here all along."""
+def find(agreement_no: str, env: Environment) -> Agreement | None:
+    """Finds an agreement. One that billing adopted counts as signed here all along."""
     agreement = locked(Agreement, agreement_no)
-    if agreement is None and (adopted := owners.adopted_agreement(agreement_no, world.now)):
+    if agreement is None and (adopted := owners.adopted_agreement(agreement_no, env.now)):
         insert_all([adopted], skip_conflicts=True)
         return locked(Agreement, agreement_no)
     return agreement
@@ -26,7 +26,7 @@ def find(agreement_no: str, world: World) -> Agreement | None:
 
 def _named_in(call: Call) -> Agreement | None:
     if "agreement_no" in call.fields:
-        return find(call.fields.text("agreement_no"), call.world)
+        return find(call.fields.text("agreement_no"), call.env)
     return locked(Agreement, call.fields.text("external_agreement_no"), "external_no")
 
 
@@ -39,7 +39,7 @@ def live(call: Call, otherwise: str, if_unsigned: str = "") -> Agreement:
     return agreement
 
 
-def proposed(terms: Fields, world: World) -> Agreement:
+def proposed(terms: Fields, env: Environment) -> Agreement:
     """The agreement that a signing link asks for."""
     external_no = terms.text("external_agreement_no")
     if not re.fullmatch("[A-Za-z0-9]{1,32}", external_no):
@@ -47,18 +47,18 @@ def proposed(terms: Fields, world: World) -> Agreement:
     terms.text("product_code")
     terms.part("access_params").text("channel")
     agreement = Agreement(
-        agreement_no=wire.serial(world.now, 20, "agreement", external_no),
+        agreement_no=wire.serial(env.now, 20, "agreement", external_no),
         external_no=external_no,
         customer=owners.of_external_agreement(external_no),
         product_code=terms.text("personal_product_code"),
         scene=terms.text("sign_scene"),
-        signed_at=world.now,
+        signed_at=env.now,
     )
     if "sign_validity_period" in terms:
         if not (life := re.fullmatch("([0-9]{1,3})([dm])", terms.text("sign_validity_period"))):
             raise terms.invalid("sign_validity_period")
         unit = "MONTH" if life[2] == "m" else "DAY"
-        agreement.valid_until = world.now + trades.cycle(unit, int(life[1]))
+        agreement.valid_until = env.now + trades.cycle(unit, int(life[1]))
     if agreement.product_code == "GENERAL_WITHHOLDING_P":
         rule = terms.part("specified_deduct_rule_params")
         agreement.ceiling = rule.yuan("specified_pay_amount")
@@ -86,8 +86,8 @@ def _is_plan_day(agreement: Agreement, day: date) -> bool:
     return agreement.period_type != "MONTH" or day.day <= LAST_MONTHLY_DAY
 
 
-def sign(agreement: Agreement, world: World, notify_url: str) -> Agreement:
-    """Signing again changes nothing, and a link cannot revive an agreement that has ended."""
+def sign(agreement: Agreement, env: Environment, notify_url: str) -> Agreement:
+    """Signs an agreement. Signing again changes nothing, and an ended one stays ended."""
     if earlier := locked(Agreement, agreement.external_no, "external_no"):
         if earlier.status == AgreementStatus.UNSIGNED:
             raise Refusal("AGREEMENT_HAS_UNSIGNED", "This agreement was signed, and has ended")
@@ -96,14 +96,14 @@ def sign(agreement: Agreement, world: World, notify_url: str) -> Agreement:
     if agreement.customer and signed.count() >= MOST_PER_USER:
         raise Refusal("USER_AGREEMENT_LIMIT", "A user has at most 10 agreements with a merchant")
     insert_all([agreement])
-    _announce(agreement, world, "dut_user_sign", notify_url)
+    _announce(agreement, env, "dut_user_sign", notify_url)
     return agreement
 
 
-def end(agreement: Agreement, world: World, notify_url: str = "") -> None:
+def end(agreement: Agreement, env: Environment, notify_url: str = "") -> None:
     agreement.status = AgreementStatus.UNSIGNED
     agreement.save(update_fields=["status"])
-    _announce(agreement, world, "dut_user_unsign", notify_url, unsign_time=wire.stamp(world.now))
+    _announce(agreement, env, "dut_user_unsign", notify_url, unsign_time=wire.stamp(env.now))
 
 
 def _describe(agreement: Agreement) -> dict[str, str]:
@@ -120,12 +120,12 @@ def _describe(agreement: Agreement) -> dict[str, str]:
     }
 
 
-def _announce(agreement: Agreement, world: World, topic: str, url: str, **extra: str) -> None:
+def _announce(agreement: Agreement, env: Environment, topic: str, url: str, **extra: str) -> None:
     fields = {**_describe(agreement), "alipay_user_id": wire.buyer_id(agreement.customer), **extra}
     if not agreement.due_date:
         fields["charset"] = "GBK"
     url = url or messages.application_gateway()
-    messages.notify(world, topic, fields, customer=agreement.customer, url=url)
+    messages.notify(env, topic, fields, customer=agreement.customer, url=url)
 
 
 def query(call: Call) -> Reply:
@@ -140,7 +140,7 @@ def query(call: Call) -> Reply:
 
 
 def unsign(call: Call) -> Reply:
-    end(live(call, "AGREEMENT_NOT_EXIST"), call.world, call.notify_url)
+    end(live(call, "AGREEMENT_NOT_EXIST"), call.env, call.notify_url)
     return {}
 
 

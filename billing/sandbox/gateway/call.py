@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import orjson
 
 from billing.sandbox.gateway import wire
-from billing.sandbox.gateway.world import World
+from billing.sandbox.gateway.environment import Environment
 from billing.sandbox.keys import APP_ID
 from billing.sandbox.models import Fault
 from config.core.errors import Conflict
@@ -38,7 +38,7 @@ REQUIRED_PARAMS = {
 
 
 class Refusal(Conflict):
-    """The gateway says no. Whatever it had done by then stays done."""
+    """An error reply of the gateway. Whatever it had done by then stays done."""
 
     def __init__(self, code: str, message: str) -> None:
         super().__init__(message)
@@ -108,20 +108,20 @@ class Call:
     method: str
     params: Mapping[str, str]
     fields: Fields
-    world: World
+    env: Environment
     # A fault for the method itself to act out.
     fault: Fault | None = None
 
     @property
     def now(self) -> datetime:
-        return self.world.now
+        return self.env.now
 
     @property
     def notify_url(self) -> str:
         return self.params.get("notify_url", "")
 
 
-def accept(params: Mapping[str, str], world: World) -> Call:
+def accept(params: Mapping[str, str], env: Environment) -> Call:
     for name, spelling in REQUIRED_PARAMS.items():
         if not params.get(name):
             raise Refusal(f"isv.missing-{spelling}", f"{name} is missing")
@@ -136,7 +136,7 @@ def accept(params: Mapping[str, str], world: World) -> Call:
     if not wire.signed_by_merchant(signed, params["sign"]):
         raise Refusal("isv.invalid-signature", "The signature does not match the parameters")
     method = params["method"]
-    return Call(method, params, Fields(_business_fields(params), _error_code(method)), world)
+    return Call(method, params, Fields(_business_fields(params), _error_code(method)), env)
 
 
 def _business_fields(params: Mapping[str, str]) -> dict[str, Any]:

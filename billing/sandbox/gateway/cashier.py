@@ -7,8 +7,8 @@ from django.db import connection
 
 from billing.sandbox.gateway import agreements, delegations, owners, trades, wire
 from billing.sandbox.gateway.call import Call, Refusal, accept
+from billing.sandbox.gateway.environment import Environment, read_environment
 from billing.sandbox.gateway.managed import orders
-from billing.sandbox.gateway.world import World, read_world
 from billing.sandbox.models import Agreement, Delegation, Order, Trade
 
 PRODUCT_CODES = {
@@ -21,10 +21,10 @@ PAGE_METHODS = (*PRODUCT_CODES, SIGNING_METHOD, delegations.APPLY)
 
 
 @dataclass(frozen=True)
-class Visit:
-    """A link asks for a payment, a signature or both; or it confirms a managed order."""
+class CashierLink:
+    """What a link asks for: a payment, a signature, both, or a managed order's confirmation."""
 
-    world: World
+    env: Environment
     trade: Trade | None = None
     agreement: Agreement | None = None
     delegation: Delegation | None = None
@@ -40,9 +40,9 @@ class Visit:
 
     def pay(self) -> Trade | None:
         if self.order:
-            return orders.confirm(self.order, self.world)
+            return orders.confirm(self.order, self.env)
         trade = self.payable_trade()
-        trades.take_money(trade, self.world)
+        trades.take_money(trade, self.env)
         return trade
 
     def sign(self) -> Agreement | Delegation:
@@ -50,7 +50,7 @@ class Visit:
             return delegations.consent(self.delegation)
         if self.agreement is None:
             raise Refusal("INVALID_PARAMETER", "This link asks for no agreement")
-        return agreements.sign(self.agreement, self.world, self.sign_notify_url)
+        return agreements.sign(self.agreement, self.env, self.sign_notify_url)
 
     def pay_and_sign(self) -> Trade | None:
         """Does whatever the link asks."""
@@ -62,33 +62,33 @@ class Visit:
     def payable_trade(self) -> Trade:
         if self.trade is None:
             raise Refusal("INVALID_PARAMETER", "This link asks for no payment")
-        return trades.payable(self.trade, self.world)
+        return trades.payable(self.trade, self.env)
 
 
-def visit(link: str) -> Visit:
-    """Takes an address, or the bare order string that an app hands to Alipay's SDK."""
+def read_link(link: str) -> CashierLink:
+    """Reads an address, or the bare order string that an app hands to Alipay's SDK."""
     address, _, query = link.partition("?") if "?" in link else (link, "", link)
-    world = read_world()
+    env = read_environment()
     if order_no := address.partition(orders.PATH)[2]:
-        return Visit(world, order=orders.open_order(order_no, world))
+        return CashierLink(env, order=orders.open_order(order_no, env))
     params = wire.read_params(query.encode())
     if "method" not in params:
         raise Refusal("isv.missing-method", "Not a gateway link: POST /bills/{id}/pay gives one")
-    call = accept(params, world)
-    _wait_for_other_visitors(call.fields.get("out_trade_no", query))
-    return _signed_visit(call)
+    call = accept(params, env)
+    _lock_link(call.fields.get("out_trade_no", query))
+    return _read_signed_link(call)
 
 
-def _wait_for_other_visitors(key: str) -> None:
-    """A link has no row to lock until someone acts on it."""
+def _lock_link(key: str) -> None:
+    """Takes an advisory lock, since a link has no row to lock until someone uses it."""
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [f"cashier:{key}"])
 
 
-def _signed_visit(call: Call) -> Visit:
-    fields, world, return_url = call.fields, call.world, call.params.get("return_url", "")
+def _read_signed_link(call: Call) -> CashierLink:
+    fields, env, return_url = call.fields, call.env, call.params.get("return_url", "")
     if call.method == delegations.APPLY:
-        return Visit(world, delegation=delegations.proposed(call), return_url=return_url)
+        return CashierLink(env, delegation=delegations.proposed(call), return_url=return_url)
     if call.method == SIGNING_METHOD:
         if life := fields.within("effect_time", 1, 10**7, default=0):
             issued_at = wire.read_stamp(call.params["timestamp"])
@@ -98,14 +98,14 @@ def _signed_visit(call: Call) -> Visit:
     else:
         trade = _requested_trade(call)
         if "agreement_sign_params" not in fields:
-            return Visit(world, trade, return_url=return_url)
+            return CashierLink(env, trade, return_url=return_url)
         terms = fields.part("agreement_sign_params")
         if "product_code" not in terms:
             raise Refusal("ACQ.MERCHANT_AGREEMENT_NOT_EXIST", "The terms have no product_code")
-    return Visit(
-        world,
+    return CashierLink(
+        env,
         trade,
-        agreements.proposed(terms, world),
+        agreements.proposed(terms, env),
         sign_notify_url=terms.get("sign_notify_url", call.notify_url),
         return_url=return_url,
     )

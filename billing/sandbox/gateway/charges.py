@@ -21,18 +21,18 @@ def pay(call: Call) -> Reply:
     if call.fields.get("product_code") not in PRODUCT_CODES:
         raise Refusal("ACQ.ACCESS_FORBIDDEN", "product_code is not a withholding product")
     terms = call.fields.part("agreement_params")
-    agreement = agreements.find(terms.text("agreement_no"), call.world)
+    agreement = agreements.find(terms.text("agreement_no"), call.env)
     if agreement is None:
         raise Refusal("ACQ.AGREEMENT_NOT_EXIST", "No such agreement")
     wanted = trades.requested(call, agreement.customer)
     wanted.agreement_no, wanted.reference = agreement.agreement_no, terms.get("deduct_permission")
     try:
-        trade = trades.payable(wanted, call.world)
+        trade = trades.payable(wanted, call.env)
     except Refusal as refusal:
-        if refusal.code == "ACQ.TRADE_HAS_SUCCESS" and call.world.behaviour.replays_success:
+        if refusal.code == "ACQ.TRADE_HAS_SUCCESS" and call.env.behaviour.replays_success:
             return _receipt(Trade.objects.get(pk=wanted.pk))
         raise
-    _check_standing(agreement, call)
+    _check_agreement(agreement, call)
     if agreement.due_date:
         _check_plan(agreement, trade, call)
     else:
@@ -42,13 +42,13 @@ def pay(call: Call) -> Reply:
 
 def collect(trade: Trade, call: Call, agreement: Agreement | None = None) -> Reply:
     """Takes the money for a charge that broke no rule, as the call's fault allows."""
-    fault, behaviour = call.fault, call.world.behaviour
+    fault, behaviour = call.fault, call.env.behaviour
     if fault and fault.kind == FaultKind.DECLINE:
         if behaviour.refusal_leaves_trade and any(part in fault.code for part in FUNDING_REFUSALS):
             trades.store(trade)
         raise Refusal(fault.code, "Declined by the sandbox")
     if not (fault or trade.completes_at or behaviour.charges_asynchronously):
-        trades.take_money(trade, call.world, agreement)
+        trades.take_money(trade, call.env, agreement)
         return _receipt(trade)
     delay = timedelta(seconds=fault.delay_seconds) if fault else ASYNCHRONOUS_DELAY
     trade.completes_at = trade.completes_at or call.now + delay
@@ -67,7 +67,7 @@ def _receipt(trade: Trade) -> Reply:
     }
 
 
-def _check_standing(agreement: Agreement, call: Call) -> None:
+def _check_agreement(agreement: Agreement, call: Call) -> None:
     if agreement.status == AgreementStatus.UNSIGNED:
         raise Refusal("ACQ.AGREEMENT_NOT_EXIST", "The agreement was unsigned")
     if agreement.has_expired(call.now):
@@ -78,7 +78,7 @@ def _check_standing(agreement: Agreement, call: Call) -> None:
 
 def _check_plan(agreement: Agreement, trade: Trade, call: Call) -> None:
     assert agreement.due_date is not None
-    behaviour, local = call.world.behaviour, call.now.astimezone(wire.BEIJING)
+    behaviour, local = call.env.behaviour, call.now.astimezone(wire.BEIJING)
     days_early = (agreement.due_date - local.date()).days
     if behaviour.enforces_window and not 0 <= days_early <= behaviour.window_days:
         raise Refusal("ACQ.CYCLE_PAY_DATE_NOT_MATCH", f"The plan is due {agreement.due_date}")
@@ -118,7 +118,7 @@ def create_permission(call: Call) -> Reply:
     if agreement.due_date:
         raise Refusal("NOT_SUPPORT_MERCHANT", "A cyclic agreement takes no permission")
     amount = call.fields.yuan("total_amount")
-    starts_at = call.now + timedelta(seconds=call.world.behaviour.permission_wait_seconds)
+    starts_at = call.now + timedelta(seconds=call.env.behaviour.permission_wait_seconds)
     permission, _ = Permission.objects.get_or_create(
         token=wire.digits(32, agreement.pk, call.fields.text("out_request_no")),
         defaults={

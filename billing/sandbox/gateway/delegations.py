@@ -6,7 +6,7 @@ from django.db.models import Count, Sum
 
 from billing.sandbox.gateway import charges, entries, owners, trades, wire
 from billing.sandbox.gateway.call import Call, Fields, Refusal, Reply
-from billing.sandbox.gateway.world import locked
+from billing.sandbox.gateway.environment import locked
 from billing.sandbox.models import Delegation, Trade
 
 APPLY = "alipay.user.agreement.delegation.apply"
@@ -57,7 +57,7 @@ def _named_in(fields: Fields, otherwise: str = "DELEGATION_NOT_EXIST") -> Delega
 
 
 def _remaining(delegation: Delegation) -> tuple[int, int | None]:
-    """Payments in progress count. A refund gives no budget back."""
+    """What is left of the budget. Payments in progress count, and refunds give nothing back."""
     taken = Trade.objects.filter(reference=delegation.pk).exclude(paid_at=None, completes_at=None)
     spent = taken.aggregate(total=Sum("amount", default=0), times=Count("*"))
     times = None if delegation.times_limit is None else delegation.times_limit - spent["times"]
@@ -97,7 +97,7 @@ def cancel(call: Call) -> Reply:
 
 
 def prepay(call: Call) -> Reply:
-    """It creates no trade: that happens when the agent pays."""
+    """Registers a payment to come. Its trade is created only when the agent pays."""
     if call.fields.get("payment_type") != "agent_pay":
         raise call.fields.invalid("payment_type")
     trade = trades.requested(call, owners.of_order(call.fields.text("out_trade_no")))
@@ -119,12 +119,10 @@ def pay(call: Call) -> Reply:
         raise Refusal("ACQ.ORDER_NOT_EXIST", "The prepay_id has expired")
     delegation = _named_in(call.fields, "ACQ.AGREEMENT_NOT_EXIST")
     customer = delegation.customer or order["customer"]
-    wanted = trades.draft(
-        call.world, order["order_no"], order["amount"], order["subject"], customer
-    )
+    wanted = trades.draft(call.env, order["order_no"], order["amount"], order["subject"], customer)
     wanted.expires_at = datetime.fromisoformat(order["expires_at"])
     wanted.notify_url, wanted.reference = order["notify_url"], delegation.pk
-    trade = trades.payable(wanted, call.world)
+    trade = trades.payable(wanted, call.env)
     if trade.completes_at is None:
         if _status(delegation, call.now) != "NORMAL" or call.now < delegation.starts_at:
             raise Refusal("ACQ.AGREEMENT_INVALID", "The delegation is not in force")

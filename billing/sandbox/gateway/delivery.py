@@ -69,7 +69,7 @@ def _handler() -> WSGIHandler:
 
 
 def _post_in_process(body: bytes, content_type: str) -> tuple[int, bytes] | None:
-    """Through every middleware and the view, so that no web server need be running."""
+    """Posts through Django's middleware and view, so that no web server need be running."""
     address = urlsplit(application_gateway())
     request = WSGIRequest(
         {

@@ -7,13 +7,13 @@ from billing.sandbox.models import Entry
 
 
 def add(call: Call, kind: str, content: Mapping[str, Any], key: str = "") -> Entry:
-    """With an idempotency key, a repeat gets the first entry."""
+    """Stores an entry. A repeat with the same idempotency key gets the first one."""
     entry_id = f"{kind}_{wire.digits(24, key)}" if key else f"{kind}_{fresh_number(call)}"
     return Entry.objects.get_or_create(id=entry_id, defaults={"kind": kind, "content": content})[0]
 
 
 def fresh_number(call: Call) -> str:
-    """Differs even for the same request in the same instant."""
+    """A new number, which differs even for the same request in the same instant."""
     return wire.serial(call.now, 24, wire.nonce())
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from django.db.models import F
 
-from billing.sandbox.gateway.world import World
+from billing.sandbox.gateway.environment import Environment
 from billing.sandbox.models import Fault, FaultKind
 
 # The gateway's own charge of a managed subscription, which no call starts.
@@ -22,7 +22,7 @@ class Occasion:
     method: str
     is_notification: bool
     order_no: str
-    world: World
+    env: Environment
     find_customer: Callable[[], str]
 
     @cached_property
@@ -39,8 +39,8 @@ pickers: list[Picker] = []
 
 
 def take_fault(occasion: Occasion) -> Fault | None:
-    """Stored faults come first: everyone's, then the customer's in the order they were given."""
-    if occasion.world.has_faults:
+    """Picks a fault: stored ones for everyone, then the customer's in order, then the picker's."""
+    if occasion.env.has_faults:
         stored = Fault.objects.filter(customer__in=["", occasion.customer])
         for fault in stored.order_by("customer", "id"):
             if _fits(fault, occasion) and _spend(fault):

@@ -1,4 +1,4 @@
-"""Alipay knows who is paying. The sandbox has no logins, so it reads that from billing."""
+"""Finds the customer behind a call. The sandbox has no logins, so it asks billing's tables."""
 
 import re
 from collections.abc import Callable
@@ -41,7 +41,7 @@ def of_external_agreement(external_no: str) -> str:
 
 
 def of_metadata(metadata: str) -> str:
-    """A managed subscription's metadata names billing's own, under whatever key."""
+    """The customer of the billing subscription that the metadata names, under any key."""
     return _first(billing.Subscription.objects.filter(pk__in=re.findall(r"sub_\w+", metadata)))
 
 

@@ -7,7 +7,7 @@ import orjson
 
 from billing.sandbox.gateway import entries, trades, wire
 from billing.sandbox.gateway.call import Call, Fields, Refusal, Reply
-from billing.sandbox.gateway.world import World
+from billing.sandbox.gateway.environment import Environment
 from billing.sandbox.keys import SELLER_ID
 from billing.sandbox.models import Entry, Trade
 
@@ -22,7 +22,7 @@ def _decode(header: str) -> Fields:
         raise Refusal("BAD_CHALLENGE", "Payment-Needed is not base64url JSON") from None
 
 
-def pay_challenge(header: str, world: World, customer: str) -> str:
+def pay_challenge(header: str, env: Environment, customer: str) -> str:
     challenge = _decode(header)
     terms, seller = challenge.part("protocol"), challenge.part("method")
     signed = {name: terms.text(name) for name in SIGNED_TERMS}
@@ -32,14 +32,14 @@ def pay_challenge(header: str, world: World, customer: str) -> str:
     if (signed["seller_id"], signed["currency"]) != (SELLER_ID, "CNY"):
         raise terms.invalid("seller_id", "or currency is not the sandbox's")
     wanted = trades.draft(
-        world, signed["out_trade_no"], terms.yuan("amount"), signed["goods_name"], customer
+        env, signed["out_trade_no"], terms.yuan("amount"), signed["goods_name"], customer
     )
     wanted.expires_at = terms.read("pay_before", datetime.fromisoformat)
     if wanted.expires_at.tzinfo is None:
         raise terms.invalid("pay_before", "has no offset")
-    trade = trades.payable(wanted, world)
+    trade = trades.payable(wanted, env)
     trade.reference = wire.digits(38, "proof", wire.nonce())
-    trades.take_money(trade, world)
+    trades.take_money(trade, env)
     content = {"trade_no": trade.trade_no, "resource_id": signed["resource_id"], "fulfilled": False}
     Entry.objects.create(id=trade.reference, kind="proof", content=content)
     proof = {
@@ -58,7 +58,7 @@ def verify(call: Call) -> Reply:
     if trade is None or trade.reference != call.fields.text("payment_proof"):
         raise call.fields.invalid("payment_proof", "is not this trade's")
     proof = proof_of(trade).content
-    is_spent = proof["fulfilled"] and not call.world.behaviour.proof_outlives_fulfilment
+    is_spent = proof["fulfilled"] and not call.env.behaviour.proof_outlives_fulfilment
     return {
         "active": not (is_spent or trade.refunded),
         "amount": wire.yuan(trade.amount),

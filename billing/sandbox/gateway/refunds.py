@@ -2,7 +2,7 @@
 
 from billing.sandbox.gateway import trades, wire
 from billing.sandbox.gateway.call import Call, Refusal, Reply
-from billing.sandbox.gateway.world import World
+from billing.sandbox.gateway.environment import Environment
 from billing.sandbox.models import Refund, Trade, TradeStatus
 
 UNREFUNDABLE: dict[str, str] = {
@@ -12,28 +12,28 @@ UNREFUNDABLE: dict[str, str] = {
 }
 
 
-def give_back(trade: Trade, refund_no: str, amount: int, world: World) -> tuple[Refund, bool]:
-    """The refund under this number, and whether money moved just now."""
+def make_refund(trade: Trade, refund_no: str, amount: int, env: Environment) -> tuple[Refund, bool]:
+    """Refunds once for each number. Returns the refund, and whether money moved just now."""
     if earlier := trade.refunds.filter(refund_no=refund_no).first():
         if earlier.amount != amount:
             raise Refusal("ACQ.DISCORDANT_REPEAT_REQUEST", "This number refunded another amount")
         return earlier, False
-    status = trades.status_of(trade, world)
+    status = trades.status_of(trade, env)
     if status in UNREFUNDABLE:
         raise Refusal(UNREFUNDABLE[status], f"The trade is {status}")
     if not 0 < amount <= trade.amount - trade.refunded:
         raise Refusal("ACQ.REASON_TRADE_REFUND_FEE_ERR", "Refunds would exceed the trade")
-    made = trade.refunds.create(refund_no=refund_no, amount=amount, refunded_at=world.now)
+    made = trade.refunds.create(refund_no=refund_no, amount=amount, refunded_at=env.now)
     trade.refunded += amount
     if trade.refunded == trade.amount:
         trade.status = TradeStatus.CLOSED
     trades.store(trade)
-    if trade.status != TradeStatus.CLOSED or world.behaviour.notifies_full_refunds:
+    if trade.status != TradeStatus.CLOSED or env.behaviour.notifies_full_refunds:
         trades.announce(
             trade,
-            world,
+            env,
             refund_fee=wire.yuan(trade.refunded),
-            gmt_refund=f"{wire.stamp(world.now)}.{world.now.microsecond // 1000:03d}",
+            gmt_refund=f"{wire.stamp(env.now)}.{env.now.microsecond // 1000:03d}",
             out_biz_no=refund_no,
         )
     return made, True
@@ -44,13 +44,13 @@ def refund(call: Call) -> Reply:
     if amount > trade.amount or (amount < trade.amount and "out_request_no" not in call.fields):
         raise Refusal("ACQ.REFUND_AMT_NOT_EQUAL_TOTAL", "Too much, or partial with no number")
     refund_no = call.fields.get("out_request_no", trade.order_no)
-    made, moved = give_back(trade, refund_no, amount, call.world)
+    made, moved = make_refund(trade, refund_no, amount, call.env)
     return {
         "trade_no": trade.trade_no,
         "out_trade_no": trade.order_no,
         "buyer_logon_id": wire.buyer_login(trade.customer),
         "buyer_user_id": wire.buyer_id(trade.customer),
-        "fund_change": "Y" if moved and call.world.behaviour.confirms_refunds else "N",
+        "fund_change": "Y" if moved and call.env.behaviour.confirms_refunds else "N",
         "refund_fee": wire.yuan(trade.refunded),
         "gmt_refund_pay": wire.stamp(made.refunded_at),
     }

@@ -8,9 +8,9 @@ from django.db import transaction
 
 from billing.sandbox.gateway import owners, statements, wire
 from billing.sandbox.gateway.call import Call, Refusal, Reply, accept
+from billing.sandbox.gateway.environment import read_environment
 from billing.sandbox.gateway.faults import CHARGES, Occasion, take_fault
 from billing.sandbox.gateway.methods import METHODS
-from billing.sandbox.gateway.world import read_world
 from billing.sandbox.models import Fault, FaultKind, LateCall
 
 # A charge acts these out itself, after its rules and beside its trade.
@@ -34,7 +34,7 @@ class Response:
 
 def answer(params: Mapping[str, str]) -> Response:
     try:
-        call = accept(params, read_world())
+        call = accept(params, read_environment())
         if call.method not in METHODS:
             raise Refusal("isv.invalid-method", f"The sandbox does not serve {call.method}")
     except Refusal as refusal:
@@ -43,11 +43,11 @@ def answer(params: Mapping[str, str]) -> Response:
         signature = None if is_unsigned else wire.sign(content)
         return Response(wire.envelope(params.get("method", ""), content, signature))
     order_no = call.fields.get("out_trade_no")
-    occasion = Occasion(call.method, False, order_no, call.world, lambda: owners.of_call(call))
+    occasion = Occasion(call.method, False, order_no, call.env, lambda: owners.of_call(call))
     fault = take_fault(occasion)
     if fault is None:
         return _signed(call, _perform(call))
-    return _spoil(call, _perform_despite(call, fault), fault.kind)
+    return _corrupt(call, _perform_despite(call, fault), fault.kind)
 
 
 def download(token: str) -> Response:
@@ -84,7 +84,7 @@ def _signed(call: Call, reply: Reply, charset: str = "utf-8") -> Response:
     return Response(body, content_type=f"text/html;charset={charset}")
 
 
-def _spoil(call: Call, reply: Reply, kind: str) -> Response:
+def _corrupt(call: Call, reply: Reply, kind: str) -> Response:
     if kind in SILENCES:
         raise NoReply(kind)
     match kind:
@@ -101,12 +101,12 @@ def _spoil(call: Call, reply: Reply, kind: str) -> Response:
 
 
 def receive_late_calls(now: datetime) -> int:
-    """Nobody is waiting for their replies any more."""
+    """Carries out delayed calls, although nobody is waiting for their replies any more."""
     with transaction.atomic():
         due = LateCall.objects.filter(due_at__lte=now).order_by("due_at", "id")
         late = due.select_for_update(skip_locked=True).first()
         if late is None:
             return 0
-        _perform(accept(late.params, read_world(now)))
+        _perform(accept(late.params, read_environment(now)))
         late.delete()
     return 1

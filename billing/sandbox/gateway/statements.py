@@ -46,7 +46,7 @@ def _span(day: date) -> tuple[datetime, datetime]:
 
 
 def _movements(day: date) -> Iterator[tuple[datetime, int, str, Trade]]:
-    """Each one's time, signed amount, refund number and trade."""
+    """The time, signed amount, refund number and trade of each payment and refund."""
     start, end = _span(day)
     paid = Trade.objects.filter(paid_at__gte=start, paid_at__lt=end).order_by("paid_at", "pk")
     refunds = Refund.objects.filter(refunded_at__gte=start, refunded_at__lt=end)
@@ -110,14 +110,14 @@ def _files(day: date) -> dict[str, bytes]:
 
 
 class GbkNamed(zipfile.ZipInfo):
-    """zipfile has no public way to write a name in anything but UTF-8."""
+    """A zip member whose name is written in GBK, for which zipfile has no public option."""
 
     def _encodeFilenameFlags(self) -> tuple[bytes, int]:  # noqa: N802
         return self.filename.encode("gbk"), self.flag_bits
 
 
 def statement_csv(day: date) -> bytes:
-    """The file of details alone."""
+    """The statement's file of details, without the summary or the zip."""
     return list(_files(day).values())[-1]
 
 
@@ -136,7 +136,7 @@ def download_url(call: Call) -> Reply:
     if day >= wire.day_of(call.now):
         raise call.fields.invalid("bill_date", "is not in the past")
     is_empty = next(_movements(day), None) is None
-    is_withheld = is_empty and not call.world.behaviour.empty_day_has_statement
+    is_withheld = is_empty and not call.env.behaviour.empty_day_has_statement
     if is_withheld or call.now < _span(day)[0] + READY_AFTER:
         raise Refusal("isp.bill_not_exist", "账单不存在")
     token = signing.Signer(salt=PATH).sign_object([str(day), (call.now + LINK_LIFE).timestamp()])
@@ -147,7 +147,7 @@ def download_url(call: Call) -> Reply:
 
 
 def download(token: str) -> bytes | None:
-    """None once the link has expired."""
+    """The statement behind a link, or None once the link has expired."""
     try:
         day, expiry = signing.Signer(salt=PATH).unsign_object(token)
     except signing.BadSignature:

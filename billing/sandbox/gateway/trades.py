@@ -8,7 +8,7 @@ from django.db import transaction
 
 from billing.sandbox.gateway import messages, wire
 from billing.sandbox.gateway.call import Call, Fields, Refusal, Reply
-from billing.sandbox.gateway.world import World, locked, read_world
+from billing.sandbox.gateway.environment import Environment, locked, read_environment
 from billing.sandbox.keys import SELLER_ID
 from billing.sandbox.models import Agreement, Trade, TradeStatus
 from config.db.bulk import insert_all, update_all
@@ -18,16 +18,16 @@ REFUNDABLE_FOR = timedelta(days=365)
 TIMEOUT_UNITS = {"m": "minutes", "h": "hours", "d": "days"}
 
 
-def draft(world: World, order_no: str, amount: int, subject: str, customer: str) -> Trade:
-    """A trade that does not exist until it is stored."""
+def draft(env: Environment, order_no: str, amount: int, subject: str, customer: str) -> Trade:
+    """Builds a trade without storing it."""
     return Trade(
         order_no=order_no,
-        trade_no=wire.serial(world.now, 28, "trade", order_no),
+        trade_no=wire.serial(env.now, 28, "trade", order_no),
         customer=customer,
         subject=subject,
         amount=amount,
-        created_at=world.now,
-        expires_at=world.now + LONGEST_LIFE,
+        created_at=env.now,
+        expires_at=env.now + LONGEST_LIFE,
     )
 
 
@@ -39,7 +39,7 @@ def requested(call: Call, customer: str) -> Trade:
         raise fields.invalid("out_trade_no", "takes up to 64 letters, digits and underscores")
     if re.search("[/=&]", subject) or len(subject) > 256:
         raise fields.invalid("subject", "takes up to 256 characters, without / = or &")
-    trade = draft(call.world, order_no, fields.yuan("total_amount"), subject, customer)
+    trade = draft(call.env, order_no, fields.yuan("total_amount"), subject, customer)
     trade.expires_at = _expiry(fields, call.now)
     trade.notify_url = call.notify_url
     return trade
@@ -60,30 +60,30 @@ def _expiry(fields: Fields, now: datetime) -> datetime:
     return expiry
 
 
-def status_of(trade: Trade, world: World) -> str:
-    if trade.status == TradeStatus.WAITING and _has_expired(trade, world):
+def status_of(trade: Trade, env: Environment) -> str:
+    if trade.status == TradeStatus.WAITING and _has_expired(trade, env):
         return TradeStatus.CLOSED
-    if trade.status == TradeStatus.SUCCESS and world.now > trade.created_at + REFUNDABLE_FOR:
+    if trade.status == TradeStatus.SUCCESS and env.now > trade.created_at + REFUNDABLE_FOR:
         return TradeStatus.FINISHED
     return trade.status
 
 
-def _has_expired(trade: Trade, world: World) -> bool:
-    return world.behaviour.honours_expiry and world.now >= trade.expires_at
+def _has_expired(trade: Trade, env: Environment) -> bool:
+    return env.behaviour.honours_expiry and env.now >= trade.expires_at
 
 
-def payable(wanted: Trade, world: World) -> Trade:
+def payable(wanted: Trade, env: Environment) -> Trade:
     """The unpaid trade under this order number, or the wanted one if there is none yet."""
     trade = locked(Trade, wanted.order_no)
     if trade is None:
-        if _has_expired(wanted, world):
+        if _has_expired(wanted, env):
             raise Refusal("ACQ.NOW_TIME_AFTER_EXPIRE_TIME_ERROR", "The order has expired")
         return wanted
     if (trade.amount, trade.subject) != (wanted.amount, wanted.subject):
         raise Refusal("ACQ.CONTEXT_INCONSISTENT", "This order has another amount or subject")
     if trade.customer != wanted.customer:
         raise Refusal("ACQ.TRADE_BUYER_NOT_MATCH", "This order has another buyer")
-    status = status_of(trade, world)
+    status = status_of(trade, env)
     if status == TradeStatus.CLOSED:
         raise Refusal("ACQ.TRADE_HAS_CLOSE", "This order is closed")
     if status != TradeStatus.WAITING:
@@ -98,13 +98,13 @@ def store(trade: Trade) -> None:
         update_all([trade])
 
 
-def take_money(trade: Trade, world: World, agreement: Agreement | None = None) -> None:
-    """A charge under an agreement also advances its plan by one period."""
-    trade.status, trade.paid_at, trade.completes_at = TradeStatus.SUCCESS, world.now, None
+def take_money(trade: Trade, env: Environment, agreement: Agreement | None = None) -> None:
+    """Marks a trade paid. A charge under an agreement also advances its plan by one period."""
+    trade.status, trade.paid_at, trade.completes_at = TradeStatus.SUCCESS, env.now, None
     store(trade)
     if agreement:
         _advance_plan(agreement, trade)
-    announce(trade, world)
+    announce(trade, env)
 
 
 def _advance_plan(agreement: Agreement, trade: Trade) -> None:
@@ -123,7 +123,7 @@ def cycle(unit: str, count: int) -> relativedelta:
 
 
 def complete_due(now: datetime) -> int:
-    """Payments in progress go through, unless their trade closed meanwhile."""
+    """Completes the payments in progress, unless their trade closed meanwhile."""
     due = Trade.objects.filter(completes_at__lte=now).order_by("completes_at", "order_no")
     rows = list(due.values_list("order_no", "agreement_no")[:100])
     for order_no, agreement_no in rows:
@@ -131,9 +131,9 @@ def complete_due(now: datetime) -> int:
             agreement, trade = locked(Agreement, agreement_no), locked(Trade, order_no)
             if trade is None or trade.completes_at is None:
                 continue
-            world = read_world(now)
-            if status_of(trade, world) == TradeStatus.WAITING:
-                take_money(trade, world, agreement)
+            env = read_environment(now)
+            if status_of(trade, env) == TradeStatus.WAITING:
+                take_money(trade, env, agreement)
             else:
                 trade.completes_at = None
                 store(trade)
@@ -152,7 +152,7 @@ def describe(trade: Trade) -> dict[str, str]:
     }
 
 
-def announce(trade: Trade, world: World, **refund: str) -> None:
+def announce(trade: Trade, env: Environment, **refund: str) -> None:
     funds = f'[{{"amount":"{wire.yuan(trade.amount)}","fundChannel":"ALIPAYACCOUNT"}}]'
     fields = {
         **describe(trade),
@@ -162,13 +162,11 @@ def announce(trade: Trade, world: World, **refund: str) -> None:
         "subject": trade.subject,
         "gmt_create": wire.stamp(trade.created_at),
         "gmt_payment": wire.stamp(trade.paid_at),
-        "gmt_close": wire.stamp(world.now) if trade.status == TradeStatus.CLOSED else "",
+        "gmt_close": wire.stamp(env.now) if trade.status == TradeStatus.CLOSED else "",
         "fund_bill_list": funds if trade.paid_at else "",
         **refund,
     }
-    messages.notify(
-        world, "trade_status_sync", fields, customer=trade.customer, url=trade.notify_url
-    )
+    messages.notify(env, "trade_status_sync", fields, customer=trade.customer, url=trade.notify_url)
 
 
 def numbered(number: str, column: str = "order_no") -> Trade:
@@ -185,12 +183,12 @@ def named_in(fields: Fields) -> Trade:
 
 def query(call: Call) -> Reply:
     trade = named_in(call.fields)
-    behaviour = call.world.behaviour
+    behaviour = call.env.behaviour
     if trade.status == TradeStatus.CLOSED and not behaviour.refunded_trade_shows_payment:
         trade.paid_at = None
     return {
         **describe(trade),
-        "trade_status": status_of(trade, call.world),
+        "trade_status": status_of(trade, call.env),
         "buyer_user_id": wire.buyer_id(trade.customer),
         "send_pay_date": wire.stamp(trade.paid_at),
     }
@@ -198,10 +196,10 @@ def query(call: Call) -> Reply:
 
 def close(call: Call) -> Reply:
     trade = named_in(call.fields)
-    if status_of(trade, call.world) != TradeStatus.WAITING:
+    if status_of(trade, call.env) != TradeStatus.WAITING:
         raise Refusal("ACQ.TRADE_STATUS_ERROR", "The trade is not awaiting payment")
     trade.status, trade.completes_at = TradeStatus.CLOSED, None
     store(trade)
-    if call.world.behaviour.notifies_closed_trades:
-        announce(trade, call.world)
+    if call.env.behaviour.notifies_closed_trades:
+        announce(trade, call.env)
     return {"trade_no": trade.trade_no, "out_trade_no": trade.order_no}

@@ -1,4 +1,4 @@
-"""The gateway without a socket: it runs on the caller's thread and database connection."""
+"""Calls the gateway without a socket, on the caller's thread and database connection."""
 
 import httpx
 

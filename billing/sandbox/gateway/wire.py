@@ -54,7 +54,7 @@ def signed_by_merchant(params: Mapping[str, str], signature: str) -> bool:
 
 
 def read_params(query: bytes, body: bytes = b"") -> dict[str, str]:
-    """Only the query string can name the charset. Without one Alipay reads GBK."""
+    """Decodes parameters in the charset that the query string names, or else GBK like Alipay."""
     charset = "utf-8" if b"charset=utf-8" in query.lower() else "gbk"
     text = (query + b"&" + body).decode(charset, "replace")
     return dict(parse_qsl(text.replace("%00", "").replace("\0", ""), encoding=charset))
@@ -72,7 +72,7 @@ def envelope(method: str, content: bytes, signature: str | None) -> bytes:
 
 
 def signed_form(fields: Mapping[str, str]) -> bytes:
-    """A notification's signature leaves out `sign_type`, unlike a request's."""
+    """Signs a notification. Unlike a request's, its signature leaves out `sign_type`."""
     charset = fields["charset"]
     form = {**fields, "sign_type": "RSA2", "sign": sign(_joined(fields, charset))}
     return urlencode(form, encoding=charset, errors="replace").encode()
@@ -111,7 +111,7 @@ def nonce() -> str:
 
 
 def digits(length: int, *seeds: object) -> str:
-    """Looks random, and is the same in every run."""
+    """Digits that look random, and are the same in every run."""
     number = int.from_bytes(hashlib.blake2b(repr(seeds).encode(), digest_size=16).digest())
     return f"{number % 10**length:0{length}d}"
 

@@ -27,7 +27,7 @@ class SubscriptionStatus(models.TextChoices):
 
 
 class Subscription(models.Model):
-    """One that the gateway charges by itself."""
+    """A managed subscription, which the gateway charges by itself."""
 
     id = KeyField(primary_key=True)
     payer_id = KeyField(db_index=True)

@@ -28,6 +28,8 @@ class FaultKind(models.TextChoices):
 
 
 class Fault(models.Model):
+    """Makes the simulated gateway misbehave on coming calls or notifications."""
+
     id = id_field("flt")
     # Blank: everyone.
     customer = KeyField(_("customer"), blank=True, db_index=True)

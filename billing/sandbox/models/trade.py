@@ -11,7 +11,7 @@ class TradeStatus(models.TextChoices):
 
 
 class Trade(models.Model):
-    """Money moved from the customer if, and only if, `paid_at` is set."""
+    """An order at the gateway. Money moved if, and only if, `paid_at` is set."""
 
     order_no = KeyField(primary_key=True)
     trade_no = KeyField(unique=True)

@@ -9,7 +9,7 @@ from entitlements.imported_grants import PackChange, UsedElsewhere, sync_importe
 from entitlements.models import GrantKind
 
 
-def carry_balances(entries: Sequence[Entry], now: datetime) -> None:
+def import_balances(entries: Sequence[Entry], now: datetime) -> None:
     new_packs, pack_changes = [], []
     for entry in entries:
         if entry.action is Action.CREATED or "packs" in entry.changed:
@@ -44,13 +44,13 @@ def _usage(entry: Entry, now: datetime) -> list[UsedElsewhere]:
     start, end = row.period
     if entry.action is Action.CREATED:
         # Adoption has counted it, unless it belongs to the latest refill.
-        is_news = bool(row.plan.refill)
+        has_changed = bool(row.plan.refill)
     else:
-        is_news = "used" in entry.changed or END in entry.changed
+        has_changed = "used" in entry.changed or END in entry.changed
     at = (
         max(start, min(now, end - end.resolution)) if row.plan.refill else start + (end - start) / 2
     )
     return [
         UsedElsewhere(row.customer, entry.subscription_id, meter, at, quantity)
-        for meter, quantity in (row.used.items() if is_news else ())
+        for meter, quantity in (row.used.items() if has_changed else ())
     ]

@@ -10,7 +10,7 @@ from typing import IO
 
 from django.utils.translation import gettext_lazy as _
 
-from billing.sheets.cells import fold
+from billing.sheets.cells import normalize
 from billing.sheets.reading import (
     HEADER_WITHIN,
     MEGABYTE,
@@ -59,7 +59,7 @@ _METER_COLUMNS = [
     (PACK, re.compile(r"packs?(?:_balance)?_(.+)|(.+)_pack(?:_balance)?")),
 ]
 LAYOUT = Layout(
-    landmark=re.compile(r"customer|period|agreement|客户|本期|协议", re.IGNORECASE),
+    header_pattern=re.compile(r"customer|period|agreement|客户|本期|协议", re.IGNORECASE),
     no_header=Message(
         _("No header row was found. It must name the columns %(names)s."), names=", ".join(REQUIRED)
     ),
@@ -106,8 +106,8 @@ class Sheet:
         return [cells[name] for _, cells in self.rows if cells.get(name)]
 
 
-def words(text: str) -> str:
-    return re.sub(r"[\W_]+", "_", fold(text)).strip("_")
+def column_key(text: str) -> str:
+    return re.sub(r"[\W_]+", "_", normalize(text)).strip("_")
 
 
 def read_sheet(file: IO[bytes]) -> Sheet:
@@ -146,7 +146,7 @@ def read_sheet(file: IO[bytes]) -> Sheet:
 
 
 def _column_name(cell: str) -> str:
-    name = words(cell)
+    name = column_key(cell)
     if known := _SPELLINGS.get(name.replace("_", "")):
         return known
     for prefix, pattern in _METER_COLUMNS:
@@ -177,7 +177,7 @@ def _check_header(sheet: Sheet) -> None:
     # Ignoring a misspelt column would charge someone who has cancelled, or at the wrong price.
     absent = [name for name in OPTIONAL if name not in named]
     for cell in sheet.ignored:
-        if meant := difflib.get_close_matches(words(cell), absent, n=1, cutoff=0.82):
+        if meant := difflib.get_close_matches(column_key(cell), absent, n=1, cutoff=0.82):
             raise UnreadableFile(
                 _("Unknown column %(cell)s. Rename it %(meant)s, or remove it."),
                 {"cell": repr(cell), "meant": meant[0]},

@@ -24,9 +24,9 @@ from config.core.messages import Message
 
 Terms = dict[str, Any]
 START, END = "current_period_start", "current_period_end"
-# After a release, the first are refused, and the second are no longer the old system's to say.
-FIXED_BY_RELEASE = ("plan", "amount", "agreement_no")
-OURS_AFTER_RELEASE = ("used", "packs", "notified_at", "anchor")
+# Changes that an import can no longer make once the subscription is released.
+REFUSED_AFTER_RELEASE = ("plan", "amount", "agreement_no")
+IGNORED_AFTER_RELEASE = ("used", "packs", "notified_at", "anchor")
 
 
 class Action(TextChoices):
@@ -39,6 +39,8 @@ class Action(TextChoices):
 
 @dataclass(slots=True)
 class Entry:
+    """A row, and what importing it does."""
+
     row: Row
     # What the imports have said with this row, and before it.
     terms: Terms
@@ -48,12 +50,12 @@ class Entry:
     changed: list[str] = field(default_factory=list)
 
 
-def stops(terms: Terms) -> bool:
+def is_cancelled(terms: Terms) -> bool:
     return bool(terms.get("cancel_at_period_end") or terms.get("status") == CANCELED)
 
 
 def _terms_of(row: Row, columns: Sequence[str]) -> Terms:
-    """Only what the file states, so a missing column undoes nothing. No personal data."""
+    """What a row states, without personal data. A missing column states and undoes nothing."""
     contact = "\n".join([row.customer, row.email, row.phone, row.name, row.locale])
     moments = {name: getattr(row, name) for name in (START, END, "anchor", "notified_at")}
     terms = {
@@ -70,6 +72,8 @@ def _terms_of(row: Row, columns: Sequence[str]) -> Terms:
 
 
 class Planner:
+    """Compares rows with our records, to find what each creates or changes."""
+
     def __init__(self, columns: Sequence[str]) -> None:
         self.columns = columns
         self.problems: list[Problem] = []
@@ -100,7 +104,7 @@ class Planner:
                 self._check_agreement(entry, agreement)
         return entries
 
-    def _refuse(
+    def _add_problem(
         self,
         row: Row,
         column: str,
@@ -114,27 +118,31 @@ class Planner:
         first = self._first_lines.setdefault((row.customer, row.plan.group), row.line)
         if first != row.line:
             text = _("Line %(line)s already gives this customer a plan of the same group.")
-            self._refuse(row, "customer", text, ProblemCode.DUPLICATE, line=first)
+            self._add_problem(row, "customer", text, ProblemCode.DUPLICATE, line=first)
         elif row.agreement_no:
             first = self._first_lines.setdefault((row.agreement_no,), row.line)
             if first != row.line:
                 text = _("Line %(line)s has the same agreement.")
-                self._refuse(row, "agreement_no", text, ProblemCode.DUPLICATE, line=first)
+                self._add_problem(row, "agreement_no", text, ProblemCode.DUPLICATE, line=first)
 
     def _check_agreement(self, entry: Entry, agreement: Agreement) -> None:
         if entry.action is not Action.CREATED and "agreement_no" not in entry.changed:
             return
         if agreement.status != AgreementStatus.ACTIVE:
-            self._refuse(entry.row, "agreement_no", _("It has ended here. Leave the cell empty."))
+            self._add_problem(
+                entry.row, "agreement_no", _("It has ended here. Leave the cell empty.")
+            )
         elif agreement.subscription_id != entry.subscription_id:
             owner = agreement.subscription_id or Message(_("other bills"))
-            self._refuse(entry.row, "agreement_no", _("It already serves %(owner)s."), owner=owner)
+            self._add_problem(
+                entry.row, "agreement_no", _("It already serves %(owner)s."), owner=owner
+            )
 
     def _compare(self, entry: Entry, subscription: Subscription, before: Terms | None) -> None:
         if before is None:
             entry.action = Action.OUTDATED
             text = _("They already have %(subscription)s, which no import made.")
-            self._refuse(entry.row, "customer", text, subscription=subscription.id)
+            self._add_problem(entry.row, "customer", text, subscription=subscription.id)
             return
         stated, is_held = entry.terms, subscription.hold == Hold.IMPORT
         if stated[END] > before[END] and not _is_live(subscription):
@@ -147,7 +155,8 @@ class Planner:
         changed = [
             name
             for name in stated
-            if entry.terms[name] != before.get(name) and (is_held or name not in OURS_AFTER_RELEASE)
+            if entry.terms[name] != before.get(name)
+            and (is_held or name not in IGNORED_AFTER_RELEASE)
         ]
         is_older = stated[START] < before[START] and stated[END] < before[END]
         if not changed:
@@ -161,10 +170,12 @@ class Planner:
     def _check_change(self, entry: Entry, subscription: Subscription) -> None:
         row = entry.row
         if (row.plan.channel, row.plan.currency) != (subscription.channel, subscription.currency):
-            self._refuse(row, "plan", _("Its channel or currency is not the subscription's."))
+            self._add_problem(row, "plan", _("Its channel or currency is not the subscription's."))
         if subscription.hold != Hold.IMPORT:
-            for name in set(entry.changed) & set(FIXED_BY_RELEASE):
-                self._refuse(row, name, _("The subscription is released. Change this in Tideover."))
+            for name in set(entry.changed) & set(REFUSED_AFTER_RELEASE):
+                self._add_problem(
+                    row, name, _("The subscription is released. Change this in Tideover.")
+                )
 
 
 def _is_live(subscription: Subscription) -> bool:

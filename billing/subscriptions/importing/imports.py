@@ -11,9 +11,9 @@ from django.utils.translation import gettext_lazy as _
 
 from billing.models import Customer, Hold, ImportedRow, Origin
 from billing.subscriptions.adopt import Adoption, adopt_all
-from billing.subscriptions.importing.balances import carry_balances
+from billing.subscriptions.importing.balances import import_balances
 from billing.subscriptions.importing.columns import Problem, read_sheet
-from billing.subscriptions.importing.entries import Action, Entry, Planner, stops
+from billing.subscriptions.importing.entries import Action, Entry, Planner, is_cancelled
 from billing.subscriptions.importing.rows import Row, RowReader
 from billing.subscriptions.importing.updates import update_all_imported
 from billing.subscriptions.importing.values import PAST_DUE
@@ -51,7 +51,7 @@ def import_subscriptions(
     dry_run: bool = False,
     progress: Progress = lambda *_: None,
 ) -> ImportReport:
-    """Raises UnreadableFile for a fault of the whole file."""
+    """Checks every row and, if all are good, writes them. A bad file raises UnreadableFile."""
     sheet = read_sheet(file)
     reader, planner = RowReader(sheet, now), Planner(sheet.columns)
     entries: list[Entry] = []
@@ -91,18 +91,18 @@ def _write(entries: list[Entry], now: datetime, actor: str) -> list[Problem]:
     for entry, subscription in zip(new, subscriptions, strict=True):
         entry.subscription_id = subscription.id
     problems = update_all_imported(old, now, actor)
-    carry_balances(entries, now)
-    insert_all([_remembered(entry, now) for entry in new])
-    update_all([_remembered(entry, now) for entry in old])
+    import_balances(entries, now)
+    insert_all([_imported_row(entry, now) for entry in new])
+    update_all([_imported_row(entry, now) for entry in old])
     return problems
 
 
-def _remembered(entry: Entry, now: datetime) -> ImportedRow:
+def _imported_row(entry: Entry, now: datetime) -> ImportedRow:
     return ImportedRow(subscription_id=entry.subscription_id, terms=entry.terms, imported_at=now)
 
 
 def _save_customers(rows: Sequence[Row], now: datetime) -> None:
-    """An empty cell keeps what we have, and an erased customer stays erased."""
+    """Creates or updates customers. An empty cell changes nothing, and erased stays erased."""
     contacts = {
         row.customer: {name: value for name in CONTACT if (value := getattr(row, name))}
         for row in rows
@@ -130,7 +130,7 @@ def _adoption(entry: Entry) -> Adoption:
         amount=row.amount,
         anchor=row.anchor,
         used={} if row.plan.refill else row.used,
-        cancel_at_period_end=stops(entry.terms),
+        cancel_at_period_end=is_cancelled(entry.terms),
         overdue=row.status == PAST_DUE,
         notified_at=row.notified_at,
     )

@@ -1,4 +1,4 @@
-"""Previewing held imports, and handing them over to collection."""
+"""Previews held imports, and releases them to collection."""
 
 import math
 import zlib
@@ -35,7 +35,7 @@ class Method(TextChoices):
 
 
 @dataclass(frozen=True)
-class ComingCharge:
+class UpcomingCharge:
     subscription_id: str
     customer_id: str
     plan: str
@@ -52,7 +52,7 @@ def held() -> QuerySet[Subscription]:
 
 
 def choose(names: Sequence[str] | None = None, percent: float | None = None) -> list[str]:
-    """Held subscriptions' ids: by their own or their customers' ids, by percentage, or all.
+    """Picks held subscriptions' ids: by their own or their customers' ids, by percentage, or all.
 
     The percentage counts those already released, so repeating it releases no more.
     """
@@ -84,21 +84,21 @@ def release(ids: Sequence[str], now: datetime, actor: str) -> int:
     return sum(release_holds(batch, now, actor) for batch in batched(ids, BATCH))
 
 
-def preview(ids: Sequence[str], now: datetime) -> list[ComingCharge]:
-    """Each one's next charge if it were released now, soonest first."""
+def preview(ids: Sequence[str], now: datetime) -> list[UpcomingCharge]:
+    """Each subscription's next charge if it were released now, soonest first."""
     charges = []
     for batch in batched(ids, BATCH):
         subscriptions = list(Subscription.objects.filter(id__in=batch))
         attach_plans(subscriptions)
         contexts = load_contexts(UnitOfWork(now, SCHEDULER), subscriptions)
-        charges += [_coming_charge(context, now) for context in contexts]
+        charges += [_upcoming_charge(context, now) for context in contexts]
     return sorted(charges, key=lambda charge: (charge.charge_on or date.max, charge.customer_id))
 
 
-def _coming_charge(context: SubscriptionContext, now: datetime) -> ComingCharge:
+def _upcoming_charge(context: SubscriptionContext, now: datetime) -> UpcomingCharge:
     subscription = context.subscription
     method, at = _next_collection(context, now)
-    return ComingCharge(
+    return UpcomingCharge(
         subscription_id=subscription.id,
         customer_id=subscription.customer_id,
         plan=subscription.renewal_plan.code,

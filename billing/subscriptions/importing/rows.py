@@ -14,7 +14,14 @@ from billing.models import Plan
 from billing.sheets import cells
 from billing.sheets.cells import InvalidValue
 from billing.subscriptions.importing import values
-from billing.subscriptions.importing.columns import PACK, USED, Problem, ProblemCode, Sheet, words
+from billing.subscriptions.importing.columns import (
+    PACK,
+    USED,
+    Problem,
+    ProblemCode,
+    Sheet,
+    column_key,
+)
 from billing.subscriptions.renewals import renewals_for
 from config.core.messages import Message
 from config.core.money import DECIMAL_PLACES, format_money
@@ -52,7 +59,7 @@ class Row:
 
 
 class RowReader:
-    """Some spellings are settled by the file as a whole: the order in dates, the unit of prices."""
+    """Parses a sheet's rows. The file as a whole decides the order in dates and the price unit."""
 
     def __init__(self, sheet: Sheet, now: datetime) -> None:
         self.sheet = sheet
@@ -62,17 +69,18 @@ class RowReader:
         self.plans = {plan.code: plan for plan in plans}
         meters = {meter for plan in plans for meter in plan.allowances}
         meters.update(Resource.objects.values_list("meter", flat=True))
-        self.meters = {words(meter): meter for meter in meters}
+        self.meters = {column_key(meter): meter for meter in meters}
         self.plan = cache(self._plan)
-        self.moment = cache(partial(_moment, self._day_first()))
+        self.moment = cache(partial(_datetime, self._day_first()))
         self.amount_column = next((c for c in sheet.columns if c.startswith("amount")), "amount")
         self.in_yuan = self._prices_in_yuan()
         self.rounded = {
-            name: values.rounded_among(sheet.column(name)) for name in ("customer", "agreement_no")
+            name: values.find_rounded_ids(sheet.column(name))
+            for name in ("customer", "agreement_no")
         }
 
     def __iter__(self) -> Iterator[Row]:
-        """The good rows."""
+        """Yields the good rows, and adds the others' faults to `problems`."""
         for line, row_cells in self.sheet.rows:
             self.line, self.cells = line, row_cells
             problems_before = len(self.problems)
@@ -83,10 +91,12 @@ class RowReader:
                 yield row
 
     def _row(self) -> Row:
-        plan = self._needed("plan", self.plan)
+        plan = self._read_required("plan", self.plan)
         return Row(
             line=self.line,
-            customer=self._needed("customer", partial(self._id, "customer", values.identifier)),
+            customer=self._read_required(
+                "customer", partial(self._id, "customer", values.identifier)
+            ),
             email=self._read("email", values.email) or "",
             name=self._read("name", values.text) or "",
             phone=self._read("phone", values.phone) or "",
@@ -96,8 +106,8 @@ class RowReader:
                 "agreement_no", partial(self._id, "agreement_no", values.agreement_number)
             )
             or "",
-            current_period_start=self._needed("current_period_start", self.moment),
-            current_period_end=self._needed("current_period_end", self.moment),
+            current_period_start=self._read_required("current_period_start", self.moment),
+            current_period_end=self._read_required("current_period_end", self.moment),
             anchor=self._read("anchor", self.moment),
             notified_at=self._read("notified_at", self.moment),
             status=self._read("status", partial(values.choice, values.STATUSES)) or values.ACTIVE,
@@ -107,7 +117,7 @@ class RowReader:
             packs=self._by_meter(PACK),
         )
 
-    def _refuse(
+    def _add_problem(
         self,
         column: str,
         text: StrOrPromise,
@@ -123,14 +133,14 @@ class RowReader:
         try:
             return parse(cell)
         except ValueError as error:
-            self._refuse(
+            self._add_problem(
                 column, _("%(cell)s %(problem)s."), cell=repr(cell[:80]), problem=str(error)
             )
             return None
 
-    def _needed(self, column: str, parse: Callable[[str], Any]) -> Any:
+    def _read_required(self, column: str, parse: Callable[[str], Any]) -> Any:
         if self.cells.get(column, "") in values.BLANKS:
-            self._refuse(column, _("It is empty."), ProblemCode.REQUIRED)
+            self._add_problem(column, _("It is empty."), ProblemCode.REQUIRED)
         return self._read(column, parse)
 
     def _id(self, column: str, parse: Callable[[str], str], cell: str) -> str:
@@ -142,7 +152,11 @@ class RowReader:
         return parse(cell)
 
     def _plan(self, cell: str) -> Plan:
-        alike = [plan for code, plan in self.plans.items() if cells.fold(code) == cells.fold(cell)]
+        alike = [
+            plan
+            for code, plan in self.plans.items()
+            if cells.normalize(code) == cells.normalize(cell)
+        ]
         if cell not in self.plans and len(alike) != 1:
             raise InvalidValue(_("is not the code of a plan"))
         return self.plans.get(cell) or alike[0]
@@ -153,7 +167,10 @@ class RowReader:
         return orders.pop() if len(orders) == 1 else None
 
     def _prices_in_yuan(self) -> bool | None:
-        """A spreadsheet saves 50.00 as 50, so whole numbers are judged by their plans' prices."""
+        """Whether prices are in yuan, in fen, or (None) could be either.
+
+        A spreadsheet saves 50.00 as 50, so whole numbers are judged by their plans' prices.
+        """
         if self.amount_column != "amount":
             return self.amount_column == "amount_yuan"
         units = set()
@@ -194,7 +211,7 @@ class RowReader:
                 if meter := self.meters.get(column.removeprefix(prefix)):
                     found[meter] = quantity
                 else:
-                    self._refuse(column, _("No plan or resource has this meter."))
+                    self._add_problem(column, _("No plan or resource has this meter."))
         return found
 
     def _used(self, plan: Plan) -> dict[str, int]:
@@ -203,27 +220,27 @@ class RowReader:
             if len(plan.allowances) == 1:
                 return dict.fromkeys(plan.allowances, quantity) | used
             if quantity:
-                self._refuse("used", _("Say which meter, with a column such as used_tokens."))
+                self._add_problem("used", _("Say which meter, with a column such as used_tokens."))
         return used
 
     def _check(self, row: Row) -> None:
         start, end = row.period
         if renewals_for(row.plan.channel).is_managed:
-            self._refuse(
+            self._add_problem(
                 "plan",
                 _("Subscriptions on %(channel)s cannot be imported."),
                 channel=row.plan.channel,
             )
         if end <= start:
-            self._refuse("current_period_end", _("It is not after current_period_start."))
+            self._add_problem("current_period_end", _("It is not after current_period_start."))
         elif end - start > MAX_PERIOD:
-            self._refuse("current_period_end", _("The period is longer than ten years."))
+            self._add_problem("current_period_end", _("The period is longer than ten years."))
         if row.anchor and row.anchor > end:
-            self._refuse("anchor", _("It is after current_period_end."))
+            self._add_problem("anchor", _("It is after current_period_end."))
         if row.notified_at and row.notified_at > self.now:
-            self._refuse("notified_at", _("It is in the future."))
+            self._add_problem("notified_at", _("It is in the future."))
 
 
-def _moment(day_first: bool | None, cell: str) -> datetime:
+def _datetime(day_first: bool | None, cell: str) -> datetime:
     zone = timezone.get_default_timezone()
-    return cells.parse_moment(cell, zone, day_first).astimezone(zone)
+    return cells.parse_datetime(cell, zone, day_first).astimezone(zone)

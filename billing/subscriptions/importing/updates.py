@@ -16,7 +16,7 @@ from billing.subscriptions.agreement_dates import release_date_hold
 from billing.subscriptions.context import SubscriptionContext, load_contexts
 from billing.subscriptions.ending import cancel, stop_renewing
 from billing.subscriptions.importing.columns import Problem, ProblemCode
-from billing.subscriptions.importing.entries import END, Entry, stops
+from billing.subscriptions.importing.entries import END, Entry, is_cancelled
 from billing.subscriptions.importing.rows import Row
 from billing.subscriptions.importing.values import PAST_DUE
 from billing.subscriptions.period_bills import issue_period_bill
@@ -67,7 +67,7 @@ def _update(uow: UnitOfWork, context: SubscriptionContext, entry: Entry) -> None
 
 
 def _is_next_period(context: SubscriptionContext, row: Row) -> bool:
-    """Most of it lies past what we know to be paid."""
+    """Whether the row is for a new period: most of it lies past what we know to be paid."""
     start, end = row.period
     return start + (end - start) / 2 > context.paid_through and (
         start > context.subscription.current_period_start
@@ -93,7 +93,7 @@ def _change_terms(uow: UnitOfWork, context: SubscriptionContext, row: Row) -> No
 
 
 def _follow_period(uow: UnitOfWork, context: SubscriptionContext, row: Row) -> datetime | None:
-    """Returns the new end of what is paid for, if it has moved."""
+    """Applies a new or corrected period. Returns the new end of what is paid for, if any."""
     subscription, (start, end) = context.subscription, row.period
     is_next = _is_next_period(context, row)
     is_correction = not context.prepaid and end > subscription.current_period_start
@@ -135,7 +135,7 @@ def _follow_cancellation(
 ) -> None:
     subscription = context.subscription
     is_held = subscription.hold == Hold.IMPORT
-    if stops(entry.terms) and not stops(entry.before) and not subscription.ends_at:
+    if is_cancelled(entry.terms) and not is_cancelled(entry.before) and not subscription.ends_at:
         if any(bill.paid_automatically for bill in context.prepaid):
             cancel(uow, context, at_period_end=True)
             return
@@ -144,7 +144,7 @@ def _follow_cancellation(
         uow.emit("subscription.cancellation_scheduled", subscription)
         if not is_held:
             stop_renewing(uow, context, REASON)
-    elif stops(entry.before) and not stops(entry.terms) and is_held:
+    elif is_cancelled(entry.before) and not is_cancelled(entry.terms) and is_held:
         subscription.cancel_at_period_end = False
         subscription.canceled_at = subscription.ends_at = None
     if subscription.cancel_at_period_end:

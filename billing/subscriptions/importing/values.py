@@ -1,4 +1,4 @@
-"""Reads single cells of an import file. Each raises InvalidValue as `sheets.cells` does."""
+"""Parses single cells of an import file. Each raises InvalidValue as `sheets.cells` does."""
 
 import math
 import re
@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 
 from billing.sheets import cells
 from billing.sheets.cells import InvalidValue
-from billing.subscriptions.importing.columns import words
+from billing.subscriptions.importing.columns import column_key
 
 MAX_TEXT = 255
 FLAGS = {
@@ -45,7 +45,7 @@ def identifier(cell: str) -> str:
         raise InvalidValue(cells.ROUNDED)
     if re.fullmatch(rf"\d{{{cells.KEPT_DIGITS + 1},}}\.0+", cell):
         raise InvalidValue(cells.ROUNDED)
-    return text(re.sub(r"^(\d+)\.0$", r"\1", cells.unmark(cell)))
+    return text(re.sub(r"^(\d+)\.0$", r"\1", cells.strip_text_marker(cell)))
 
 
 def agreement_number(cell: str) -> str:
@@ -55,8 +55,8 @@ def agreement_number(cell: str) -> str:
     return number
 
 
-def rounded_among(ids: Iterable[str]) -> set[str]:
-    """Numbers that are all zeros past what a spreadsheet keeps, unless chance explains them."""
+def find_rounded_ids(ids: Iterable[str]) -> set[str]:
+    """Finds ids whose digits past a spreadsheet's 15 are all zeros, more often than by chance."""
     tails = {id: id[cells.KEPT_DIGITS :] for id in ids if id.isdecimal()}
     zeroed = {id for id, tail in tails.items() if tail and not tail.strip("0")}
     expected = sum(0.1 ** min(len(tail), 30) for tail in tails.values() if tail)
@@ -67,7 +67,7 @@ def rounded_among(ids: Iterable[str]) -> set[str]:
 
 
 def email(cell: str) -> str:
-    address = cells.fold(cell)
+    address = cells.normalize(cell)
     try:
         validate_email(address)
     except ValidationError:
@@ -78,24 +78,24 @@ def email(cell: str) -> str:
 
 
 def phone(cell: str) -> str:
-    number = re.sub(r"[ ()-]", "", identifier(cells.fold(cell)))
+    number = re.sub(r"[ ()-]", "", identifier(cells.normalize(cell)))
     if not re.fullmatch(r"\+?[0-9]{5,20}", number):
         raise InvalidValue(_("is not a phone number"))
     return number
 
 
 def flag(cell: str) -> bool:
-    if words(cell) not in FLAGS:
+    if column_key(cell) not in FLAGS:
         raise InvalidValue(_("is neither true nor false"))
-    return FLAGS[words(cell)]
+    return FLAGS[column_key(cell)]
 
 
 def choice(choices: dict[str, str], cell: str) -> str:
-    if words(cell) not in choices:
+    if column_key(cell) not in choices:
         raise InvalidValue(
             _("is not one of %(names)s"), {"names": ", ".join(dict.fromkeys(choices.values()))}
         )
-    return choices[words(cell)]
+    return choices[column_key(cell)]
 
 
 def quantity(cell: str) -> int:
@@ -106,7 +106,7 @@ def quantity(cell: str) -> int:
 
 
 def price(cell: str) -> tuple[Decimal, bool]:
-    """The number, and whether its spelling shows that it is in yuan."""
-    bare, signs = _CURRENCY.subn("", cells.fold(cell))
+    """Parses a price. Returns the number, and whether its spelling shows that it is in yuan."""
+    bare, signs = _CURRENCY.subn("", cells.normalize(cell))
     number = cells.parse_number(bare)
     return number, bool(signs or number % 1 or re.search(r"[.,]\d\d$", bare))

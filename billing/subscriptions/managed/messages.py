@@ -27,7 +27,7 @@ def handle_message(message: Notification, now: datetime) -> list[str] | None:
         with locked_mandate(named, now, MANAGED_CHANNEL) as (uow, mandate):
             result = change.change_type if isinstance(change, SubscriptionChange) else change.status
             store_notification(uow, MANAGED_CHANNEL, message, mandate, result[:20])
-            mandate.ask_about(now)
+            mandate.schedule_query(now)
             if isinstance(change, SubscriptionChange) and change.payment:
                 _book_payment(uow, mandate, change, change.payment)
     if not mandates:

@@ -177,6 +177,6 @@ def _offer(
         mandate.links = {str(each): asdict(receipt.link(each)) for each in Client}
         mandate.link_offered_at = now
         mandate.link_expires_at = receipt.link_expires_at or now + LINK_LIFE
-        mandate.ask_about(timing.next_query(now, now, uow.policy(None).query_seconds))
+        mandate.schedule_query(timing.next_query(now, now, uow.policy(None).query_seconds))
         uow.log(mandate, "offer_link", purpose)
     return receipt.link(Client(client))

@@ -43,10 +43,10 @@ def note_confirmation(uow: UnitOfWork, mandate: Mandate, state: ManagedSubscript
     has_begun = state.status in LIVE or (state.status == Status.CANCELED and state.period_end)
     if has_begun and subscription.status == S.PENDING and not serving_mandate(subscription.id):
         mandate.serves = True
-        mandate.forget_link()
+        mandate.clear_link()
     is_renewing = state.status in LIVE and not state.cancel_at_period_end
     if mandate.link_purpose == UNDO and is_renewing and subscription.status != S.CANCELED:
-        mandate.forget_link()
+        mandate.clear_link()
         resume_renewing(uow, subscription)
 
 

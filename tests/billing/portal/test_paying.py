@@ -74,11 +74,11 @@ def test_the_return_address_opens_nothing_in_another_browser(shop, visitor):
 
 def test_a_waiting_page_never_calls_alipay(shop, visitor):
     reply = pay(shop, visitor)
-    calls, pulse = ChannelMessage.objects.count(), visitor.read("pulse/")
-    assert f'data-pulse="{pulse}"' in visitor.get().text
+    calls, state = ChannelMessage.objects.count(), visitor.read("pulse/")
+    assert f'data-state="{state}"' in visitor.get().text
     assert ChannelMessage.objects.count() == calls
     visitor.confirm(reply)
-    assert visitor.read("pulse/") != pulse
+    assert visitor.read("pulse/") != state
 
 
 def test_retry_now_charges_after_a_top_up(shop, visitor):

@@ -7,7 +7,7 @@ from django.test import Client
 
 from billing.models import Case, History, TaxInvoice
 from billing.portal import urls
-from billing.portal.visit import ACTS_PER_MINUTE
+from billing.portal.requests import ACTIONS_PER_MINUTE
 from config.jobs import inline
 from tests.billing.portal.visitor import Visitor, ask_to_buy, fail_renewal
 from tests.factories import AgentFactory, CustomerFactory, PackFactory, PlanFactory
@@ -106,6 +106,6 @@ def test_new_links_are_throttled(shop):
 def test_a_flood_of_posts_is_refused(shop):
     CustomerFactory(id="c1")
     visitor = Visitor(shop)
-    replies = [visitor.post("appeal/") for _ in range(2 * ACTS_PER_MINUTE + 1)]
+    replies = [visitor.post("appeal/") for _ in range(2 * ACTIONS_PER_MINUTE + 1)]
     assert any("too_many_acts" in reply.get("Location", "") for reply in replies)
     assert not Case.objects.exists()

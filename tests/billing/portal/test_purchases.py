@@ -103,10 +103,10 @@ def test_approval_holds_only_for_the_amount_shown(shop, visitor, agent):
 
 def test_a_busy_agent_does_not_disturb_a_waiting_page(shop, visitor, agent):
     buy_credit(visitor, "100")
-    pulse = visitor.read("pulse/")
+    state = visitor.read("pulse/")
     shop.post("purchases", agent=agent, merchant="m", purpose="p", amount=500, currency="CNY")
     assert "You have ¥95.00" in visitor.read()
-    assert visitor.read("pulse/") == pulse
+    assert visitor.read("pulse/") == state
 
 
 def test_declining_frees_the_budget(shop, visitor, agent):
@@ -119,7 +119,7 @@ def test_declining_frees_the_budget(shop, visitor, agent):
 
 def test_an_alipay_budget_pays_what_is_approved(shop, visitor, agent):
     visitor.confirm(visitor.post(f"agents/{agent}/delegate/", amount="100", valid_days="7"))
-    assert "data-pulse" in visitor.get(f"agents/{agent}/").text
+    assert "data-poll-url" in visitor.get(f"agents/{agent}/").text
     shop.wait(minutes=1)
     assert "You approved" in visitor.submit(f"purchases/{ask_to_buy(shop, agent)}/", approve="3000")
     assert "Left of its Alipay budget ¥70.00" in visitor.read(f"agents/{agent}/")

@@ -3,7 +3,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from billing.models import Attempt, Bill, Case, History, ReconciliationRun, Refund, Sighting
+from billing.models import Attempt, Bill, Case, History, ReconciliationRun, Refund, StatementEntry
 from billing.sandbox import controls
 from billing.sandbox.keys import SELLER_ID
 from billing.sandbox.models import Trade
@@ -164,7 +164,7 @@ def test_a_dry_run_reports_and_changes_nothing(books):
     assert books.reconcile([unheard], "--dry-run") == (1, [("paid_not_recorded", False)])
     assert everything() == before
     assert not ReconciliationRun.objects.exists()
-    assert not Sighting.objects.exists()
+    assert not StatementEntry.objects.exists()
 
 
 def test_a_bad_file_changes_nothing_even_by_its_good_rows(books, settings):

@@ -1,27 +1,27 @@
 // Every page works without this. It only saves the customer a reload.
-const { pulseUrl, pulse, next } = document.body.dataset;
+const { pollUrl, state, next } = document.body.dataset;
 const FIRST_WAIT = 1500;
 const LONGEST_WAIT = 30000;
 let wait = FIRST_WAIT;
 let timer;
 let leaving = false;
 
-async function look() {
+async function poll() {
   clearTimeout(timer);
   if (document.hidden || leaving) return;
-  const reply = await fetch(pulseUrl).catch(() => null);
-  const changed = reply?.ok ? (await reply.text()) !== pulse : reply?.status === 410;
+  const reply = await fetch(pollUrl).catch(() => null);
+  const changed = reply?.ok ? (await reply.text()) !== state : reply?.status === 410;
   if (leaving) return;
   if (changed) return location.replace(next);
   wait = Math.min(wait * 1.2, LONGEST_WAIT);
-  timer = setTimeout(look, wait);
+  timer = setTimeout(poll, wait);
 }
 
-if (pulseUrl) {
-  timer = setTimeout(look, wait);
+if (pollUrl) {
+  timer = setTimeout(poll, wait);
   document.addEventListener("visibilitychange", () => {
     wait = FIRST_WAIT;
-    look();
+    poll();
   });
 }
 

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from functools import partial
 
-from billing.sandbox.demo.stage import Stage
+from billing.sandbox.demo.scenario import Scenario
 
 # Code, name, price in fen and tokens a week.
 PLANS = [
@@ -13,42 +13,44 @@ PLANS = [
 SEARCH = {"resource": "/v1/search", "amount": 20}
 
 
-def script(stage: Stage) -> None:
-    stage.at(stage.end - timedelta(days=8), partial(_subscribe, stage))
-    stage.at(stage.end - timedelta(days=2), partial(_sell_requests, stage))
+def schedule(scenario: Scenario) -> None:
+    scenario.at(scenario.end - timedelta(days=8), partial(_subscribe, scenario))
+    scenario.at(scenario.end - timedelta(days=2), partial(_sell_requests, scenario))
 
 
-def _subscribe(stage: Stage) -> None:
+def _subscribe(scenario: Scenario) -> None:
     for code, name, amount, tokens in PLANS:
         terms = {"amount": amount, "currency": "CNY", "interval": "day", "interval_count": 7}
         allowances = {"tokens": tokens}
-        stage.post(
+        scenario.post(
             "/plans", code=code, name=name, channel="alipay_managed", allowances=allowances, **terms
         )
-    customers = stage.add_customers(4)
-    ids = [stage.post("/subscriptions", customer=each, plan="weekly")["id"] for each in customers]
+    customers = scenario.add_customers(4)
+    ids = [
+        scenario.post("/subscriptions", customer=each, plan="weekly")["id"] for each in customers
+    ]
     for id in ids:
-        _confirm(stage, f"/subscriptions/{id}/sign")
-    stage.post("/test/faults", customer=customers[0], kind="decline", times=None)
-    stage.at(stage.now + timedelta(days=3), partial(_change_minds, stage, *ids[1:3]))
+        _confirm(scenario, f"/subscriptions/{id}/sign")
+    scenario.post("/test/faults", customer=customers[0], kind="decline", times=None)
+    scenario.at(scenario.now + timedelta(days=3), partial(_change_minds, scenario, *ids[1:3]))
 
 
-def _change_minds(stage: Stage, upgrader: str, leaver: str) -> None:
-    _confirm(stage, f"/subscriptions/{upgrader}/change_plan", plan="weekly-max")
-    stage.post(f"/subscriptions/{leaver}/cancel")
+def _change_minds(scenario: Scenario, upgrader: str, leaver: str) -> None:
+    _confirm(scenario, f"/subscriptions/{upgrader}/change_plan", plan="weekly-max")
+    scenario.post(f"/subscriptions/{leaver}/cancel")
 
 
-def _confirm(stage: Stage, path: str, **body: str) -> None:
-    stage.post("/test/cashier", url=stage.post(path, **body)["url"])
+def _confirm(scenario: Scenario, path: str, **body: str) -> None:
+    scenario.post("/test/cashier", url=scenario.post(path, **body)["url"])
 
 
-def _sell_requests(stage: Stage) -> None:
-    """One agent never pays, one pays and never returns, and the rest are served."""
-    _, *challenges = (stage.post("/paid_requests", **SEARCH) for _ in range(5))
+def _sell_requests(scenario: Scenario) -> None:
+    """Sells five requests. One is never paid, one is never redeemed, and three are served."""
+    _, *challenges = (scenario.post("/paid_requests", **SEARCH) for _ in range(5))
     _, *proofs = (
-        stage.post("/test/pay_challenge", payment_needed=each["payment_needed"])["payment_proof"]
+        scenario.post("/test/pay_challenge", payment_needed=each["payment_needed"])["payment_proof"]
         for each in challenges
     )
     for proof in proofs:
-        paid = stage.post("/paid_requests/redeem", payment_proof=proof, **SEARCH)
-        stage.post(f"/paid_requests/{paid['id']}/fulfil")
+        paid = scenario.post("/paid_requests/redeem", payment_proof=proof, **SEARCH)
+        scenario.post(f"/paid_requests/{paid['id']}/fulfil")

@@ -1,6 +1,6 @@
 """What the demo's product sells."""
 
-from billing.sandbox.demo.stage import Stage
+from billing.sandbox.demo.scenario import Scenario
 
 RESOURCES = [
     {"code": "chat-lite", "meter": "tokens", "cost_class": "low", "unit_cost": 80},
@@ -15,10 +15,10 @@ PLANS = [
 ]
 
 
-def script(stage: Stage) -> None:
-    stage.post_all("/resources", RESOURCES)
+def schedule(scenario: Scenario) -> None:
+    scenario.post_all("/resources", RESOURCES)
     for code, name, amount, tokens, images in PLANS:
-        stage.post(
+        scenario.post(
             "/plans",
             code=code,
             name=name,

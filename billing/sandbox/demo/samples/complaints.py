@@ -3,16 +3,16 @@
 from billing.collection.unit_of_work import unit_of_work
 from billing.models import Bill, CaseKind
 from billing.reconciliation.metrics import DOUBLE_CHARGE
-from billing.sandbox.demo.stage import Stage
+from billing.sandbox.demo.scenario import Scenario
 
 
-def script(stage: Stage) -> None:
-    stage.at(stage.end, lambda: _complain(stage))
+def schedule(scenario: Scenario) -> None:
+    scenario.at(scenario.end, lambda: _complain(scenario))
 
 
-def _complain(stage: Stage) -> None:
+def _complain(scenario: Scenario) -> None:
     retried = Bill.objects.filter(paid_automatically=True, attempt_count__gt=1)
     message = "支付宝里有两条扣款记录，是不是扣了两次？"
     for bill in retried.order_by("-id")[:1]:
-        with unit_of_work(stage.now, "staff:demo") as uow:
+        with unit_of_work(scenario.now, "staff:demo") as uow:
             uow.open_case(CaseKind.COMPLAINT, bill.id, bill, topic=DOUBLE_CHARGE, message=message)

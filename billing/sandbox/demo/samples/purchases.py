@@ -4,7 +4,7 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from billing.sandbox.demo.stage import Stage
+from billing.sandbox.demo.scenario import Scenario
 
 PACKS = [
     ("tokens-2m", "2M tokens 加油包", 15_00, {"tokens": 2_000_000}),
@@ -15,60 +15,62 @@ TIERS = [{"up_to": 1_000_000, "unit_amount": "0.0012"}, {"unit_amount": "0.0008"
 MERCHANT = "maps.example.com"
 
 
-def script(stage: Stage) -> None:
-    stage.at(stage.end - timedelta(days=4), partial(_open_shop, stage))
+def schedule(scenario: Scenario) -> None:
+    scenario.at(scenario.end - timedelta(days=4), partial(_open_shop, scenario))
 
 
-def _open_shop(stage: Stage) -> None:
+def _open_shop(scenario: Scenario) -> None:
     for code, name, amount, quota in PACKS:
-        stage.post("/packs", code=code, name=name, amount=amount, allowances=quota, valid_days=365)
+        scenario.post(
+            "/packs", code=code, name=name, amount=amount, allowances=quota, valid_days=365
+        )
     plan = {"name": "Pay as you go 按量付费", "amount": 0, "currency": "CNY", "interval": "month"}
-    stage.post("/plans", code="metered", allowances={}, **plan)
+    scenario.post("/plans", code="metered", allowances={}, **plan)
     limits = {"spending_cap": 200_00, "bill_after_units": 1_000_000}
-    stage.post("/usage_prices", plan="metered", meter="tokens", tiers=TIERS, **limits)
+    scenario.post("/usage_prices", plan="metered", meter="tokens", tiers=TIERS, **limits)
 
-    prepaid, debtor, regular, delegator = stage.add_customers(4)
-    _pay(stage, stage.post("/credits", customer=prepaid, amount=100_00))
-    _pay(stage, stage.post("/packs/tokens-2m/buy", customer=regular))
+    prepaid, debtor, regular, delegator = scenario.add_customers(4)
+    _pay(scenario, scenario.post("/credits", customer=prepaid, amount=100_00))
+    _pay(scenario, scenario.post("/packs/tokens-2m/buy", customer=regular))
     terms = {"pack": "tokens-2m", "threshold": 200_000, "monthly_limit": 60_00}
-    _confirm(stage, stage.post("/top_ups", customer=regular, **terms))
-    agents = [_agent(stage, owner) for owner in (prepaid, delegator)]
-    _confirm(stage, stage.post(f"/agents/{agents[1]}/delegation", amount=100_00))
+    _confirm(scenario, scenario.post("/top_ups", customer=regular, **terms))
+    agents = [_agent(scenario, owner) for owner in (prepaid, delegator)]
+    _confirm(scenario, scenario.post(f"/agents/{agents[1]}/delegation", amount=100_00))
     for customer in (prepaid, debtor):
-        stage.post("/subscriptions", customer=customer, plan="metered")
+        scenario.post("/subscriptions", customer=customer, plan="metered")
     usage = {prepaid: 1_450_000, debtor: 1_200_000, regular: 1_900_000}
-    stage.at(stage.end - timedelta(days=2), partial(_use, stage, usage))
-    stage.at(stage.end, partial(_let_agents_buy, stage, agents))
+    scenario.at(scenario.end - timedelta(days=2), partial(_use, scenario, usage))
+    scenario.at(scenario.end, partial(_let_agents_buy, scenario, agents))
 
 
-def _confirm(stage: Stage, offer: dict[str, Any]) -> None:
-    stage.post("/test/cashier", url=offer["url"])
+def _confirm(scenario: Scenario, offer: dict[str, Any]) -> None:
+    scenario.post("/test/cashier", url=offer["url"])
 
 
-def _pay(stage: Stage, bill: dict[str, Any]) -> None:
-    _confirm(stage, stage.post(f"/bills/{bill['id']}/pay"))
+def _pay(scenario: Scenario, bill: dict[str, Any]) -> None:
+    _confirm(scenario, scenario.post(f"/bills/{bill['id']}/pay"))
 
 
-def _agent(stage: Stage, owner: str) -> str:
+def _agent(scenario: Scenario, owner: str) -> str:
     limits = {"max_amount": 50_00, "daily_limit": 80_00, "approval_above": 20_00}
     allowed = {"merchants": [MERCHANT], "purposes": ["route", "search"]}
-    agent = stage.post("/agents", customer=owner, name="Trip planner", **limits, **allowed)
+    agent = scenario.post("/agents", customer=owner, name="Trip planner", **limits, **allowed)
     return str(agent["id"])
 
 
-def _use(stage: Stage, usage: dict[str, int]) -> None:
+def _use(scenario: Scenario, usage: dict[str, int]) -> None:
     events = [
         {"key": "demo-metered", "customer": customer, "resource": "chat-pro", "quantity": quantity}
         for customer, quantity in usage.items()
     ]
-    stage.post("/usage", events=events)
+    scenario.post("/usage", events=events)
 
 
-def _let_agents_buy(stage: Stage, agents: list[str]) -> None:
+def _let_agents_buy(scenario: Scenario, agents: list[str]) -> None:
     for agent in agents:
-        buy = partial(stage.post, "/purchases", agent=agent, merchant=MERCHANT, currency="CNY")
+        buy = partial(scenario.post, "/purchases", agent=agent, merchant=MERCHANT, currency="CNY")
         for amount, outcome in ((3_50, "complete"), (8_00, "complete"), (2_00, "fail")):
             purchase = buy(purpose="search", amount=amount)
-            stage.post(f"/purchases/{purchase['id']}/start")
-            stage.post(f"/purchases/{purchase['id']}/{outcome}")
+            scenario.post(f"/purchases/{purchase['id']}/start")
+            scenario.post(f"/purchases/{purchase['id']}/{outcome}")
         buy(purpose="route", amount=32_00)

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from functools import partial
 
-from billing.sandbox.demo.stage import Stage
+from billing.sandbox.demo.scenario import Scenario
 
 DAYS_AGO = (20, 15, 10, 7, 4, 2, 0)
 EVENTS_A_DAY = 120
@@ -12,28 +12,28 @@ GATED_CALLS = 20
 SIZES = {"chat-lite": 60_000, "chat-pro": 120_000, "image": 4}
 
 
-def script(stage: Stage) -> None:
+def schedule(scenario: Scenario) -> None:
     for days in DAYS_AGO:
-        stage.at(stage.end - timedelta(days=days), partial(_report, stage, days))
-    stage.at(stage.end, partial(_call_through_gate, stage))
+        scenario.at(scenario.end - timedelta(days=days), partial(_report, scenario, days))
+    scenario.at(scenario.end, partial(_call_through_gate, scenario))
 
 
-def _call(stage: Stage) -> dict[str, str | int]:
-    resource = stage.random.choice(list(SIZES))
+def _call(scenario: Scenario) -> dict[str, str | int]:
+    resource = scenario.random.choice(list(SIZES))
     return {
-        "customer": stage.random.choice(stage.subscribers),
+        "customer": scenario.random.choice(scenario.subscribers),
         "resource": resource,
-        "quantity": stage.random.randint(1, SIZES[resource]),
+        "quantity": scenario.random.randint(1, SIZES[resource]),
     }
 
 
-def _report(stage: Stage, day: int) -> None:
-    events = [{"key": f"demo-{day}-{number}", **_call(stage)} for number in range(EVENTS_A_DAY)]
-    stage.post("/usage", events=events)
+def _report(scenario: Scenario, day: int) -> None:
+    events = [{"key": f"demo-{day}-{number}", **_call(scenario)} for number in range(EVENTS_A_DAY)]
+    scenario.post("/usage", events=events)
 
 
-def _call_through_gate(stage: Stage) -> None:
+def _call_through_gate(scenario: Scenario) -> None:
     for _ in range(GATED_CALLS):
-        call = _call(stage)
-        if held := stage.try_post("/reservations", **call):
-            stage.post(f"/reservations/{held['id']}/settle", quantity=call["quantity"])
+        call = _call(scenario)
+        if held := scenario.try_post("/reservations", **call):
+            scenario.post(f"/reservations/{held['id']}/settle", quantity=call["quantity"])

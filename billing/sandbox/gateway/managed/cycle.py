@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 from django.db import transaction
 
 from billing.sandbox.gateway import trades, wire
+from billing.sandbox.gateway.environment import Environment, read_environment
 from billing.sandbox.gateway.faults import MANAGED_CHARGE, Occasion, take_fault
-from billing.sandbox.gateway.managed import catalog, telling
-from billing.sandbox.gateway.world import World, read_world
+from billing.sandbox.gateway.managed import catalog, replies
 from billing.sandbox.models import Action, FaultKind, Order, Subscription, SubscriptionStatus
 
 RETRY_AFTER = timedelta(hours=12)
@@ -19,13 +19,13 @@ def period_of(subscription: Subscription) -> tuple[datetime, datetime]:
     return subscription.period_start, subscription.period_end
 
 
-def schedule(subscription: Subscription, world: World) -> None:
-    """Saves it with the time of its next charge, or of its end."""
+def schedule(subscription: Subscription, env: Environment) -> None:
+    """Saves a subscription with the time of its next charge, or of its end."""
     charges_early = (
         subscription.status == SubscriptionStatus.ACTIVE and not subscription.cancel_at_period_end
     )
-    lead = timedelta(hours=world.behaviour.managed_lead_hours if charges_early else 0)
-    subscription.due_at = max(period_of(subscription)[1] - lead, world.now)
+    lead = timedelta(hours=env.behaviour.managed_lead_hours if charges_early else 0)
+    subscription.due_at = max(period_of(subscription)[1] - lead, env.now)
     subscription.save()
 
 
@@ -35,15 +35,15 @@ def begin_period(subscription: Subscription, start: datetime) -> None:
     subscription.period_end = subscription.period_start + catalog.cycle_of(subscription.price)
 
 
-def pay(order: Order, world: World) -> None:
+def pay(order: Order, env: Environment) -> None:
     subscription = order.subscription
     order.open_until = None
     if order.amount:
         order.trade = trades.draft(
-            world, f"SUB{order.order_no}", order.amount, subscription.title, subscription.customer
+            env, f"SUB{order.order_no}", order.amount, subscription.title, subscription.customer
         )
         order.trade.reference = subscription.pk
-        trades.take_money(order.trade, world)
+        trades.take_money(order.trade, env)
     order.save()
 
 
@@ -59,58 +59,58 @@ def next_order(subscription: Subscription) -> Order:
     )
 
 
-def renew(subscription: Subscription, world: World) -> Order:
+def renew(subscription: Subscription, env: Environment) -> Order:
     order = next_order(subscription)
-    pay(order, world)
+    pay(order, env)
     was_trial = subscription.status == SubscriptionStatus.TRIALING
-    restarts = subscription.grace_end and world.behaviour.grace_restarts_period
+    restarts = subscription.grace_end and env.behaviour.grace_restarts_period
     subscription.price, subscription.pending_price = order.price, None
     withdraw_orders(subscription)
-    begin_period(subscription, world.now if restarts else period_of(subscription)[1])
-    schedule(subscription, world)
-    telling.announce(subscription, world, "active" if was_trial else "period_extend", order)
+    begin_period(subscription, env.now if restarts else period_of(subscription)[1])
+    schedule(subscription, env)
+    replies.announce(subscription, env, "active" if was_trial else "period_extend", order)
     return order
 
 
 def withdraw_orders(subscription: Subscription) -> None:
-    """Links were priced for a state that has passed."""
+    """Withdraws a subscription's open links, which were priced for its earlier state."""
     subscription.orders.update(open_until=None)
 
 
-def end(subscription: Subscription, world: World, **extra: str) -> None:
-    subscription.status, subscription.canceled_at = SubscriptionStatus.CANCELED, world.now
+def end(subscription: Subscription, env: Environment, **extra: str) -> None:
+    subscription.status, subscription.canceled_at = SubscriptionStatus.CANCELED, env.now
     subscription.due_at = subscription.pending_price = None
     subscription.save()
     withdraw_orders(subscription)
-    telling.announce(subscription, world, "cancel", None, **extra)
+    replies.announce(subscription, env, "cancel", None, **extra)
 
 
-def stop_renewing(subscription: Subscription, world: World) -> None:
+def stop_renewing(subscription: Subscription, env: Environment) -> None:
     if subscription.status == SubscriptionStatus.PAST_DUE:
-        end(subscription, world)
+        end(subscription, env)
     elif not subscription.cancel_at_period_end:
         subscription.cancel_at_period_end = True
-        schedule(subscription, world)
-        telling.announce(subscription, world, "cancel_at_period_end")
+        schedule(subscription, env)
+        replies.announce(subscription, env, "cancel_at_period_end")
 
 
-def _after_refusal(subscription: Subscription, world: World) -> None:
+def _after_refusal(subscription: Subscription, env: Environment) -> None:
     deadline = period_of(subscription)[1]
-    if world.now >= deadline:
+    if env.now >= deadline:
         deadline = subscription.grace_end or deadline + timedelta(days=subscription.grace_days)
-        if world.now >= deadline:
-            return end(subscription, world)
+        if env.now >= deadline:
+            return end(subscription, env)
         if subscription.status != SubscriptionStatus.PAST_DUE:
             subscription.status, subscription.grace_end = SubscriptionStatus.PAST_DUE, deadline
             withdraw_orders(subscription)
-            telling.announce(subscription, world, "past_due")
-    subscription.due_at = min(world.now + RETRY_AFTER, deadline)
+            replies.announce(subscription, env, "past_due")
+    subscription.due_at = min(env.now + RETRY_AFTER, deadline)
     return subscription.save()
 
 
-def _is_declined(subscription: Subscription, world: World) -> bool:
-    """No request or reply is involved, so no other kind of fault can touch this charge."""
-    fault = take_fault(Occasion(MANAGED_CHARGE, False, "", world, lambda: subscription.customer))
+def _is_declined(subscription: Subscription, env: Environment) -> bool:
+    """Whether a fault declines the charge. With no request or reply, no other fault applies."""
+    fault = take_fault(Occasion(MANAGED_CHARGE, False, "", env, lambda: subscription.customer))
     return fault is not None and fault.kind == FaultKind.DECLINE
 
 
@@ -120,14 +120,14 @@ def advance_due(now: datetime) -> int:
         subscription = due.select_for_update(skip_locked=True).first()
         if subscription is None:
             return 0
-        world = read_world(now)
+        env = read_environment(now)
         if subscription.status == SubscriptionStatus.INCOMPLETE:
             subscription.status, subscription.due_at = SubscriptionStatus.INCOMPLETE_EXPIRED, None
             subscription.save()
         elif subscription.cancel_at_period_end:
-            end(subscription, world)
-        elif _is_declined(subscription, world):
-            _after_refusal(subscription, world)
+            end(subscription, env)
+        elif _is_declined(subscription, env):
+            _after_refusal(subscription, env)
         else:
-            renew(subscription, world)
+            renew(subscription, env)
     return 1

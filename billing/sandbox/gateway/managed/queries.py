@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from billing.sandbox.gateway import wire
 from billing.sandbox.gateway.call import Call, Refusal, Reply
-from billing.sandbox.gateway.managed import refunds, subscriptions, telling
+from billing.sandbox.gateway.managed import refunds, replies, subscriptions
 from billing.sandbox.models import BatchRefund, Subscription, Trade
 
 FILTERS = {"subscription_id": "id", "customer_id": "payer_id", "subscription_status": "status"}
@@ -19,7 +19,7 @@ def list_subscriptions(call: Call) -> Reply:
     found = Subscription.objects.filter(**filters).select_related("price", "pending_price")
     if "id" in filters and not found:
         raise Refusal("SUBSCRIPTION_NOT_EXIST", "No such subscription")
-    return {"subscriptions": [telling.describe(row) for row in found.order_by("created_at")]}
+    return {"subscriptions": [replies.describe(row) for row in found.order_by("created_at")]}
 
 
 def list_payments(call: Call) -> Reply:

@@ -7,8 +7,8 @@ from django.db.models import Sum
 
 from billing.sandbox.gateway import refunds, wire
 from billing.sandbox.gateway.call import Call, Refusal, Reply
-from billing.sandbox.gateway.managed import telling
-from billing.sandbox.gateway.world import World, locked, read_world
+from billing.sandbox.gateway.environment import Environment, locked, read_environment
+from billing.sandbox.gateway.managed import replies
 from billing.sandbox.models import BatchRefund, Trade
 
 CHANGED = "alipay.trade.commercial.batchrefund.changed"
@@ -21,7 +21,11 @@ def refundable(trade: Trade) -> int:
 
 
 def start(
-    trade: Trade, amount: int, world: World, refund_no: str = "", scene: str = "MERCHANT_INITIATED"
+    trade: Trade,
+    amount: int,
+    env: Environment,
+    refund_no: str = "",
+    scene: str = "MERCHANT_INITIATED",
 ) -> BatchRefund:
     if earlier := trade.batch_refunds.filter(refund_no=refund_no).first():
         if earlier.amount != amount:
@@ -29,15 +33,15 @@ def start(
         return earlier
     if not 0 < amount <= refundable(trade):
         raise Refusal("INVALID_PARAMETER", "refund_amount is more than is left of the payment")
-    batch_id = wire.serial(world.now, 28, "batch", trade.pk, trade.batch_refunds.count())
+    batch_id = wire.serial(env.now, 28, "batch", trade.pk, trade.batch_refunds.count())
     return trade.batch_refunds.create(
         id=batch_id,
         subscription_id=trade.reference,
         refund_no=refund_no or batch_id,
         amount=amount,
         scene=scene,
-        created_at=world.now,
-        due_at=world.now + DELAY,
+        created_at=env.now,
+        due_at=env.now + DELAY,
     )
 
 
@@ -47,21 +51,21 @@ def finish_due(now: datetime) -> int:
         batch = due.select_for_update(skip_locked=True).first()
         if batch is None:
             return 0
-        world = read_world(now)
-        batch.status, batch.due_at = "SUCCESS" if _made(batch, world) else "FAILED", None
+        env = read_environment(now)
+        batch.status, batch.due_at = "SUCCESS" if _made(batch, env) else "FAILED", None
         batch.save()
         content = describe(batch)
-        content["details"] = telling.as_text(content["details"])
-        telling.send(world, CHANGED, content, batch.subscription.customer)
+        content["details"] = replies.as_text(content["details"])
+        replies.send(env, CHANGED, content, batch.subscription.customer)
     return 1
 
 
-def _made(batch: BatchRefund, world: World) -> bool:
+def _made(batch: BatchRefund, env: Environment) -> bool:
     trade = locked(Trade, batch.trade_id)
-    if trade is None or world.behaviour.fails_managed_refunds:
+    if trade is None or env.behaviour.fails_managed_refunds:
         return False
     try:
-        refunds.give_back(trade, batch.refund_no, batch.amount, world)
+        refunds.make_refund(trade, batch.refund_no, batch.amount, env)
     except Refusal:
         return False
     return True
@@ -86,7 +90,7 @@ def describe(batch: BatchRefund) -> Reply:
 
 
 def status_of(batch: BatchRefund) -> str:
-    """The subscription calls spell the first state differently."""
+    """A refund's status in the subscription calls, which spell the first one differently."""
     return batch.status.replace("INIT", "PENDING")
 
 
@@ -96,7 +100,7 @@ def refund(call: Call) -> Reply:
     trade = locked(Trade, echo["trade_no"], "trade_no")
     if trade is None or trade.reference != echo["subscription_id"]:
         raise fields.invalid("trade_no", "is not a payment of this subscription")
-    batch = start(trade, fields.read("refund_amount", int), call.world, echo["out_request_no"])
+    batch = start(trade, fields.read("refund_amount", int), call.env, echo["out_request_no"])
     return {
         **echo,
         "refund_amount": batch.amount,

@@ -2,8 +2,8 @@
 
 from billing.sandbox.gateway import entries, owners
 from billing.sandbox.gateway.call import Call, Refusal, Reply
-from billing.sandbox.gateway.managed import catalog, cycle, orders, refunds, telling
-from billing.sandbox.gateway.world import World, locked
+from billing.sandbox.gateway.environment import Environment, locked
+from billing.sandbox.gateway.managed import catalog, cycle, orders, refunds, replies
 from billing.sandbox.models import Action, Entry, Order, Subscription, SubscriptionStatus, Trade
 
 LEAST_FIRST_PAYMENT = 1_00
@@ -42,16 +42,16 @@ def create(call: Call) -> Reply:
     amount = fields.within("pay_amount", least, full, default=full if least else 0)
     if amount < least:
         raise fields.invalid("pay_amount", "is below ¥1")
-    orders.refuse_twin(subscription)
+    orders.refuse_duplicate(subscription)
     subscription.save()
     order = Order(subscription=subscription, action=Action.CREATE, price=price, amount=amount)
     return orders.offer(order, call)
 
 
-def _unused(subscription: Subscription, amount: int, world: World) -> int:
+def _unused(subscription: Subscription, amount: int, env: Environment) -> int:
     """The share of a period's amount for the time that is left, rounded down."""
     start, end = cycle.period_of(subscription)
-    return max(amount * (end - world.now) // (end - start), 0)
+    return max(amount * (end - env.now) // (end - start), 0)
 
 
 def _latest_payment(subscription: Subscription) -> Trade | None:
@@ -59,16 +59,16 @@ def _latest_payment(subscription: Subscription) -> Trade | None:
     return paid.order_by("paid_at", "amount").last()
 
 
-def _unused_payment(subscription: Subscription, world: World) -> int:
+def _unused_payment(subscription: Subscription, env: Environment) -> int:
     trade = _latest_payment(subscription)
-    unused = _unused(subscription, catalog.amount_of(subscription.price), world)
+    unused = _unused(subscription, catalog.amount_of(subscription.price), env)
     return min(unused, refunds.refundable(trade)) if trade else 0
 
 
 def estimate_refund(call: Call) -> Reply:
     subscription = named_in(call)
     is_active = subscription.status == SubscriptionStatus.ACTIVE
-    amount = _unused_payment(subscription, call.world) if is_active else 0
+    amount = _unused_payment(subscription, call.env) if is_active else 0
     return {"refundable": is_active, "estimated_refund_amount": amount}
 
 
@@ -84,7 +84,7 @@ def modify(call: Call) -> Reply:
 
 def _new_price(subscription: Subscription, call: Call) -> Entry:
     item = call.fields.part("items")
-    if item.text("item_id") != telling.item_id(subscription, subscription.price):
+    if item.text("item_id") != replies.item_id(subscription, subscription.price):
         raise item.invalid("item_id", "is not the subscription's current item")
     if (price := _price_in(call)) == subscription.price:
         raise item.invalid("price_id", "is the current price")
@@ -94,8 +94,8 @@ def _new_price(subscription: Subscription, call: Call) -> Entry:
 def _upgrade(subscription: Subscription, call: Call) -> Reply:
     price, keeps_cycle = _new_price(subscription, call), call.fields.flag("preserve_billing_cycle")
     full = catalog.amount_of(price)
-    credit = _unused(subscription, catalog.amount_of(subscription.price), call.world)
-    prorated = max((_unused(subscription, full, call.world) if keeps_cycle else full) - credit, 0)
+    credit = _unused(subscription, catalog.amount_of(subscription.price), call.env)
+    prorated = max((_unused(subscription, full, call.env) if keeps_cycle else full) - credit, 0)
     order = Order(
         subscription=subscription,
         action=Action.UPGRADE,
@@ -125,17 +125,17 @@ def _cancel(subscription: Subscription, call: Call) -> Reply:
     if is_past_due and "refund_amount" in fields:
         raise fields.invalid("refund_amount", "is not taken while past due")
     if is_past_due or fields.flag("cancel_at_period_end"):
-        cycle.stop_renewing(subscription, call.world)
+        cycle.stop_renewing(subscription, call.env)
         return {}
-    trade, unused = _latest_payment(subscription), _unused_payment(subscription, call.world)
+    trade, unused = _latest_payment(subscription), _unused_payment(subscription, call.env)
     most = refunds.refundable(trade) if trade else 0
     amount = fields.within("refund_amount", 0, most, default=unused)
     if not (trade and amount):
-        cycle.end(subscription, call.world)
+        cycle.end(subscription, call.env)
         return {}
-    batch = refunds.start(trade, amount, call.world)
+    batch = refunds.start(trade, amount, call.env)
     refund = {"refund_amount": str(amount), "refund_payment_order_id": batch.pk}
-    cycle.end(subscription, call.world, refund=telling.as_text(refund))
+    cycle.end(subscription, call.env, refund=replies.as_text(refund))
     return {"refund_order_id": batch.pk, "refund_amount": amount}
 
 

@@ -13,7 +13,7 @@ from rich.progress import Progress
 from billing.sandbox import controls
 from billing.sandbox.controls.business_time import database_is_empty
 from billing.sandbox.demo.outcome import outcome_table
-from billing.sandbox.demo.stage import Stage
+from billing.sandbox.demo.scenario import Scenario
 from config.api.keys import create_api_key
 from config.core import clock
 from config.core.models import ApiKey
@@ -55,10 +55,10 @@ class Command(BaseCommand):
         unfinished = ApiKey.objects.filter(name=HISTORY_KEY, revoked_at=None)
         if database_is_empty():
             present = datetime.now(UTC).replace(second=0, microsecond=0)
-            stage = Stage(url, create_api_key(HISTORY_KEY), present)
+            scenario = Scenario(url, create_api_key(HISTORY_KEY), present)
             with Progress(console=self.console, transient=True) as progress:
                 task = progress.add_task("Playing two months of renewals", total=1)
-                stage.play(lambda share: progress.update(task, completed=share))
+                scenario.run(lambda share: progress.update(task, completed=share))
         elif unfinished.exists():
             self.console.print("The last demo was interrupted, so its history is incomplete.")
         controls.move_clock(max(clock.now(), datetime.now(UTC)), ticking=True)

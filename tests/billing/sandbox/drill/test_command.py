@@ -9,7 +9,7 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 
-from billing.sandbox.drill.market import START
+from billing.sandbox.drill.fixtures import START
 from billing.sandbox.drill.plain_loop import run_plain_loop
 from billing.sandbox.drill.simulation import Simulation
 from billing.sandbox.management.commands import drill

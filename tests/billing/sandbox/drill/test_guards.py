@@ -10,7 +10,7 @@ from billing.channels.protocol import Result
 from billing.collection import links, proofs, settle
 from billing.collection.failures import apply_failed_attempt
 from billing.models import Proof, Step
-from billing.sandbox.drill.patching import swapped
+from billing.sandbox.drill.patching import patch_everywhere
 from billing.sandbox.drill.simulation import Simulation
 from billing.subscriptions import quota
 from config.core import ids
@@ -22,7 +22,7 @@ def resending_without_a_query():
     def resend_at_once(uow, attempt, report):
         keep_asking(uow, attempt, report)
         if report.source is proofs.Source.CHARGE and report.outcome.result is Result.UNKNOWN:
-            attempt.plan_step(Step.RESEND, uow.now)
+            attempt.schedule_step(Step.RESEND, uow.now)
 
     return patch.object(settle, "_plan_next_step", resend_at_once)
 
@@ -51,7 +51,10 @@ def links_leaving_no_attempt_open():
         give_up(uow, attempt)
         return attempt
 
-    with swapped(open_link, open_and_fail), swapped(links.is_usable_link, lambda *_: True):
+    with (
+        patch_everywhere(open_link, open_and_fail),
+        patch_everywhere(links.is_usable_link, lambda *_: True),
+    ):
         yield
 
 
@@ -65,7 +68,7 @@ def granting_under_fresh_keys():
     def rekeyed(bill):
         return [replace(terms, key=ids.new_id("key")) for terms in grants_of_bill(bill)]
 
-    return swapped(grants_of_bill, rekeyed)
+    return patch_everywhere(grants_of_bill, rekeyed)
 
 
 def not_checking_the_amount():
@@ -95,6 +98,8 @@ SIZES = {
 def test_the_drill_catches(transactional_db, guard_removed, act, rule):
     """One short month, in which people do only what tries this guard."""
     simulation = Simulation(seed=1, bills=SIZES.get(guard_removed, 20), months=1)
-    simulation.people.whim = lambda: getattr(simulation.people, act) if act else lambda _bill: None
+    simulation.user_actions.random_action = lambda: (
+        getattr(simulation.user_actions, act) if act else lambda _bill: None
+    )
     with guard_removed():
         assert rule in simulation.run().broken

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from billing.sheets.reading import UnreadableFile
 from billing.subscriptions.importing.columns import read_sheet
 from billing.subscriptions.importing.rows import RowReader
-from billing.subscriptions.importing.values import rounded_among
+from billing.subscriptions.importing.values import find_rounded_ids
 from tests.billing.reconciliation.statements import workbook
 from tests.factories import PlanFactory
 
@@ -129,8 +129,8 @@ def test_a_long_number_in_xlsx_is_known_to_be_rounded(read):
 
 
 def test_zeros_that_chance_explains_are_not_taken_for_rounding():
-    assert rounded_among(str(2088_0000_0000_0000 + n * 7) for n in range(100)) == set()
-    assert len(rounded_among(str(2088_0000_0000_0000 + n * 70) for n in range(100))) == 100
+    assert find_rounded_ids(str(2088_0000_0000_0000 + n * 7) for n in range(100)) == set()
+    assert len(find_rounded_ids(str(2088_0000_0000_0000 + n * 70) for n in range(100))) == 100
 
 
 def test_whole_prices_that_fit_neither_unit_are_not_guessed(read):

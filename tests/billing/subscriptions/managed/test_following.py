@@ -7,8 +7,8 @@ from billing.models import Case, ChannelMessage, ReconciliationRun, Refund
 from billing.operations import handle_notification
 from billing.sandbox import controls
 from billing.sandbox.gateway import trades
+from billing.sandbox.gateway.environment import read_environment
 from billing.sandbox.gateway.managed import cycle
-from billing.sandbox.gateway.world import read_world
 from billing.sandbox.models import Message, Trade
 from billing.subscriptions.managed.sync import refresh
 from config.core import clock
@@ -170,7 +170,7 @@ def test_a_plain_notification_that_comes_first_leaves_no_open_case(shop, seller)
     shop.start(plan="plus")
     trade = controls.pay_link(seller.checkout_link())
     trade.notify_url = "http://testserver/channels/alipay/notify"
-    trades.announce(trade, read_world())
+    trades.announce(trade, read_environment())
     plain = controls.notification_body(Message.objects.get(topic="trade_status_sync"))
     assert handle_notification("alipay", plain, clock.now())
     inline.run_due()

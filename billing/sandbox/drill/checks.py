@@ -1,4 +1,4 @@
-"""Holds our books to the gateway's own record of money."""
+"""Checks billing's records against the gateway's own record of money."""
 
 import hashlib
 from collections import Counter, defaultdict
@@ -13,8 +13,8 @@ from billing.models.attempt import OPEN, OUTSIDE
 from billing.models.refund import UNFINISHED
 from billing.reconciliation.invariants import find_breaches
 from billing.sandbox import controls
+from billing.sandbox.drill.gateway_faults import LoggedCall
 from billing.sandbox.drill.verdict import Finding
-from billing.sandbox.drill.weather import Sighting
 from billing.sandbox.gateway import wire
 from billing.sandbox.gateway.faults import CHARGES
 from billing.sandbox.models import Refund as GatewayRefund
@@ -27,12 +27,12 @@ def bill_of(order_no: str) -> str:
 
 
 def is_late(trade: Trade) -> bool:
-    """The gateway broke its own rule to take it."""
+    """Whether the gateway broke its own rule, and took the payment after its expiry."""
     return trade.paid_at is not None and trade.paid_at >= trade.expires_at
 
 
-class Judge:
-    def __init__(self, log: Mapping[str, list[Sighting]], now: datetime) -> None:
+class Checker:
+    def __init__(self, log: Mapping[str, list[LoggedCall]], now: datetime) -> None:
         self.log, self.now = log, now
         self.bills = Bill.objects.in_bulk(field_name="number")
         self.payments = list(controls.payments())
@@ -61,7 +61,7 @@ class Judge:
             yield Finding("verify", f"{breach.rule}: {', '.join(breach.examples)}", number)
 
     def _double_charges(self) -> Iterator[Finding]:
-        """A second payment is a double charge even if it was refunded."""
+        """Finds bills and periods that were paid twice, even if one payment was refunded."""
         periods: dict[str | None, list[Bill]] = defaultdict(list)
         for number in sorted({*self.payments_of, *self.paid_outside}):
             bill = self.bills[number]
@@ -107,7 +107,7 @@ class Judge:
                 yield Finding("grant", f"{granted.get(bill.id, 0)} granted, {due} due.", number)
 
     def _surpluses(self) -> Iterator[Finding]:
-        """The gateway may keep one payment for a bill that is still wanted, and no other."""
+        """Finds payments that should have been refunded: all but one for each bill still wanted."""
         for number, payments in self.payments_of.items():
             bill = self.bills[number]
             needed = 0 if bill.closed_at or bill.released_at or number in self.paid_outside else 1
@@ -118,21 +118,21 @@ class Judge:
                 self.tally["surpluses refunded"] += len(payments) - needed
 
     def _resends(self) -> Iterator[Finding]:
-        for order_no, sightings in self.log.items():
+        for order_no, calls in self.log.items():
             sends_allowed = 1
-            for sighting in sightings:
-                sends_allowed += sighting.method == "alipay.trade.query"
-                sends_allowed -= sighting.method in CHARGES
+            for call in calls:
+                sends_allowed += call.method == "alipay.trade.query"
+                sends_allowed -= call.method in CHARGES
                 if sends_allowed < 0:
-                    yield Finding("resend", f"{order_no} at {sighting.at}.", bill_of(order_no))
+                    yield Finding("resend", f"{order_no} at {call.at}.", bill_of(order_no))
                     break
 
     def _stuck(self) -> Iterator[Finding]:
-        """The faults stopped days ago."""
+        """Finds work that is unfinished although the faults stopped days ago."""
         unfinished = {
             "An attempt is open.": Q(attempts__status__in=OPEN),
             "A refund is unfinished.": Q(refunds__status__in=UNFINISHED),
-            "Its follow-up is not done.": Q(fulfilment_due_at__isnull=False),
+            "Its fulfilment is not done.": Q(fulfilment_due_at__isnull=False),
             "Its charge is overdue.": Q(next_retry_at__lt=self.now),
         }
         for detail, which in unfinished.items():
@@ -159,14 +159,14 @@ class Judge:
         return hashlib.sha256(repr(money).encode()).hexdigest()[:12]
 
     def timeline(self, number: str) -> list[str]:
-        """Our history of the bill and its subscription, beside what the gateway saw and did."""
+        """Lists our history of a bill and its subscription beside what the gateway saw and did."""
         bill, orders = self.bills[number], f"{number}A"
         around = Q(subscription_id=bill.subscription_id, bill_id="", at__gte=bill.created_at)
         entries = [
             (each.at, f"gateway  {each.method} {order_no} {each.fault}")
-            for order_no, sightings in self.log.items()
+            for order_no, calls in self.log.items()
             if order_no.startswith(orders)
-            for each in sightings
+            for each in calls
         ]
         for trade in self.payments_of.get(number, []):
             entries.append((trade.paid_at or self.now, f"MONEY    +{trade.amount} {trade}"))

@@ -1,4 +1,4 @@
-"""The customer's words for our states, and for what an act did or why it was refused."""
+"""The customer's wording for statuses, results, refusals and prices."""
 
 from django.conf import settings
 from django.utils.translation import get_language, gettext, ngettext

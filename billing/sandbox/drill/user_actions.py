@@ -16,8 +16,8 @@ from billing.purchases.top_up import set_up_top_up, stop_top_up
 from billing.refunds.requests import refund_and_cancel, request_refund
 from billing.sandbox import controls
 from billing.sandbox.gateway import trades
+from billing.sandbox.gateway.environment import read_environment
 from billing.sandbox.gateway.messages import application_gateway
-from billing.sandbox.gateway.world import read_world
 from billing.sandbox.models import Agreement, AgreementStatus, Trade, TradeStatus
 from billing.subscriptions import cancellation
 from billing.subscriptions.plan_change import change_plan
@@ -27,7 +27,7 @@ from config.core import clock
 
 Later = Callable[[timedelta, Callable[[], object]], None]
 # Before a link expires, just after, and once we have stopped looking every few minutes.
-DAWDLES = (0, 0, 1, 5, 15, 40, 200)
+DELAY_MINUTES = (0, 0, 1, 5, 15, 40, 200)
 
 
 def by(actor: str) -> dict[str, Any]:
@@ -38,9 +38,9 @@ def by_staff() -> dict[str, Any]:
     return {**by("staff"), "reason": "The drill asked for it."}
 
 
-class People:
-    def __init__(self, dice: Random, later: Later, *, use_console: bool) -> None:
-        self.dice = dice
+class UserActions:
+    def __init__(self, rng: Random, later: Later, *, use_console: bool) -> None:
+        self.rng = rng
         self.later = later
         self._weights: dict[Callable[[Bill], object], int] = {
             self.pay_by_link: 5,
@@ -61,17 +61,17 @@ class People:
             self.announce_wrong_amount: 3,
         }
 
-    def whim(self) -> Callable[[Bill], object]:
-        return self.dice.choices(list(self._weights), list(self._weights.values()))[0]
+    def random_action(self) -> Callable[[Bill], object]:
+        return self.rng.choices(list(self._weights), list(self._weights.values()))[0]
 
     def pay_by_link(self, bill: Bill) -> None:
         if url := self._link(bill):
-            if self.dice.random() < 0.5:
+            if self.rng.random() < 0.5:
                 controls.open_link(url)
-            self._dawdle(partial(controls.pay_link, url, sign=self.dice.random() < 0.8))
+            self._after_a_delay(partial(controls.pay_link, url, sign=self.rng.random() < 0.8))
 
     def pay_everything(self, bill: Bill) -> None:
-        """Whatever waits in the Alipay app, then a link on each of two devices."""
+        """Pays each trade waiting in the Alipay app, then a link on each of two devices."""
         for trade in self._trades(bill, TradeStatus.WAITING):
             with suppress(controls.Refusal):
                 controls.pay_trade(trade.order_no)
@@ -80,7 +80,7 @@ class People:
                 controls.pay_link(url)
 
     def abandon_link(self, bill: Bill) -> None:
-        if (url := self._link(bill)) and self.dice.random() < 0.5:
+        if (url := self._link(bill)) and self.rng.random() < 0.5:
             controls.open_link(url)
 
     def pay_offline(self, bill: Bill) -> None:
@@ -90,38 +90,42 @@ class People:
         operations.retry_now(bill_id=bill.id, **by("customer"))
 
     def cancel(self, bill: Bill) -> None:
-        at_period_end = self.dice.random() < 0.7
+        at_period_end = self.rng.random() < 0.7
         cancellation.cancel_subscription(
-            subscription_id=_owner(bill), at_period_end=at_period_end, **by("customer")
+            subscription_id=_subscription_id(bill), at_period_end=at_period_end, **by("customer")
         )
 
     def cancel_and_come_back(self, bill: Bill) -> None:
         self.cancel(bill)
-        self._dawdle(partial(self._come_back, bill))
+        self._after_a_delay(partial(self._come_back, bill))
 
     def _come_back(self, bill: Bill) -> None:
         try:
-            cancellation.undo_cancellation(subscription_id=_owner(bill), **by("customer"))
+            cancellation.undo_cancellation(subscription_id=_subscription_id(bill), **by("customer"))
         except cancellation.NotCancelling:
             plan = Plan.objects.get(code="pro")
             new, _ = start_subscription(customer=bill.customer, plan=plan, **by("customer"))
             self.pay_by_link(new.bills.latest("id"))
             return
         _, link = offer_signing(
-            subscription_id=_owner(bill), client="web", return_url="", **by("customer")
+            subscription_id=_subscription_id(bill), client="web", return_url="", **by("customer")
         )
         controls.sign_link(link.url)
-        if unpaid := Bill.objects.filter(subscription=_owner(bill), status__in=UNPAID).last():
+        if unpaid := Bill.objects.filter(
+            subscription=_subscription_id(bill), status__in=UNPAID
+        ).last():
             self.pay_by_link(unpaid)
 
     def unsign(self, bill: Bill) -> None:
         signed = Agreement.objects.filter(customer=bill.customer_id, status=AgreementStatus.NORMAL)
         if agreement := signed.first():
-            self.dice.choice([controls.unsign, controls.expire_agreement])(agreement.agreement_no)
+            self.rng.choice([controls.unsign, controls.expire_agreement])(agreement.agreement_no)
 
     def change_plan(self, bill: Bill) -> None:
-        plan = Plan.objects.get(code=self.dice.choice(["max", "max", "lite", "pro"]))
-        if upgrade := change_plan(subscription_id=_owner(bill), plan=plan, **by("customer")):
+        plan = Plan.objects.get(code=self.rng.choice(["max", "max", "lite", "pro"]))
+        if upgrade := change_plan(
+            subscription_id=_subscription_id(bill), plan=plan, **by("customer")
+        ):
             self.pay_by_link(upgrade)
 
     def buy_pack(self, bill: Bill) -> None:
@@ -129,24 +133,24 @@ class People:
         self.pay_by_link(buy_pack(customer_id=bill.customer_id, pack=pack, **by("customer")))
 
     def top_up(self, bill: Bill) -> None:
-        """The balance is always below this threshold, so it buys up to the monthly limit."""
+        """Sets up a top-up with so high a threshold that it buys up to its monthly limit."""
         pack = Pack.objects.get()
         terms: dict[str, Any] = {"pack": pack, "threshold": 10**9, "monthly_limit": 2 * pack.amount}
         top_up, link = set_up_top_up(customer_id=bill.customer_id, **terms, **by("customer"))
         controls.sign_link(link.url)
-        wait = timedelta(minutes=self.dice.choice([15, 40, 600]))
+        wait = timedelta(minutes=self.rng.choice([15, 40, 600]))
         self.later(wait, lambda: stop_top_up(top_up_id=top_up.id, **by("customer")))
 
     def refund(self, bill: Bill) -> None:
         if paid := _last_paid(bill):
-            if self.dice.random() < 0.2:
+            if self.rng.random() < 0.2:
                 refund_and_cancel(bill_id=paid.id, **by_staff())
             else:
-                request_refund(bill_id=paid.id, amount=self._part(paid), **by_staff())
+                request_refund(bill_id=paid.id, amount=self._refund_amount(paid), **by_staff())
 
     def refund_in_console(self, bill: Bill) -> None:
         for trade in self._trades(bill, TradeStatus.SUCCESS):
-            controls.refund_in_console(trade.order_no, self._part(bill))
+            controls.refund_in_console(trade.order_no, self._refund_amount(bill))
 
     def close_in_console(self, bill: Bill) -> None:
         for trade in self._trades(bill, TradeStatus.WAITING):
@@ -157,34 +161,34 @@ class People:
             grant_again(bill_id=paid.id, **by_staff())
 
     def announce_wrong_amount(self, bill: Bill) -> None:
-        """A properly signed notification says that one fen was paid under our order number."""
+        """Sends a properly signed notification that one fen was paid under our order number."""
         if bill.payment_request_id:
-            world = read_world()
-            trade = trades.draft(world, bill.payment_request_id, 1, "Sale", bill.customer_id)
-            trade.status, trade.paid_at = TradeStatus.SUCCESS, world.now
+            env = read_environment()
+            trade = trades.draft(env, bill.payment_request_id, 1, "Sale", bill.customer_id)
+            trade.status, trade.paid_at = TradeStatus.SUCCESS, env.now
             trade.notify_url = application_gateway()
-            trades.announce(trade, world)
+            trades.announce(trade, env)
 
     def _link(self, bill: Bill, client: str = "web") -> str:
         sign = bill.agreement is None or bill.agreement.status != "active"
         offer = operations.pay_bill(bill_id=bill.id, client=client, sign=sign, **by("customer"))
         return offer.link.url if offer.link else ""
 
-    def _dawdle(self, act: Callable[[], object]) -> None:
-        if minutes := self.dice.choice(DAWDLES):
-            self.later(timedelta(minutes=minutes), act)
+    def _after_a_delay(self, action: Callable[[], object]) -> None:
+        if minutes := self.rng.choice(DELAY_MINUTES):
+            self.later(timedelta(minutes=minutes), action)
         else:
-            act()
+            action()
 
-    def _part(self, bill: Bill) -> int | None:
-        return self.dice.choice([None, bill.amount // 3 + 1])
+    def _refund_amount(self, bill: Bill) -> int | None:
+        return self.rng.choice([None, bill.amount // 3 + 1])
 
     def _trades(self, bill: Bill, status: str) -> list[Trade]:
         ours = controls.trades(bill.customer_id).filter(order_no__startswith=f"{bill.number}A")
         return list(ours.filter(status=status))
 
 
-def _owner(bill: Bill) -> str:
+def _subscription_id(bill: Bill) -> str:
     return (
         bill.subscription_id or Subscription.objects.filter(customer=bill.customer).latest("id").id
     )

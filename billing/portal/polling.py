@@ -1,4 +1,4 @@
-"""A digest of what a waiting page waits for. When it changes, the page moves on."""
+"""Lets a page that waits for a payment or a signature notice that it has happened."""
 
 import hashlib
 
@@ -11,7 +11,8 @@ from billing.models.bill import UNPAID
 PAID_FOR_AN_AGENT = Q(kind=BillKind.PURCHASE) & (~Q(agreement=None) | ~Q(paid_at=None))
 
 
-def pulse_of(customer: Customer) -> str:
+def state_digest(customer: Customer) -> str:
+    """A hash of the customer's unfinished bills, pending agreements and subscriptions."""
     unfinished = customer.bills.filter(Q(status__in=UNPAID) | Q(fulfilment_due_at__isnull=False))
     states = (
         unfinished.exclude(PAID_FOR_AN_AGENT).values_list("id", "status", "fulfilled_at"),

@@ -1,4 +1,4 @@
-"""Plays a scripted history against the running server, through its API."""
+"""Runs the demo's scheduled history against the running server, through its API."""
 
 import heapq
 import pkgutil
@@ -20,7 +20,7 @@ SETTLING = timedelta(minutes=2)
 PARALLEL_REQUESTS = 3
 
 
-class Stage:
+class Scenario:
     def __init__(self, url: str, api_key: str, end: datetime) -> None:
         self.start, self.end = end - HISTORY, end
         self.now = self.start
@@ -28,7 +28,7 @@ class Stage:
         self.subscribers: list[str] = []
         self.random = random.Random(0)
         self._numbers, self._order = count(1), count()
-        self._script: list[tuple[datetime, int, Callable[[], object]]] = []
+        self._scheduled: list[tuple[datetime, int, Callable[[], object]]] = []
         self._http = httpx.Client(
             base_url=f"{url}/api/v1",
             headers={"Authorization": f"Bearer {api_key}"},
@@ -43,7 +43,7 @@ class Stage:
         return self._read(self._http.post(path, json=body))
 
     def try_post(self, path: str, /, **body: Any) -> Any:
-        """None if a quota or budget refuses it."""
+        """Posts, and returns None if a quota or budget refuses it."""
         reply = self._http.post(path, json=body)
         return None if reply.status_code == httpx.codes.PAYMENT_REQUIRED else self._read(reply)
 
@@ -82,16 +82,16 @@ class Stage:
         self.post("/test/clock", now=self.now.isoformat())
 
     def at(self, moment: datetime, action: Callable[[], object]) -> None:
-        """An action may script further ones. Those after the end are dropped."""
+        """Schedules an action, which may schedule others. Those after the end are dropped."""
         if moment <= self.end:
-            heapq.heappush(self._script, (moment, next(self._order), action))
+            heapq.heappush(self._scheduled, (moment, next(self._order), action))
 
-    def play(self, on_progress: Callable[[float], object]) -> None:
+    def run(self, on_progress: Callable[[float], object]) -> None:
         self.post("/test/clock", now=self.start.isoformat())
         for sample in pkgutil.iter_modules(samples.__path__):
-            import_module(f"{samples.__name__}.{sample.name}").script(self)
-        while self._script:
-            moment, _, action = heapq.heappop(self._script)
+            import_module(f"{samples.__name__}.{sample.name}").schedule(self)
+        while self._scheduled:
+            moment, _, action = heapq.heappop(self._scheduled)
             if moment > self.now:
                 self.post("/test/clock", now=moment.isoformat())
                 self.now = moment

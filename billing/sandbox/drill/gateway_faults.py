@@ -1,4 +1,4 @@
-"""What the gateway does to each call and notification, and its own log of them."""
+"""Picks a random fault for each gateway call and notification, and logs them."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -28,39 +28,40 @@ MERCHANT_REFUSALS = 2
 
 
 def switches_for(seed: int) -> dict[str, Any]:
-    dice = Random(f"switches {seed}")
+    """The gateway's behaviour for this seed."""
+    rng = Random(f"switches {seed}")
     return {
         # The gateway's own window check would hide most double charges of ours.
         "enforces_window": seed % 4 == 0,
         "honours_expiry": seed % 5 != 0,
         "charges_asynchronously": seed % 7 == 0,
         "refusal_leaves_trade": seed % 6 != 0,
-        "replays_success": dice.random() < 0.5,
-        "confirms_refunds": dice.random() < 0.5,
-        "refunded_trade_shows_payment": dice.random() < 0.5,
-        "notifies_full_refunds": dice.random() < 0.5,
-        "notifies_closed_trades": dice.random() < 0.5,
-        "notification_charset": dice.choice(["utf-8", "gbk"]),
+        "replays_success": rng.random() < 0.5,
+        "confirms_refunds": rng.random() < 0.5,
+        "refunded_trade_shows_payment": rng.random() < 0.5,
+        "notifies_full_refunds": rng.random() < 0.5,
+        "notifies_closed_trades": rng.random() < 0.5,
+        "notification_charset": rng.choice(["utf-8", "gbk"]),
     }
 
 
 @dataclass(frozen=True)
-class Sighting:
+class LoggedCall:
     at: datetime
     method: str
     fault: str
 
 
-class Weather:
-    def __init__(self, dice: Random, bills: int) -> None:
-        self.dice = dice
-        self.is_stormy = True
+class GatewayFaults:
+    def __init__(self, rng: Random, bills: int) -> None:
+        self.rng = rng
+        self.enabled = True
         self.tally: Counter[str] = Counter()
-        self.log: dict[str, list[Sighting]] = defaultdict(list)
+        self.log: dict[str, list[LoggedCall]] = defaultdict(list)
         # Order numbers refused for lack of funds, whose customers may do something about it.
         self.refused: list[str] = []
         # Dropping is the hardest on the promises and the cheapest to run.
-        self._heard = min(0.7, 200 / bills)
+        self._delivery_rate = min(0.7, 200 / bills)
         self._merchant_rate = min(0.1, 40 * MERCHANT_REFUSALS / bills)
         self._codes: dict[str, list[str]] = defaultdict(list)
         for code, shipped in shipped_codes("alipay").items():
@@ -68,36 +69,38 @@ class Weather:
                 self._codes[shipped.failure_class].append(code)
 
     def __call__(self, occasion: Occasion) -> Fault | None:
-        fault = self._pick(occasion) if self.is_stormy else None
+        fault = self._pick(occasion) if self.enabled else None
         subject = "notifications" if occasion.is_notification else "calls"
         self.tally[subject] += 1
         self.tally[f"faulty {subject}"] += bool(fault)
         if occasion.order_no:
-            told = (fault.code or fault.kind) if fault else ""
-            self.log[occasion.order_no].append(Sighting(occasion.world.now, occasion.method, told))
+            fault_name = (fault.code or fault.kind) if fault else ""
+            self.log[occasion.order_no].append(
+                LoggedCall(occasion.env.now, occasion.method, fault_name)
+            )
         return fault
 
     def _pick(self, occasion: Occasion) -> Fault | None:
         kind: FaultKind | None = None
         if occasion.is_notification:
-            is_heard = self.dice.random() < self._heard
-            kind = self.dice.choice(NOTIFICATION_FAULTS) if is_heard else K.DROP_NOTIFICATION
-        elif self.dice.random() < FAULT_RATE:
-            declines = occasion.is_charge and self.dice.random() < 0.25
-            kind = K.DECLINE if declines else self.dice.choice(CALL_FAULTS)
+            is_delivered = self.rng.random() < self._delivery_rate
+            kind = self.rng.choice(NOTIFICATION_FAULTS) if is_delivered else K.DROP_NOTIFICATION
+        elif self.rng.random() < FAULT_RATE:
+            declines = occasion.is_charge and self.rng.random() < 0.25
+            kind = K.DECLINE if declines else self.rng.choice(CALL_FAULTS)
         if kind is None:
             return None
         code = self._refusal(occasion) if kind == K.DECLINE else ""
-        return Fault(id="", kind=kind, code=code, delay_seconds=self.dice.choice(DELAYS))
+        return Fault(id="", kind=kind, code=code, delay_seconds=self.rng.choice(DELAYS))
 
     def _refusal(self, occasion: Occasion) -> str:
         if not occasion.is_charge:
             is_refund = occasion.method == "alipay.trade.refund"
-            return self.dice.choice(REFUND_REFUSALS if is_refund else BUSY)
+            return self.rng.choice(REFUND_REFUSALS if is_refund else BUSY)
         weights = {**DECLINES, "unmapped": 1, "merchant": 8 * self._merchant_rate}
-        (failure_class,) = self.dice.choices(list(weights), list(weights.values()))
+        (failure_class,) = self.rng.choices(list(weights), list(weights.values()))
         self.tally[f"declines: {failure_class}"] += 1
         if failure_class == "funds":
             self.refused.append(occasion.order_no)
-            return self.dice.choice([NO_FUNDS, self.dice.choice(self._codes["funds"])])
-        return self.dice.choice(self._codes[failure_class] or [UNMAPPED])
+            return self.rng.choice([NO_FUNDS, self.rng.choice(self._codes["funds"])])
+        return self.rng.choice(self._codes[failure_class] or [UNMAPPED])

@@ -1,4 +1,7 @@
-"""Who is looking. The signed address is the only credential, so forms need no CSRF token."""
+"""Authenticates portal requests, and renders their pages.
+
+The signed address is the only credential, so forms need no CSRF token.
+"""
 
 import time
 from collections import Counter
@@ -19,17 +22,17 @@ from django.views.decorators.http import require_http_methods
 
 from billing.channels.protocol import Client
 from billing.models import Customer
-from billing.portal import words
+from billing.portal import wording
 from billing.portal.new_link import send_new_link
-from billing.portal.pulse import pulse_of
+from billing.portal.polling import state_digest
 from config.core import clock
 from config.core.errors import DomainError
 from config.core.portal_links import read_token
 
 ACTOR = "customer"
 LANGUAGE_COOKIE = "portal_language"
-# Most acts call the channel, whose rate limit all customers share.
-ACTS_PER_MINUTE = 30
+# Most actions call the channel, whose rate limit all customers share.
+ACTIONS_PER_MINUTE = 30
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "
     "frame-ancestors 'none'",
@@ -40,22 +43,25 @@ HEADERS = {
 View = Callable[..., HttpResponse]
 
 
-class TooManyActs(DomainError):
+class TooManyRequests(DomainError):
     code = "too_many_acts"
 
 
 @dataclass(frozen=True)
-class Visit:
+class PortalRequest:
+    """A request with its customer and business time. Every portal view takes one."""
+
     request: HttpRequest
     customer: Customer
     now: datetime
     # The main page's path. Every other page lies below it.
     home: str
-    # Read before anything is shown, so that no later change is missed.
-    pulse: str
+    # The state digest, read before anything is shown, so that no later change is missed.
+    state: str
 
     @property
-    def acting(self) -> dict[str, Any]:
+    def actor_and_now(self) -> dict[str, Any]:
+        """The keyword arguments that every billing operation takes."""
         return {"actor": ACTOR, "now": self.now}
 
     @property
@@ -70,33 +76,37 @@ class Visit:
     def client(self) -> Client:
         return Client.WAP if "Mobi" in self.request.headers.get("User-Agent", "") else Client.WEB
 
-    def show(self, template: str, status: int = 200, **context: Any) -> HttpResponse:
-        context = {"home": self.home, "pulse": self.pulse, **context}
-        return show(self.request, template, status, **context)
+    def render(self, template: str, status: int = 200, **context: Any) -> HttpResponse:
+        context = {"home": self.home, "state": self.state, **context}
+        return render_page(self.request, template, status, **context)
 
-    def go(self, page: str = "", done: str = "") -> HttpResponse:
+    def redirect(self, page: str = "", done: str = "") -> HttpResponse:
+        """Redirects to a portal page. `done` picks its success message from `wording.DONE`."""
         return HttpResponseRedirect(self.home + page + (f"?done={done}" if done else ""))
 
-    def count_act(self) -> None:
-        acts = _acts_during(int(time.time() // 60))
-        acts[self.customer.sequence] += 1
-        if acts[self.customer.sequence] > ACTS_PER_MINUTE:
-            raise TooManyActs("Wait a minute.")
+    def throttle(self) -> None:
+        """Counts an action, and refuses it if the customer has made too many this minute."""
+        counts = _counts_in(int(time.time() // 60))
+        counts[self.customer.sequence] += 1
+        if counts[self.customer.sequence] > ACTIONS_PER_MINUTE:
+            raise TooManyRequests("Wait a minute.")
 
 
 @lru_cache(maxsize=1)
-def _acts_during(minute: int) -> Counter[str]:
+def _counts_in(minute: int) -> Counter[str]:
     return Counter()
 
 
-def show(request: HttpRequest, template: str, status: int = 200, **context: Any) -> HttpResponse:
+def render_page(
+    request: HttpRequest, template: str, status: int = 200, **context: Any
+) -> HttpResponse:
     shared = {
         "merchant": settings.MERCHANT_NAME,
         "sandbox": settings.SANDBOX,
         "offers": settings.PORTAL_OFFERS,
-        "zone": words.time_zone(),
-        "done": words.DONE.get(request.GET.get("done", "")),
-        "problem": words.PROBLEMS.get(request.GET.get("problem", "")),
+        "zone": wording.time_zone(),
+        "done": wording.DONE.get(request.GET.get("done", "")),
+        "problem": wording.PROBLEMS.get(request.GET.get("problem", "")),
     }
     return render(request, f"portal/{template}.html", shared | context, status=status)
 
@@ -107,7 +117,7 @@ def _chosen_language(request: HttpRequest) -> str | None:
 
 
 def public_page(view: View) -> View:
-    """Keeps the address out of caches, search engines and other sites' logs."""
+    """Decorates a view with headers that keep its address out of caches, indexes and referrers."""
 
     @csrf_exempt
     @never_cache
@@ -118,7 +128,7 @@ def public_page(view: View) -> View:
         try:
             response = view(request, **arguments)
         except Http404:
-            response = show(request, "not_found", 404)
+            response = render_page(request, "not_found", 404)
         if language and "language" in request.GET:
             response.set_cookie(LANGUAGE_COOKIE, language, path="/portal/", samesite="Lax")
         for name, value in HEADERS.items():
@@ -129,32 +139,32 @@ def public_page(view: View) -> View:
 
 
 def customer_page(*methods: str) -> Callable[[View], View]:
-    """The view gets a Visit. What it refuses is explained on the main page."""
+    """Decorates a view that takes a PortalRequest. A refusal is explained on the main page."""
 
     def decorate(view: View) -> View:
         @wraps(view)
         def page(request: HttpRequest, token: str, **arguments: str) -> HttpResponse:
-            visit = begin_visit(request, token)
-            if isinstance(visit, HttpResponse):
-                return visit
+            portal = authenticate(request, token)
+            if isinstance(portal, HttpResponse):
+                return portal
             try:
-                if visit.is_post:
-                    visit.count_act()
+                if portal.is_post:
+                    portal.throttle()
                 allowed = [*methods, "HEAD"] if "GET" in methods else list(methods)
                 if request.method not in allowed:
-                    return visit.go()
-                return view(visit, **arguments)
+                    return portal.redirect()
+                return view(portal, **arguments)
             except DomainError as error:
-                code = error.code if error.code in words.PROBLEMS else "conflict"
-                return visit.go(f"?problem={code}")
+                code = error.code if error.code in wording.PROBLEMS else "conflict"
+                return portal.redirect(f"?problem={code}")
 
         return public_page(require_http_methods(["GET", "HEAD", "POST"])(page))
 
     return decorate
 
 
-def begin_visit(request: HttpRequest, token: str) -> Visit | HttpResponse:
-    """An expired link gets the page that offers a new one, and nothing else."""
+def authenticate(request: HttpRequest, token: str) -> PortalRequest | HttpResponse:
+    """Finds the link's customer. An expired link gets the page that offers a new one instead."""
     try:
         ticket = read_token(token)
     except BadSignature:
@@ -165,9 +175,11 @@ def begin_visit(request: HttpRequest, token: str) -> Visit | HttpResponse:
     translation.activate(_chosen_language(request) or customer.recipient.locale)
     now = clock.now()
     if now < ticket.expires_at:
-        return Visit(request, customer, now, f"/portal/{token}/", pulse_of(customer))
+        return PortalRequest(request, customer, now, f"/portal/{token}/", state_digest(customer))
     asked = "new_link" in request.POST
-    return show(request, "expired", 410, asked=asked, sent=asked and send_new_link(customer, now))
+    return render_page(
+        request, "expired", 410, asked=asked, sent=asked and send_new_link(customer, now)
+    )
 
 
 @public_page

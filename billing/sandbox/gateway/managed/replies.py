@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from billing.sandbox.gateway import messages, wire
-from billing.sandbox.gateway.world import World
+from billing.sandbox.gateway.environment import Environment
 from billing.sandbox.models import Entry, Order, Subscription
 
 CHANGED = "alipay.trade.subscription.changed"
@@ -53,29 +53,29 @@ def as_text(value: object) -> str:
     return orjson.dumps(value).decode()
 
 
-def send(world: World, topic: str, content: Mapping[str, str], customer: str) -> None:
-    if world.behaviour.flat_messages and topic == CHANGED:
+def send(env: Environment, topic: str, content: Mapping[str, str], customer: str) -> None:
+    if env.behaviour.flat_messages and topic == CHANGED:
         fields = {"notify_type": "subscription_status_change", **content}
     else:
         fields = {
             "msg_method": topic,
-            "utc_timestamp": str(int(world.now.timestamp() * 1000)),
+            "utc_timestamp": str(int(env.now.timestamp() * 1000)),
             "version": "1.1",
             "biz_content": as_text(content),
         }
-    messages.queue(world, topic, fields, customer=customer, url=messages.application_gateway())
+    messages.queue(env, topic, fields, customer=customer, url=messages.application_gateway())
 
 
 def announce(
     subscription: Subscription,
-    world: World,
+    env: Environment,
     change_type: str,
     order: Order | None = None,
     **extra: str,
 ) -> None:
     content = {
         "change_type": change_type,
-        "change_date": wire.stamp(world.now),
+        "change_date": wire.stamp(env.now),
         "subscription": as_text(describe(subscription)),
         **extra,
     }
@@ -86,4 +86,4 @@ def announce(
             "order_no": order.order_no,
             "pay_amount": str(order.amount),
         }
-    send(world, CHANGED, content, subscription.customer)
+    send(env, CHANGED, content, subscription.customer)

@@ -1,4 +1,4 @@
-"""What goes wrong on our side: crashes, stalls, rival workers and failing grants."""
+"""Injects faults on our side: crashes, stalls, competing workers and failing grants."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +12,7 @@ from django.db import connection
 
 from billing.collection.calls import call_each
 from billing.collection.unit_of_work import UnitOfWork
-from billing.sandbox.drill.patching import swapped
+from billing.sandbox.drill.patching import patch_everywhere
 from billing.sandbox.gateway.delivery import deliver
 from billing.sandbox.models import Message
 from entitlements.grants import GrantTerms, grant_all
@@ -25,35 +25,35 @@ LARGEST_FAILING_BATCH = 20
 
 
 class Crash(BaseException):
-    """The process dies: no handler runs, and its open transaction is lost."""
+    """Simulates a dying process: no handler runs, and its open transaction is lost."""
 
 
 class GrantFailure(Exception):
     pass
 
 
-class Mishaps:
-    def __init__(self, dice: Random, meanwhile: Callable[[Sequence[Any]], None]) -> None:
-        """`meanwhile` runs before and after each batch of calls, when no lock is held."""
-        self.dice = dice
-        self.meanwhile = meanwhile
+class WorkerFaults:
+    def __init__(self, rng: Random, interrupt: Callable[[Sequence[Any]], None]) -> None:
+        """`interrupt` runs before and after each batch of calls, when no lock is held."""
+        self.rng = rng
+        self.interrupt = interrupt
         self.tally: Counter[str] = Counter()
         self._failures_left: dict[str, int] = {}
 
     @contextmanager
-    def happening(self) -> Iterator[None]:
+    def injected(self) -> Iterator[None]:
         flush = UnitOfWork.flush
 
         def flush_or_crash(uow: UnitOfWork) -> None:
             flush(uow)
-            if self.dice.random() < CRASH_BEFORE_COMMIT:
+            if self.rng.random() < CRASH_BEFORE_COMMIT:
                 self._crash()
 
         with (
             patch.object(UnitOfWork, "flush", flush_or_crash),
-            swapped(call_each, self._call_each),
-            swapped(grant_all, self._grant_all),
-            swapped(deliver, _deliver),
+            patch_everywhere(call_each, self._call_each),
+            patch_everywhere(grant_all, self._grant_all),
+            patch_everywhere(deliver, _deliver),
         ):
             yield
 
@@ -66,20 +66,20 @@ class Mishaps:
             return call_each(items, call)
         # PostgreSQL returns rows in no fixed order, and a replay needs one.
         ordered = sorted(items, key=str)
-        self.meanwhile(ordered)
-        if self.dice.random() < CRASH_AMONG_CALLS:
-            call_each(ordered[: self.dice.randint(0, len(ordered))], call)
+        self.interrupt(ordered)
+        if self.rng.random() < CRASH_AMONG_CALLS:
+            call_each(ordered[: self.rng.randint(0, len(ordered))], call)
             self._crash()
         replies = dict(zip(map(id, ordered), call_each(ordered, call), strict=True))
-        self.meanwhile(ordered)
+        self.interrupt(ordered)
         return [replies[id(item)] for item in items]
 
     def _grant_all(self, all_terms: Sequence[GrantTerms], now: datetime) -> None:
         if len(all_terms) <= LARGEST_FAILING_BATCH:
             for source in sorted({terms.source for terms in all_terms}):
                 if source not in self._failures_left:
-                    fails = source.startswith("bill") and self.dice.random() < FAILING_GRANT
-                    self._failures_left[source] = self.dice.randint(1, 8) if fails else 0
+                    fails = source.startswith("bill") and self.rng.random() < FAILING_GRANT
+                    self._failures_left[source] = self.rng.randint(1, 8) if fails else 0
                 if self._failures_left[source]:
                     self._failures_left[source] -= 1
                     self.tally["failed grants"] += 1
@@ -88,7 +88,7 @@ class Mishaps:
 
 
 def _deliver(message: Message) -> bool:
-    """The web server's crash is not the gateway's."""
+    """Delivers a notification. A crash of our web server must not stop the gateway."""
     with suppress(Crash):
         return deliver(message)
     return False

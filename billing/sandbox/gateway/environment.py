@@ -1,4 +1,4 @@
-"""The time and the switches under which one piece of the gateway's work runs."""
+"""The time and the behaviour switches under which the gateway handles one call or task."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,7 +14,7 @@ Row = TypeVar("Row", bound=models.Model)
 
 @dataclass(frozen=True, kw_only=True)
 class Behaviour:
-    """Where Alipay's documents are silent or disagree, the gateway can go either way."""
+    """Switches for what Alipay's documents leave open or disagree about."""
 
     refusal_leaves_trade: bool = True
     replays_success: bool = False
@@ -41,23 +41,23 @@ class Behaviour:
 
 
 @dataclass(frozen=True)
-class World:
+class Environment:
     now: datetime
     behaviour: Behaviour
     has_faults: bool
 
 
-def read_world(now: datetime | None = None) -> World:
+def read_environment(now: datetime | None = None) -> Environment:
     with connection.cursor() as cursor:
         cursor.execute(
             "SELECT (SELECT changed::text FROM sandbox_switches), EXISTS(SELECT FROM sandbox_fault)"
         )
         changed, has_faults = cursor.fetchone()
-    return World(now or clock.now(), Behaviour(**orjson.loads(changed or "{}")), has_faults)
+    return Environment(now or clock.now(), Behaviour(**orjson.loads(changed or "{}")), has_faults)
 
 
 def locked(model: type[Row], key: str, column: str = "") -> Row | None:
-    """One row, locked. Raw SQL, because building a queryset costs more than running it."""
+    """Fetches and locks one row, in raw SQL because building a queryset costs more than its run."""
     meta = model._meta
     sql = f"SELECT * FROM {meta.db_table} WHERE {column or meta.pk.column} = %s FOR UPDATE"
     return next(iter(model._default_manager.raw(sql, [key])), None)

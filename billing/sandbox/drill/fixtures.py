@@ -1,4 +1,4 @@
-"""The merchant's plans and first subscribers. Their periods coincide, so that work batches."""
+"""Creates the drill's plans and subscribers. Their periods coincide, so that work batches."""
 
 from datetime import datetime
 
@@ -20,7 +20,7 @@ MONTH = relativedelta(months=1)
 PRICES = {"lite": 2000, "pro": 5000, "max": 8000}
 
 
-def open_market(subscribers: int) -> None:
+def create_fixtures(subscribers: int) -> None:
     Resource.objects.create(code="chat", meter="tokens", cost_class="low")
     for code, amount in PRICES.items():
         terms = {"currency": "CNY", "interval": "month", "allowances": {"tokens": amount * 100}}

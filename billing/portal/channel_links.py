@@ -1,0 +1,132 @@
+"""Sends a customer to the channel's page, and receives them back. Returning grants nothing.
+
+The channel gets a short return address with no token in it. A cookie remembers the page.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import segno
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+
+from billing import operations
+from billing.channels.protocol import Link
+from billing.collection.agreements import check_agreements
+from billing.models import AgreementStatus, Bill, Subscription
+from billing.models.bill import IN_FLIGHT
+from billing.portal.polling import state_digest
+from billing.portal.requests import (
+    ACTOR,
+    PortalRequest,
+    TooManyRequests,
+    authenticate,
+    public_page,
+    render_page,
+)
+from billing.subscriptions.signing import offer_signing
+from config.core.ids import new_id
+
+COOKIE = "portal_return"
+COOKIE_SECONDS = 3600
+
+# What every operation that makes a link takes: client, return_url, actor and now.
+LinkOptions = dict[str, Any]
+
+
+def send_to_channel(
+    portal: PortalRequest,
+    page: str,
+    get_link: Callable[[LinkOptions], Link | None],
+    *,
+    returns: bool = True,
+) -> HttpResponse:
+    """Redirects to the channel's link, or shows it as a QR code. The customer returns to `page`."""
+    path = f"/portal/back/{new_id('options')}"
+    return_url = settings.TIDEOVER_PUBLIC_URL + path
+    link = get_link({"client": portal.client, "return_url": return_url, **portal.actor_and_now})
+    if link is None:
+        return portal.redirect(page)
+    is_page = link.url.startswith(("http://", "https://"))
+    if link.scan or not is_page or not returns:
+        context: dict[str, Any] = {
+            "link": link,
+            "is_page": is_page,
+            "code": _qr_code(link),
+            "next": portal.home + page,
+        }
+        response = portal.render(
+            "channel_link", watch=True, state=state_digest(portal.customer), **context
+        )
+    else:
+        response = HttpResponseRedirect(link.url)
+    response.set_signed_cookie(
+        COOKIE,
+        portal.home + page,
+        max_age=COOKIE_SECONDS,
+        path=path,
+        secure=settings.SESSION_COOKIE_SECURE,
+        httponly=True,
+        samesite="Lax",
+    )
+    return response
+
+
+def pay(portal: PortalRequest, bill: Bill, page: str = "", *, sign: bool = False) -> HttpResponse:
+    return send_to_channel(
+        portal,
+        page,
+        lambda options: operations.pay_bill(bill_id=bill.id, sign=sign, **options).link,
+    )
+
+
+def sign(portal: PortalRequest, subscription: Subscription, page: str = "") -> HttpResponse:
+    return send_to_channel(
+        portal, page, lambda options: offer_signing(subscription_id=subscription.id, **options)[1]
+    )
+
+
+def confirm_at_channel(
+    portal: PortalRequest, page: str, offer: Callable[..., Link | None], **terms: object
+) -> HttpResponse:
+    """Shows a managed subscription's link and waits, because its page never redirects back."""
+    link = offer(client=portal.client, **terms, **portal.actor_and_now)
+    return send_to_channel(portal, page, lambda _: link, returns=False)
+
+
+@public_page
+def return_from_channel(request: HttpRequest, return_id: str) -> HttpResponse:
+    """Queries the channel, then redirects to the page that the customer left.
+
+    Alipay's in-app browser has no cookie, so there the customer is told to switch back.
+    """
+    page = request.get_signed_cookie(COOKIE, default=None, max_age=COOKIE_SECONDS)
+    if page is None:
+        return render_page(request, "returned")
+    portal = authenticate(request, token=page.split("/")[2])
+    if isinstance(portal, PortalRequest):
+        with suppress(TooManyRequests):
+            portal.throttle()
+            _query_channel(portal)
+    return HttpResponseRedirect(page)
+
+
+def _query_channel(portal: PortalRequest) -> None:
+    """Queries open payments and agreements once, since the notification may be late."""
+    customer = portal.customer
+    for id in customer.bills.filter(status__in=IN_FLIGHT).values_list("id", flat=True):
+        operations.query_now(bill_id=id, **portal.actor_and_now)
+    pending = customer.agreements.filter(status=AgreementStatus.PENDING)
+    for id in set(pending.exclude(subscription=None).values_list("subscription_id", flat=True)):
+        operations.query_signing(subscription_id=id, **portal.actor_and_now)
+    if others := list(pending.filter(subscription=None)):
+        check_agreements(others, portal.now, ACTOR)
+
+
+def _qr_code(link: Link) -> str:
+    """The link as a QR code. Empty if it is opened instead, or is too long for any code."""
+    with suppress(segno.DataOverflowError):
+        if link.scan:
+            return segno.make_qr(link.url, error="l").svg_data_uri(light="#fff")
+    return ""
