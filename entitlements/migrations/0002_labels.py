@@ -86,6 +86,7 @@ class Migration(migrations.Migration):
                 "output_rate": "units per output token",
                 "tool_call_rate": "units per tool call",
                 "unit": "unit",
+                "observe_only": "observe only",
                 "unit_cost": "cost of a million images or calls (fen)",
                 "unit_rate": "units per image or call",
             },

@@ -52,7 +52,9 @@ class Resource(models.Model):
     cost_class = models.CharField(_("cost class"), max_length=4, choices=CostClass)
     unit = models.CharField(_("unit"), max_length=6, choices=Unit, default=Unit.TOKENS)
     observe_only = models.BooleanField(
-        default=False, help_text=_("Admit every call, and record those that would be refused.")
+        _("observe only"),
+        default=False,
+        help_text=_("Admit every call, and record those that would be refused."),
     )
     low_balance_percent = models.PositiveSmallIntegerField(
         _("low balance below (%)"), default=10, validators=[MaxValueValidator(99)]

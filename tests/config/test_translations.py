@@ -66,9 +66,7 @@ def test_every_text_in_the_source_has_its_chinese(extracted):
 
 def test_every_translation_is_in_use(extracted):
     in_use = {key_of(entry) for _, entry in extracted}
-    unused = {entry.msgid for _, entry in messages_in(ROOT) if key_of(entry) not in in_use}
-    # Unfold's theme switch has no Chinese of its own.
-    assert unused <= {"Light", "Dark", "System"}
+    assert [entry.msgid for _, entry in messages_in(ROOT) if key_of(entry) not in in_use] == []
 
 
 def test_translations_keep_their_placeholders():
