@@ -137,7 +137,7 @@ def send_refunds(now: datetime) -> int:
 
 @money_task(earliest(PaidRequest.objects.all(), "next_action_at"))
 def sync_paid_requests(now: datetime) -> int:
-    """Verifies and confirms pay-per-request payments, and opens a case for any left unserved."""
+    """Queries and confirms pay-per-request payments, and opens cases for those not served."""
     return sync_due_requests(now)
 
 

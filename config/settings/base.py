@@ -16,6 +16,7 @@ TIDEOVER_HOME = environment.TIDEOVER_HOME
 TIDEOVER_PUBLIC_URL = environment.TIDEOVER_PUBLIC_URL
 
 INSTALLED_APPS = [
+    "config",
     "config.core",
     "notifications",
     "entitlements",

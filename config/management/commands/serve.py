@@ -36,6 +36,6 @@ class Command(BaseCommand):
         if settings.ALIPAY_SIMULATED:
             return
         try:
-            import_string("billing.channels.alipay.credentials.load_credentials")()
+            import_string("billing.channels.registry.alipay_gateway")()
         except ImproperlyConfigured as error:
             self.stderr.write(f"No payment can be taken until this is mended. {error}")
