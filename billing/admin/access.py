@@ -7,7 +7,7 @@ from django.contrib import admin
 from django.contrib.auth.models import User
 from django.contrib.auth.password_validation import validate_password
 from django.core.validators import RegexValidator
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -37,9 +37,8 @@ class AuditLogAdmin(ReadOnlyAdmin):
     search_related = {Customer: "customer_id", Bill: "record_id", Subscription: "record_id"}
     fields = [*list_display, "bill_id", "request_id"]
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        entries: QuerySet[Any] = super().get_queryset(request).filter(BY_STAFF)
-        return entries
+    def get_queryset(self, request: HttpRequest) -> Any:
+        return super().get_queryset(request).filter(BY_STAFF)
 
     @admin.display(description=_("Time"), ordering="id")
     def time(self, entry: History) -> Any:
@@ -96,10 +95,10 @@ class StaffAdmin(EditableAdmin):
     def list_title(self) -> str:
         return str(_("Staff"))
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+    def get_queryset(self, request: HttpRequest) -> Any:
         device = TOTPDevice.objects.filter(user=OuterRef("pk"), confirmed=True)
-        users: QuerySet[Any] = super().get_queryset(request).annotate(has_device=Exists(device))
-        return users.prefetch_related("groups")
+        users = super().get_queryset(request).prefetch_related("groups")
+        return users.annotate(has_device=Exists(device))
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return super().has_change_permission(request, obj) and is_someone_else(request, obj)

@@ -14,11 +14,10 @@ from billing.admin.bulk_jobs import BulkQueryForm, BulkRetryForm
 from billing.admin.cases import CaseInline, log_complaint
 from billing.admin.common.actions import confirmed_action
 from billing.admin.common.display import code, error_code, lines, period_of, when
-from billing.admin.common.filters import SinceFilter, UntilFilter, dropdowns
+from billing.admin.common.filters import dropdowns
 from billing.admin.common.forms import ActionForm
 from billing.admin.common.model_admin import ReadOnlyAdmin, ReadOnlyInline
 from billing.admin.common.summaries import Summary, bill_summary, meaning_of
-from billing.admin.common.timeline import Timeline, customer_timeline
 from billing.admin.pauses import pauses_of
 from billing.admin.payments import AttemptInline
 from billing.admin.refunds import RefundApprovalInline, RefundForm, RefundInline, RefundRequestForm
@@ -95,13 +94,8 @@ class BillChangeList(ChangeList):
 class BillInline(ReadOnlyInline):
     model = Bill
     fields = [
-        "number",
-        "description",
-        "amount",
-        "status",
-        period,
-        "last_error_code",
-        "next_retry_at",
+        *("number", "description", "amount"),
+        *("status", period, "last_error_code", "next_retry_at"),
     ]
 
 
@@ -111,14 +105,7 @@ class BillAdmin(ReadOnlyAdmin):
         *("number", "customer", "description", "amount", "status", period),
         *(payment_request_id, "last_error_code", "next_retry_at"),
     ]
-    list_filter = [
-        PeriodFilter,
-        *dropdowns("status", "kind"),
-        *DIMENSION_FILTERS,
-        FigureFilter,
-        SinceFilter,
-        UntilFilter,
-    ]
+    list_filter = [PeriodFilter, *dropdowns("status", "kind"), *DIMENSION_FILTERS, FigureFilter]
     date_field = "created_at"
     sortable_by = ["number", "customer", period, "next_retry_at"]
     search_fields = ["number__exact"]
@@ -129,6 +116,7 @@ class BillAdmin(ReadOnlyAdmin):
         *("created_at", "id", "request_ids", "replaces"),
     ]
     inlines = [AttemptInline, RefundInline, RefundApprovalInline, CaseInline]
+    timeline_of = "bill"
     actions = ["bulk_query", "bulk_retry", "export_csv"]
     actions_detail = [
         *("ask_channel", "retry_now", "send_pay_link", "grant_again", "pay_offline"),
@@ -151,9 +139,6 @@ class BillAdmin(ReadOnlyAdmin):
 
     def get_summary(self, request: HttpRequest, obj: Bill) -> Summary:
         return bill_summary(obj)
-
-    def get_timeline(self, request: HttpRequest, obj: Bill) -> Timeline:
-        return customer_timeline(request, obj.customer_id, bill_id=obj.id)
 
     def get_related_objects(self, obj: Bill) -> list[Model | None]:
         return [obj.subscription, *pauses_of(obj.subscription_id)]

@@ -62,13 +62,7 @@ class DifferenceInline(ReadOnlyInline):
 @admin.register(ReconciliationRun, site=site)
 class ReconciliationRunAdmin(ReadOnlyAdmin):
     list_display = [
-        "day",
-        "payment_count",
-        "gross",
-        "refunds",
-        "fees",
-        "net_amount",
-        "repaired",
+        *("day", "payment_count", "gross", "refunds", "fees", "net_amount", "repaired"),
         "unresolved",
     ]
     ordering = ["-day", "-id"]

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.contrib import admin
 from django.core.exceptions import ValidationError
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.http import HttpRequest
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
@@ -63,9 +63,8 @@ class BulkJobAdmin(ReadOnlyAdmin):
     search_fields = ["id__exact", "actor"]
     actions_detail = ["stop_job"]
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        jobs: QuerySet[Any] = super().get_queryset(request).defer("bill_ids")
-        return jobs
+    def get_queryset(self, request: HttpRequest) -> Any:
+        return super().get_queryset(request).defer("bill_ids")
 
     @admin.display(description=_("Status"))
     def state(self, job: BulkJob) -> str:
@@ -78,9 +77,6 @@ class BulkJobAdmin(ReadOnlyAdmin):
     def progress(self, job: BulkJob) -> str:
         bar = '<progress value="{0}" max="{1}"></progress> {0} / {1}'
         return format_html(bar, job.position, job.total)
-
-    def get_title(self, obj: BulkJob) -> str:
-        return obj.get_kind_display()
 
     def render_change_form(
         self, request: HttpRequest, context: Any, *args: Any, **kwargs: Any

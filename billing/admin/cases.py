@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import BooleanField, ExpressionWrapper, Model, Q, QuerySet, Value
+from django.db.models import BooleanField, ExpressionWrapper, Model, Q, Value
 from django.http import HttpRequest, HttpResponse
 from django.utils.timesince import timesince
 from django.utils.translation import gettext_lazy as _
@@ -11,18 +11,11 @@ from billing.admin.advice import ANY_OTHER_CASE, CONSEQUENCES, NEXT_STEPS
 from billing.admin.common.actions import confirmed_action
 from billing.admin.common.display import EMPTY, badge, lines, when
 from billing.admin.common.exports import download, evidence
-from billing.admin.common.filters import (
-    ConditionFilter,
-    DefaultChoiceFilter,
-    SinceFilter,
-    UntilFilter,
-    dropdowns,
-)
+from billing.admin.common.filters import ConditionFilter, DefaultChoiceFilter, dropdowns
 from billing.admin.common.forms import ActionForm, OptionalReasonForm, reason_field
 from billing.admin.common.masking import mask_text
 from billing.admin.common.model_admin import ReadOnlyAdmin, ReadOnlyInline
 from billing.admin.common.summaries import Summary, bill_summary
-from billing.admin.common.timeline import Timeline, customer_timeline
 from billing.admin.pauses import pauses_of
 from billing.admin.roles import active_staff
 from billing.admin.site import site
@@ -187,34 +180,22 @@ class CaseAdmin(ReadOnlyAdmin):
     )
     list_display = ["kind_and_urgency", "age", "amount", "customer", "owner_name", next_step]
     list_select_related = ["owner"]
-    list_filter = [
-        ("status", DefaultChoiceFilter),
-        *dropdowns("kind"),
-        OwnerFilter,
-        SinceFilter,
-        UntilFilter,
-    ]
+    list_filter = [("status", DefaultChoiceFilter), *dropdowns("kind"), OwnerFilter]
     date_field = "created_at"
     sortable_by = ["kind_and_urgency", "age", "customer"]
     search_fields = ["subject__exact"]
     search_related = {Case: "id", Customer: "customer", Bill: "bill", Subscription: "subscription"}
     fields = [
-        "status",
-        "created_at",
-        "amount",
-        "owner_name",
-        "customer",
-        "bill",
-        "subject",
-        "details",
+        *("status", "created_at", "amount", "owner_name"),
+        *("customer", "bill", "subject", "details"),
     ]
     inlines = [NoteInline]
+    timeline_of = "bill"
     actions_detail = ["map_code", "add_note", "assign", "export_evidence", "close_case"]
     export_evidence = export_evidence
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        cases: QuerySet[Any] = super().get_queryset(request).annotate(now=Value(clock.now()))
-        return cases
+    def get_queryset(self, request: HttpRequest) -> Any:
+        return super().get_queryset(request).annotate(now=Value(clock.now()))
 
     def get_ordering(self, request: HttpRequest) -> Any:
         if request.GET.get("status__exact", CaseStatus.OPEN) == CaseStatus.OPEN:
@@ -246,30 +227,17 @@ class CaseAdmin(ReadOnlyAdmin):
         facts = {name: value for name, value in case.facts.items() if name != "message"}
         return {FACT_LABELS.get(name, name): shown(name, value) for name, value in facts.items()}
 
-    def get_title(self, obj: Case) -> str:
-        return obj.get_kind_display()
-
     def get_summary(self, request: HttpRequest, obj: Case) -> Summary:
-        message, step = (
-            mask_text(request, obj.facts.get("message", "")),
-            mask_text(request, next_step(obj)),
-        )
+        message = mask_text(request, obj.facts.get("message", ""))
+        step = mask_text(request, next_step(obj))
         sentences = [message and _("It says: “%(text)s”") % {"text": message} + "\n"]
         if obj.bill:
             summary = bill_summary(obj.bill)
             sentences += [summary.headline, *summary.sentences]
         if obj.status == CaseStatus.CLOSED:
-            closed = _("Closed on %(time)s: %(resolution)s")
-            return Summary(
-                "good", closed % {"time": when(obj.closed_at), "resolution": step}, sentences
-            )
+            facts = {"time": when(obj.closed_at), "resolution": step}
+            return Summary("good", _("Closed on %(time)s: %(resolution)s") % facts, sentences)
         return Summary("bad" if obj.is_urgent else "warn", step, sentences)
-
-    def get_timeline(self, request: HttpRequest, obj: Case) -> Timeline:
-        if not obj.customer_id:
-            return super().get_timeline(request, obj)
-        narrower = {"bill_id": obj.bill_id} if obj.bill_id else {}
-        return customer_timeline(request, obj.customer_id, **narrower)
 
     def get_related_objects(self, obj: Case) -> list[Model | None]:
         subscription = obj.subscription if obj.kind in ABOUT_THE_SUBSCRIPTION else None

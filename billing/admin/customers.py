@@ -14,7 +14,6 @@ from billing.admin.common.display import change_url, code, link
 from billing.admin.common.forms import ActionForm, meter_choices
 from billing.admin.common.model_admin import ReadOnlyAdmin
 from billing.admin.common.summaries import Summary, customer_summary, latest_bill
-from billing.admin.common.timeline import Timeline, customer_timeline
 from billing.admin.pauses import pauses_of
 from billing.admin.purchases import AgentInline, CreditLotInline, TopUpInline
 from billing.admin.site import site
@@ -34,29 +33,22 @@ class GoodwillForm(ActionForm):
 @admin.register(Customer, site=site)
 class CustomerAdmin(ReadOnlyAdmin):
     list_display = [
-        "id",
-        "recipient__name",
-        "recipient__email",
-        "recipient__phone",
-        "cohort",
-        "joined",
+        *("id", "recipient__name", "recipient__email"),
+        *("recipient__phone", "cohort", "joined"),
     ]
     list_select_related = ["recipient"]
     ordering = ["-sequence"]
     sortable_by = ["id", "joined"]
     search_fields = ["id__exact"]
     search_related = {Customer: "id", Bill: "bills", Subscription: "subscriptions"}
+    timeline_of = "customer"
     fields = [
         *("bill_number", "bill_order", "bill_error", "bill_retries", "bill_next_charge"),
         *(current_tier, quota, *list_display, "recipient__locale"),
     ]
     inlines = [
-        SubscriptionInline,
-        BillInline,
-        CaseInline,
-        CreditLotInline,
-        TopUpInline,
-        AgentInline,
+        *(SubscriptionInline, BillInline, CaseInline),
+        *(CreditLotInline, TopUpInline, AgentInline),
     ]
     actions_detail = ["give_goodwill", "log_complaint", "export_evidence", "erase_customer"]
     log_complaint = log_complaint
@@ -93,9 +85,6 @@ class CustomerAdmin(ReadOnlyAdmin):
 
     def get_summary(self, request: HttpRequest, obj: Customer) -> Summary:
         return customer_summary(obj)
-
-    def get_timeline(self, request: HttpRequest, obj: Customer) -> Timeline:
-        return customer_timeline(request, obj.id)
 
     def get_related_objects(self, obj: Customer) -> list[Model | None]:
         """With several subscriptions, each one's own page offers its actions."""

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, Subquery
 from django.http import HttpRequest
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
@@ -52,9 +52,6 @@ class NoticeAdmin(ReadOnlyAdmin):
     search_related = {Customer: "recipient", Bill: "subject_id", Subscription: "subject_id"}
     inlines = [DeliveryInline]
     actions_detail = ["resend_notice"]
-
-    def get_title(self, obj: NoticeRecord) -> str:
-        return obj.get_kind_display()
 
     def get_summary(self, request: HttpRequest, obj: NoticeRecord) -> Summary | None:
         return Summary("plain", obj.title, [mask_text(request, obj.body)]) if obj.title else None
@@ -120,9 +117,6 @@ class WordingAdmin(EditableAdmin):
     )
     actions_detail = ["delete"]
 
-    def get_title(self, obj: Wording) -> str:
-        return obj.get_kind_display()
-
     def get_tables(self, request: HttpRequest, obj: Wording) -> list[Table]:
         """Shows the stored wording: a refused form has left its draft on `obj`."""
         return wording_tables(Wording.objects.get(pk=obj.pk), clock.now())
@@ -141,10 +135,9 @@ class AlertAdmin(ReadOnlyAdmin):
     search_fields = ["key__exact"]
     fields = [*list_display, "body"]
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+    def get_queryset(self, request: HttpRequest) -> Any:
         case = Case.objects.filter(id=OuterRef("key")).values("kind")
-        alerts: QuerySet[Any] = super().get_queryset(request).annotate(case_kind=Subquery(case))
-        return alerts
+        return super().get_queryset(request).annotate(case_kind=Subquery(case))
 
     @admin.display(description=_("About"))
     def about(self, alert: Any) -> str:

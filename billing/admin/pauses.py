@@ -2,7 +2,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, Subquery
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
@@ -68,10 +68,9 @@ class PauseAdmin(ReadOnlyAdmin):
     actions_list = ["pause_collection"]
     actions_detail = ["resume_collection"]
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+    def get_queryset(self, request: HttpRequest) -> Any:
         plan = Plan.objects.filter(id=OuterRef("target")).values("name")
-        pauses: QuerySet[Any] = super().get_queryset(request).annotate(plan_name=Subquery(plan))
-        return pauses
+        return super().get_queryset(request).annotate(plan_name=Subquery(plan))
 
     @admin.display(description=_("Status"))
     def state(self, pause: Pause) -> str:

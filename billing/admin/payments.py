@@ -8,7 +8,6 @@ from django.utils.translation import gettext as _
 from billing.admin.common.filters import dropdowns
 from billing.admin.common.model_admin import BillRecordAdmin, ReadOnlyAdmin, ReadOnlyInline
 from billing.admin.common.summaries import Summary
-from billing.admin.common.timeline import Timeline, customer_timeline
 from billing.admin.site import site
 from billing.models import (
     Agreement,
@@ -48,14 +47,10 @@ class AgreementAdmin(ReadOnlyAdmin):
     sortable_by = ["id", "customer"]
     search_fields = ["external_no__exact"]
     search_related = {Agreement: "id", Customer: "customer", Subscription: "subscription"}
+    timeline_of = "customer"
     fields = [
-        *list_display,
-        "external_no",
-        "subscription",
-        "channel",
-        "ceiling",
-        "task",
-        "ended_at",
+        *(*list_display, "external_no", "subscription"),
+        *("channel", "ceiling", "task", "ended_at"),
     ]
 
     def get_summary(self, request: HttpRequest, obj: Agreement) -> Summary:
@@ -64,9 +59,6 @@ class AgreementAdmin(ReadOnlyAdmin):
         if obj.status == AgreementStatus.PENDING:
             return Summary("plain", _("The customer has not signed yet."))
         return Summary("plain", _("This agreement has ended, so nothing can be charged under it."))
-
-    def get_timeline(self, request: HttpRequest, obj: Agreement) -> Timeline:
-        return customer_timeline(request, obj.customer_id)
 
 
 @admin.register(Mandate, site=site)

@@ -45,11 +45,8 @@ class ResourceAdmin(EditableAdmin):
 class CollectionPolicyAdmin(EditableAdmin):
     introduction = _("A plan's own policy overrides the default.")
     list_display = sortable_by = [
-        "applies_to",
-        "notice_days",
-        "lead_days",
-        "retry_minutes",
-        "hold_days",
+        *("applies_to", "notice_days"),
+        *("lead_days", "retry_minutes", "hold_days"),
     ]
     list_select_related = ["plan"]
     search_fields = ["plan__code", "plan__name"]
@@ -133,12 +130,8 @@ class ErrorCodeAdmin(EditableAdmin):
         "A code's class decides whether a failed charge is retried, and what the customer is told."
     )
     list_display = [
-        "name",
-        "failure_class",
-        "explanation",
-        "retry_limit",
-        "deadline_hours",
-        "notifies",
+        *("name", "failure_class", "explanation"),
+        *("retry_limit", "deadline_hours", "notifies"),
     ]
     list_filter = dropdowns("failure_class")
     ordering = ["code"]

@@ -76,13 +76,8 @@ class CreditLotAdmin(BillRecordAdmin):
 @admin.register(TopUp, site=site)
 class TopUpAdmin(ReadOnlyAdmin):
     list_display = [
-        "id",
-        "customer",
-        "pack",
-        "amount",
-        threshold,
-        "monthly_limit",
-        "agreement__status",
+        *("id", "customer", "pack"),
+        *("amount", threshold, "monthly_limit", "agreement__status"),
     ]
     list_select_related = ["pack", "agreement"]
     sortable_by = ["id", "customer"]
@@ -108,13 +103,8 @@ class AgentAdmin(ReadOnlyAdmin):
     search_fields = ["id__exact"]
     search_related = {Agent: "id", Customer: "customer"}
     fields = [
-        *list_display,
-        "pause_cause",
-        "merchants",
-        "purposes",
-        "delegation",
-        "id",
-        "created_at",
+        *(*list_display, "pause_cause", "merchants"),
+        *("purposes", "delegation", "id", "created_at"),
     ]
     inlines = [PurchaseInline]
     actions_detail = ["pause_agent", "resume_agent"]
@@ -139,14 +129,8 @@ class AgentAdmin(ReadOnlyAdmin):
 @admin.register(Purchase, site=site)
 class PurchaseAdmin(BillRecordAdmin):
     list_display = [
-        "id",
-        "customer",
-        "agent",
-        "merchant",
-        "purpose",
-        "amount",
-        "status",
-        "created_at",
+        *("id", "customer", "agent", "merchant"),
+        *("purpose", "amount", "status", "created_at"),
     ]
     list_select_related = ["agent"]
     list_filter = dropdowns("status")

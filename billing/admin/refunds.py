@@ -14,7 +14,6 @@ from billing.admin.common.forms import ActionForm, actor_of, money_field
 from billing.admin.common.labels import actor_name
 from billing.admin.common.model_admin import BillRecordAdmin, ReadOnlyAdmin, ReadOnlyInline
 from billing.admin.common.summaries import Summary, bill_summary
-from billing.admin.common.timeline import Timeline, customer_timeline
 from billing.admin.payments import OF_A_BILL
 from billing.admin.site import site
 from billing.collection.unit_of_work import owners_of
@@ -108,6 +107,7 @@ class RefundApprovalAdmin(ReadOnlyAdmin):
     sortable_by = ["kind", "amount", "status", "customer", "asked_by", "created_at"]
     search_fields = ["id__exact", "asked_by"]
     search_related = {Customer: "customer", Bill: "bill"}
+    timeline_of = "customer"
     fields = [*list_display, "bill", "subscription", "decided_by", "decided_at"]
     actions_detail = ["approve", "reject"]
 
@@ -130,9 +130,6 @@ class RefundApprovalAdmin(ReadOnlyAdmin):
             headline % {**people, "amount": format_money(obj.amount, "CNY")},
             [about.headline, *about.sentences] if about else [],
         )
-
-    def get_timeline(self, request: HttpRequest, obj: RefundApproval) -> Timeline:
-        return customer_timeline(request, obj.customer_id)
 
     @confirmed_action(
         _("Approve the refund"),

@@ -51,7 +51,7 @@ def spellings(text: str) -> set[str]:
 
 
 def find(text: str) -> list[Model]:
-    """A payment or refund leads to its bill, whose page tells the whole story."""
+    """A payment or refund leads to its bill, whose page shows them all."""
     if len(text) > LONGEST or not (terms := spellings(text)):
         return []
     found = [

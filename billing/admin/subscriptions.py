@@ -14,7 +14,6 @@ from billing.admin.common.filters import dropdowns
 from billing.admin.common.forms import ActionForm
 from billing.admin.common.model_admin import ReadOnlyAdmin, ReadOnlyInline
 from billing.admin.common.summaries import Summary, bill_summary, latest_bill
-from billing.admin.common.timeline import Timeline, customer_timeline
 from billing.admin.imports import ImportForm, ReleaseForm
 from billing.admin.pauses import PAUSE_HELP_TEXT, pauses_of
 from billing.admin.payments import AgreementInline, MandateInline
@@ -111,6 +110,7 @@ class SubscriptionAdmin(ReadOnlyAdmin):
         *("hold", "channel", "client", "origin", "created_at"),
     ]
     inlines = [BillInline, AgreementInline, MandateInline]
+    timeline_of = "subscription"
     actions_list = ["import_subscriptions", "release_imports"]
     actions_detail = [
         *("ask_about_subscription", "settle_date_ahead", "extend_grace", "undo_cancellation"),
@@ -135,9 +135,6 @@ class SubscriptionAdmin(ReadOnlyAdmin):
         latest = bill_summary(bill)
         lead = _("Latest bill: %(summary)s") % {"summary": latest.headline}
         return Summary(latest.tone, headline % times, [*held, lead, *latest.sentences])
-
-    def get_timeline(self, request: HttpRequest, obj: Subscription) -> Timeline:
-        return customer_timeline(request, obj.customer_id, subscription_id=obj.id)
 
     def get_related_objects(self, obj: Subscription) -> list[Model | None]:
         return [*pauses_of(obj.id)]

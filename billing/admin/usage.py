@@ -9,7 +9,7 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from billing.admin.common.display import badge, lines, tone_of, when
-from billing.admin.common.filters import ConditionFilter, SinceFilter, UntilFilter
+from billing.admin.common.filters import ConditionFilter
 from billing.admin.common.model_admin import ReadOnlyAdmin
 from billing.admin.site import site
 from billing.collection.unit_of_work import owners_of
@@ -66,26 +66,18 @@ class UnpaidTierFilter(ConditionFilter):
 @admin.register(UsageEntry, site=site)
 class UsageEntryAdmin(ReadOnlyAdmin):
     list_display = [
-        "occurred_at",
-        "account",
-        "resource_id",
-        "meter",
-        "quantity",
-        "uncovered",
-        "tier",
+        *("occurred_at", "account", "resource_id"),
+        *("meter", "quantity", "uncovered", "tier"),
     ]
-    list_filter = [UnpaidTierFilter, SinceFilter, UntilFilter]
+    list_filter = [UnpaidTierFilter]
     date_field = "occurred_at"
     ordering = ["-occurred_at"]
     sortable_by = ["occurred_at", "account"]
     search_fields = ["account__id__exact"]
     search_related = {Customer: "account"}
     fields = [
-        *list_display,
-        "input_tokens",
-        "output_tokens",
-        "provider_cost",
-        "provider_request_id",
+        *(*list_display, "input_tokens"),
+        *("output_tokens", "provider_cost", "provider_request_id"),
     ]
 
 

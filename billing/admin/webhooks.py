@@ -76,13 +76,8 @@ class WebhookAttemptInline(ReadOnlyInline):
 @admin.register(WebhookDelivery, site=site)
 class WebhookDeliveryAdmin(ReadOnlyAdmin):
     list_display = [
-        "id",
-        "event__type",
-        "endpoint",
-        "status",
-        "attempt_count",
-        "created_at",
-        "detail",
+        *("id", "event__type", "endpoint"),
+        *("status", "attempt_count", "created_at", "detail"),
     ]
     list_select_related = ["event", "endpoint"]
     list_filter = dropdowns("status")

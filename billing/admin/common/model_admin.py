@@ -28,6 +28,7 @@ from billing.admin.common.audit import new_token, spend_token, write_audit_entry
 from billing.admin.common.columns import MONEY, Column
 from billing.admin.common.display import Table, admin_url, change_url
 from billing.admin.common.exports import MAX_EXPORTED_ROWS, ExportForm, download, sheet
+from billing.admin.common.filters import SinceFilter, UntilFilter
 from billing.admin.common.forms import AuditedModelForm, ListField, money_field
 from billing.admin.common.labels import STAFF_ACTIONS
 from billing.admin.common.summaries import Summary, bill_summary
@@ -68,8 +69,8 @@ class ReadOnlyInline(ReadOnlyMixin, TabularInline):  # type: ignore[misc]
 
     get_readonly_fields = get_fields
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        queryset: QuerySet[Any] = super().get_queryset(request)
+    def get_queryset(self, request: HttpRequest) -> Any:
+        queryset = super().get_queryset(request)
         return queryset.select_related(*self.select_related) if self.select_related else queryset
 
 
@@ -89,11 +90,14 @@ class ReadOnlyAdmin(ReadOnlyMixin, ModelAdmin):  # type: ignore[misc]
     actions = ["export_csv"]
     # The line above the list.
     introduction: StrOrPromise = ""
-    # The indexed time that `SinceFilter` and `UntilFilter` limit.
+    # The indexed time that the list can be limited by.
     date_field = ""
     # A large table is searched as the search box searches: for each kind of record that the box
     # may find, the field that refers to it. Failing that, `search_fields` must match exactly.
     search_related: dict[type[Model], str] = {}
+    # Whose timeline a record's page shows: its "customer", "subscription" or "bill". Otherwise it
+    # shows the audit entries about the record itself.
+    timeline_of = ""
 
     def get_urls(self) -> list[URLPattern]:
         """Leaves out Django's delete and history pages: actions and the timeline do those jobs."""
@@ -122,6 +126,9 @@ class ReadOnlyAdmin(ReadOnlyMixin, ModelAdmin):  # type: ignore[misc]
     def get_sortable_by(self, request: HttpRequest) -> list[Any]:
         return self.columns(request, self.sortable_by)
 
+    def get_list_filter(self, request: HttpRequest) -> list[Any]:
+        return [*self.list_filter, *([SinceFilter, UntilFilter] if self.date_field else [])]
+
     def get_ordering(self, request: HttpRequest) -> Any:
         """A list limited by date follows that date's index."""
         if self.date_field and (request.GET.get("since") or request.GET.get("until")):
@@ -132,7 +139,7 @@ class ReadOnlyAdmin(ReadOnlyMixin, ModelAdmin):  # type: ignore[misc]
         """Only the list's own filters. Any other could scan a table or probe masked text."""
         return any(
             lookup == (f"{each[0]}__exact" if isinstance(each, tuple) else each.parameter_name)
-            for each in self.list_filter
+            for each in self.get_list_filter(request)
         )
 
     def get_search_results(
@@ -161,7 +168,7 @@ class ReadOnlyAdmin(ReadOnlyMixin, ModelAdmin):  # type: ignore[misc]
         return self.columns(request, self.fields or self.list_display)
 
     def get_title(self, obj: Any) -> str:
-        return str(obj)
+        return str(obj.get_kind_display() if hasattr(obj, "get_kind_display") else obj)
 
     def get_summary(self, request: HttpRequest, obj: Any) -> Summary | None:
         return None
@@ -170,7 +177,12 @@ class ReadOnlyAdmin(ReadOnlyMixin, ModelAdmin):  # type: ignore[misc]
         return []
 
     def get_timeline(self, request: HttpRequest, obj: Any) -> Timeline:
-        return audit_timeline(request, obj, self.get_audit_names())
+        owners = self.get_owners(obj) if self.timeline_of else {}
+        if not owners.get("customer_id"):
+            return audit_timeline(request, obj, self.get_audit_names())
+        key = f"{self.timeline_of}_id"
+        narrower = {key: owners[key]} if key != "customer_id" and owners[key] else {}
+        return customer_timeline(request, owners["customer_id"], **narrower)
 
     def get_audit_names(self) -> list[str]:
         return [*self.actions_detail, *self.actions_list]
@@ -219,13 +231,13 @@ class ReadOnlyAdmin(ReadOnlyMixin, ModelAdmin):  # type: ignore[misc]
 class BillRecordAdmin(ReadOnlyAdmin):
     """For a record whose page shows its bill's summary, timeline and actions."""
 
-    def get_summary(self, request: HttpRequest, obj: Any) -> Summary | None:
-        return bill_summary(obj.bill) if obj.bill else None
-
     def get_timeline(self, request: HttpRequest, obj: Any) -> Timeline:
         if obj.bill:
             return customer_timeline(request, obj.bill.customer_id, bill_id=obj.bill_id)
         return super().get_timeline(request, obj)
+
+    def get_summary(self, request: HttpRequest, obj: Any) -> Summary | None:
+        return bill_summary(obj.bill) if obj.bill else None
 
     def get_related_objects(self, obj: Any) -> list[Model | None]:
         return [obj.bill]

@@ -6,6 +6,7 @@ from billing.models import Agreement, Attempt, Bill, Case, Customer, History, Re
 from billing.sandbox import controls
 from notifications.models import NoticeRecord
 from tests.billing.admin import scenes
+from tests.factories import CaseFactory, CustomerFactory
 from tests.billing.admin.desk import Desk
 
 CONTACT = {"name": "王小明", "email": "Wang.XM@example.com", "phone": "+86 138-0013-8000"}
@@ -150,3 +151,10 @@ def test_query_counts_do_not_grow_with_the_data(shop, admin):
     for customer in ("c1", *others):
         complain_of(Bill.objects.filter(customer=customer, status="success").latest("id"))
     assert counts() == before
+
+
+def test_a_long_list_on_a_records_page_is_paged(shop, support):
+    customer = CustomerFactory()
+    cases = CaseFactory.create_batch(13, customer=customer)
+    pages = [support.get(customer, **{"cases-page": number}).text for number in (1, 2)]
+    assert [sum(change_url(case) in page for case in cases) for page in pages] == [12, 1]
