@@ -6,8 +6,8 @@ from config.core.ids import KeyField
 from config.core.messages import from_json, translate
 
 # Starts the action of each audit entry that the console writes.
-STAFF_ACT = "staff."
-BY_STAFF = models.Q(action__startswith=STAFF_ACT)
+AUDIT_PREFIX = "staff."
+BY_STAFF = models.Q(action__startswith=AUDIT_PREFIX)
 
 
 class History(models.Model):

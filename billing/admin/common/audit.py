@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from billing.admin.common.forms import AuditedForm
 from billing.models import History
-from billing.models.history import STAFF_ACT
+from billing.models.history import AUDIT_PREFIX
 from config.api.keys import key_digest
 from config.core.errors import Conflict
 from config.core.models import StoredReply
@@ -30,7 +30,7 @@ def write_audit_entry(name: str, form: AuditedForm, pk: Any, owners: dict[str, s
     """`owners` names the customer, subscription and bill whose timelines show the entry."""
     History.objects.create(
         at=form.now,
-        action=STAFF_ACT + name,
+        action=AUDIT_PREFIX + name,
         record_id=pk,
         actor=form.actor,
         reason="\n".join([form.cleaned_data["reason"], *form.audit_details()]).strip(),

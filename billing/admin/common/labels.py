@@ -5,7 +5,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 from django_stubs_ext import StrOrPromise
 
-from billing.models.history import STAFF_ACT
+from billing.models.history import AUDIT_PREFIX
 
 # By stored name. Each action and each add or change form enters its own.
 STAFF_ACTIONS: dict[str, StrOrPromise] = {}
@@ -154,7 +154,7 @@ ACTOR_KINDS = {
 
 def event_name(action: str) -> str:
     verb = action.partition(".")[2]
-    known = STAFF_ACTIONS.get(verb) if action.startswith(STAFF_ACT) else EVENTS.get(action)
+    known = STAFF_ACTIONS.get(verb) if action.startswith(AUDIT_PREFIX) else EVENTS.get(action)
     return str(known or EVENTS.get(verb) or capfirst(verb.replace("_", " ")))
 
 

@@ -13,7 +13,7 @@ from billing.admin.common.labels import CHANNEL_CALLS, actor_name, event_name
 from billing.admin.common.masking import mask_contact, mask_text
 from billing.admin.common.summaries import meanings_of
 from billing.models import Attempt, ChannelMessage, History, Proof
-from billing.models.history import STAFF_ACT
+from billing.models.history import AUDIT_PREFIX
 from entitlements.models import Grant, Tier
 from notifications.models import NoticeRecord
 
@@ -84,8 +84,8 @@ def customer_timeline(request: HttpRequest, customer_id: str, **narrower: str) -
 def audit_timeline(request: HttpRequest, obj: Model, names: Sequence[str]) -> Timeline:
     """The staff's actions on one record. `names` keeps out those on others with the same id."""
     page = _page_number(request)
-    audit = History.objects.filter(action__startswith=STAFF_ACT, record_id=obj.pk)
-    audit = audit.filter(action__in=[STAFF_ACT + name for name in names]).order_by("-id")
+    audit = History.objects.filter(action__startswith=AUDIT_PREFIX, record_id=obj.pk)
+    audit = audit.filter(action__in=[AUDIT_PREFIX + name for name in names]).order_by("-id")
     return _page(list(_changes(list(audit[: page * PAGE_SIZE + 1])[::-1], request)), page)
 
 
@@ -98,7 +98,7 @@ def _page(entries: list[Entry], page: int) -> Timeline:
 def _changes(history: list[History], request: HttpRequest) -> Iterator[Entry]:
     opened = [entry.record_id for entry in history if entry.action == "attempt.create"]
     attempts = Attempt.objects.in_bulk(opened)
-    by_staff = {each.request_id for each in history if each.action.startswith(STAFF_ACT)}
+    by_staff = {each.request_id for each in history if each.action.startswith(AUDIT_PREFIX)}
     stamp = ""
     for entry in history:
         kind, _dot, verb = entry.action.partition(".")

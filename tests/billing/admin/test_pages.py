@@ -6,8 +6,8 @@ from billing.models import Agreement, Attempt, Bill, Case, Customer, History, Re
 from billing.sandbox import controls
 from notifications.models import NoticeRecord
 from tests.billing.admin import scenes
-from tests.factories import CaseFactory, CustomerFactory
 from tests.billing.admin.desk import Desk
+from tests.factories import CaseFactory, CustomerFactory
 
 CONTACT = {"name": "王小明", "email": "Wang.XM@example.com", "phone": "+86 138-0013-8000"}
 
