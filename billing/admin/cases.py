@@ -227,6 +227,9 @@ class CaseAdmin(ReadOnlyAdmin):
         facts = {name: value for name, value in case.facts.items() if name != "message"}
         return {FACT_LABELS.get(name, name): shown(name, value) for name, value in facts.items()}
 
+    def get_title(self, obj: Case) -> str:
+        return obj.get_kind_display()
+
     def get_summary(self, request: HttpRequest, obj: Case) -> Summary:
         message = mask_text(request, obj.facts.get("message", ""))
         step = mask_text(request, next_step(obj))

@@ -168,7 +168,7 @@ class ReadOnlyAdmin(ReadOnlyMixin, ModelAdmin):  # type: ignore[misc]
         return self.columns(request, self.fields or self.list_display)
 
     def get_title(self, obj: Any) -> str:
-        return str(obj.get_kind_display() if hasattr(obj, "get_kind_display") else obj)
+        return str(obj.get_kind_display() if self.list_display[0] == "kind" else obj)
 
     def get_summary(self, request: HttpRequest, obj: Any) -> Summary | None:
         return None

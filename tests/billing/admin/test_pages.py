@@ -65,6 +65,7 @@ def test_bills_are_filtered_by_period_and_bad_filters_are_named(shop, support):
 def test_a_failed_bill_says_why_and_what_comes_next(shop, support):
     bill = scenes.declined(shop)
     page = support.read(bill)
+    assert support.get(bill).context["title"] == bill.number
     assert "No money was taken. ¥50.00 is unpaid." in page
     assert "balance" in page
     assert "The next automatic charge is on 2027-02-09" in page
