@@ -15,7 +15,8 @@ from config.jobs.queues import Queue
 
 logger = logging.getLogger(__name__)
 
-# The pause between dispatches, while nothing is due and while something is.
+# The pause between dispatches, when idle and when there is work. One task often makes work for
+# the next.
 IDLE_SECONDS = 1.0
 BUSY_SECONDS = 0.25
 BEAT_SECONDS = 10
@@ -70,12 +71,13 @@ class Supervisor:
         # No heartbeat while tasks wait in vain, so that monitoring sees workers that hang.
         if has_progressed or not self.dispatcher.found_waiting:
             self._beat(failing=self.dispatcher.found_failing)
-        self._replace_if_stalled(has_progressed)
-        is_busy = self.dispatcher.found_work or self.dispatcher.found_waiting
+        is_working = has_progressed or self.cluster.is_busy
+        self._replace_if_stalled(is_working)
+        is_busy = is_working or self.dispatcher.found_work or self.dispatcher.found_waiting
         return BUSY_SECONDS if is_busy else IDLE_SECONDS
 
-    def _replace_if_stalled(self, has_progressed: bool) -> None:
-        if has_progressed or self.cluster.is_busy:
+    def _replace_if_stalled(self, is_working: bool) -> None:
+        if is_working:
             self._idle_dispatches = 0
         elif self.dispatcher.found_waiting:
             self._idle_dispatches += 1
