@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from django.contrib.auth.password_validation import validate_password
 from django.core.validators import RegexValidator
 from django.db.models import Exists, OuterRef
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django_otp.plugins.otp_totp.models import TOTPDevice
@@ -157,9 +157,6 @@ class ApiKeyAdmin(EditableAdmin):
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         obj.secret = create_api_key(obj.name, scope=obj.scope)
         obj.pk = ApiKey.objects.get(digest=key_digest(obj.secret)).pk
-
-    def response_add(self, request: HttpRequest, obj: Any, *args: Any) -> HttpResponse:
-        return self.show_secret(request, obj, obj.secret)
 
     @confirmed_action(
         _("Revoke the key"),

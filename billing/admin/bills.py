@@ -11,16 +11,15 @@ from unfold.views import ChangeList
 from billing import operations
 from billing.admin.bill_filters import DIMENSION_FILTERS, FigureFilter, PeriodFilter
 from billing.admin.bulk_jobs import BulkQueryForm, BulkRetryForm
-from billing.admin.cases import CaseInline, log_complaint
+from billing.admin.cases import log_complaint
 from billing.admin.common.actions import confirmed_action
 from billing.admin.common.display import code, error_code, lines, period_of, when
 from billing.admin.common.filters import dropdowns
 from billing.admin.common.forms import ActionForm
-from billing.admin.common.model_admin import ReadOnlyAdmin, ReadOnlyInline
+from billing.admin.common.model_admin import ReadOnlyAdmin, inlines_of
 from billing.admin.common.summaries import Summary, bill_summary, meaning_of
 from billing.admin.pauses import pauses_of
-from billing.admin.payments import AttemptInline
-from billing.admin.refunds import RefundApprovalInline, RefundForm, RefundInline, RefundRequestForm
+from billing.admin.refunds import RefundForm, RefundRequestForm
 from billing.admin.site import site
 from billing.admin.usage import current_tier, quota
 from billing.channels.protocol import Result
@@ -28,12 +27,14 @@ from billing.collection.retries import earliest_retry
 from billing.fulfilment.fulfil import grant_again
 from billing.models import (
     ApprovalKind,
+    Attempt,
     Bill,
     BillStatus,
     BulkJob,
+    Case,
     ChannelMessage,
-    Customer,
-    Subscription,
+    Refund,
+    RefundApproval,
     SubscriptionStatus,
 )
 from billing.models.attempt import OUTSIDE
@@ -91,14 +92,6 @@ class BillChangeList(ChangeList):
         return bills
 
 
-class BillInline(ReadOnlyInline):
-    model = Bill
-    fields = [
-        *("number", "description", "amount"),
-        *("status", period, "last_error_code", "next_retry_at"),
-    ]
-
-
 @admin.register(Bill, site=site)
 class BillAdmin(ReadOnlyAdmin):
     list_display = [
@@ -109,13 +102,12 @@ class BillAdmin(ReadOnlyAdmin):
     date_field = "created_at"
     sortable_by = ["number", "customer", period, "next_retry_at"]
     search_fields = ["number__exact"]
-    search_related = {Bill: "id", Customer: "customer", Subscription: "subscription"}
     fields = [
         *("number", payment_request_id, last_error, "retry_count", "next_retry_at"),
         *(current_tier, quota, "status", "amount", period, "customer", "subscription", "channel"),
         *("created_at", "id", "request_ids", "replaces"),
     ]
-    inlines = [AttemptInline, RefundInline, RefundApprovalInline, CaseInline]
+    inlines = inlines_of(Attempt, Refund, RefundApproval, Case)
     timeline_of = "bill"
     actions = ["bulk_query", "bulk_retry", "export_csv"]
     actions_detail = [

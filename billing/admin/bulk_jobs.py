@@ -61,6 +61,7 @@ class BulkJobAdmin(ReadOnlyAdmin):
     list_display = ["kind", "state", "progress", "done", "skipped", "actor", "created_at", "reason"]
     sortable_by = ["kind", "done", "skipped", "actor", "created_at"]
     search_fields = ["id__exact", "actor"]
+    change_form_template = "console/bulk_job.html"
     actions_detail = ["stop_job"]
 
     def get_queryset(self, request: HttpRequest) -> Any:
@@ -77,12 +78,6 @@ class BulkJobAdmin(ReadOnlyAdmin):
     def progress(self, job: BulkJob) -> str:
         bar = '<progress value="{0}" max="{1}"></progress> {0} / {1}'
         return format_html(bar, job.position, job.total)
-
-    def render_change_form(
-        self, request: HttpRequest, context: Any, *args: Any, **kwargs: Any
-    ) -> Any:
-        context["reloads"] = context["original"].next_action_at is not None
-        return super().render_change_form(request, context, *args, **kwargs)
 
     @confirmed_action(
         _("Stop the job"),

@@ -34,7 +34,6 @@ from billing.models import (
     PaidRequest,
     Pause,
     PauseCause,
-    Subscription,
 )
 from billing.models.case import URGENT
 from billing.models.channel import ChannelName
@@ -160,11 +159,6 @@ class OwnerFilter(ConditionFilter):
         return Q(owner=None if value == "nobody" else value)
 
 
-class CaseInline(ReadOnlyInline):
-    model = Case
-    fields = ["kind", "status", "created_at", "amount", next_step]
-
-
 class NoteInline(ReadOnlyInline):
     model = CaseNote
     verbose_name_plural = _("Notes")
@@ -184,7 +178,6 @@ class CaseAdmin(ReadOnlyAdmin):
     date_field = "created_at"
     sortable_by = ["kind_and_urgency", "age", "customer"]
     search_fields = ["subject__exact"]
-    search_related = {Case: "id", Customer: "customer", Bill: "bill", Subscription: "subscription"}
     fields = [
         *("status", "created_at", "amount", "owner_name"),
         *("customer", "bill", "subject", "details"),

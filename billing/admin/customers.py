@@ -7,19 +7,26 @@ from django.db.models import Model
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from billing.admin.bills import BillInline, last_error, payment_request_id
-from billing.admin.cases import CaseInline, export_evidence, log_complaint
+from billing.admin.bills import last_error, payment_request_id
+from billing.admin.cases import export_evidence, log_complaint
 from billing.admin.common.actions import confirmed_action
 from billing.admin.common.display import change_url, code, link
 from billing.admin.common.forms import ActionForm, meter_choices
-from billing.admin.common.model_admin import ReadOnlyAdmin
+from billing.admin.common.model_admin import ReadOnlyAdmin, inlines_of
 from billing.admin.common.summaries import Summary, customer_summary, latest_bill
 from billing.admin.pauses import pauses_of
-from billing.admin.purchases import AgentInline, CreditLotInline, TopUpInline
 from billing.admin.site import site
-from billing.admin.subscriptions import SubscriptionInline
 from billing.admin.usage import current_tier, quota
-from billing.models import Bill, Customer, Subscription, SubscriptionStatus
+from billing.models import (
+    Agent,
+    Bill,
+    Case,
+    CreditLot,
+    Customer,
+    Subscription,
+    SubscriptionStatus,
+    TopUp,
+)
 from billing.subscriptions.customers import erase_customer
 from entitlements.grants import grant_goodwill
 
@@ -39,17 +46,13 @@ class CustomerAdmin(ReadOnlyAdmin):
     list_select_related = ["recipient"]
     ordering = ["-sequence"]
     sortable_by = ["id", "joined"]
-    search_fields = ["id__exact"]
-    search_related = {Customer: "id", Bill: "bills", Subscription: "subscriptions"}
+    search_related = {Bill: "bills", Subscription: "subscriptions"}
     timeline_of = "customer"
     fields = [
         *("bill_number", "bill_order", "bill_error", "bill_retries", "bill_next_charge"),
         *(current_tier, quota, *list_display, "recipient__locale"),
     ]
-    inlines = [
-        *(SubscriptionInline, BillInline, CaseInline),
-        *(CreditLotInline, TopUpInline, AgentInline),
-    ]
+    inlines = inlines_of(Subscription, Bill, Case, CreditLot, TopUp, Agent)
     actions_detail = ["give_goodwill", "log_complaint", "export_evidence", "erase_customer"]
     log_complaint = log_complaint
     export_evidence = export_evidence

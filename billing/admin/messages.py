@@ -14,7 +14,6 @@ from billing.admin.common.display import Table, admin_url, link
 from billing.admin.common.forms import ActionForm, AuditedModelForm
 from billing.admin.common.masking import mask_text
 from billing.admin.common.model_admin import (
-    DELETE_HELP_TEXT,
     EditableAdmin,
     ReadOnlyAdmin,
     ReadOnlyInline,
@@ -48,7 +47,6 @@ class DeliveryInline(ReadOnlyInline):
 class NoticeAdmin(ReadOnlyAdmin):
     list_display = ["kind", "recipient", "title", "created_at", "posted_at", "withdrawn_at"]
     sortable_by = ["recipient", "created_at"]
-    search_fields = ["id__exact"]
     search_related = {Customer: "recipient", Bill: "subject_id", Subscription: "subject_id"}
     inlines = [DeliveryInline]
     actions_detail = ["resend_notice"]
@@ -120,12 +118,6 @@ class WordingAdmin(EditableAdmin):
     def get_tables(self, request: HttpRequest, obj: Wording) -> list[Table]:
         """Shows the stored wording: a refused form has left its draft on `obj`."""
         return wording_tables(Wording.objects.get(pk=obj.pk), clock.now())
-
-    @confirmed_action(
-        _("Delete"), DELETE_HELP_TEXT, permission="notifications.delete_wording", destructive=True
-    )
-    def delete(self, form: ActionForm, wording: Wording) -> None:
-        wording.delete()
 
 
 @admin.register(Alert, site=site)

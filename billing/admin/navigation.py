@@ -21,7 +21,7 @@ MENU: dict[Any, dict[str, str]] = {
         "billing.Pause": "pause_circle",
         "billing.BulkJob": "checklist",
     },
-    "records": {
+    _("Records"): {
         "billing.Subscription": "autorenew",
         "billing.Attempt": "payments",
         "billing.Refund": "undo",
@@ -31,20 +31,20 @@ MENU: dict[Any, dict[str, str]] = {
         "entitlements.UsageEntry": "data_usage",
         "entitlements.Reservation": "hourglass_top",
     },
-    "purchases": {
+    _("Other purchases"): {
         "billing.CreditLot": "account_balance_wallet",
         "billing.TopUp": "add_card",
         "billing.Agent": "robot_2",
         "billing.Purchase": "shopping_cart",
         "billing.PaidRequest": "toll",
     },
-    "finance": {
+    _("Finance"): {
         "billing.ReconciliationRun": "balance",
         "billing.StatementDay": "calendar_month",
         "billing.MonthlyClose": "account_balance",
         "billing.TaxInvoice": "request_quote",
     },
-    "catalog": {
+    _("Prices and policies"): {
         "billing.Plan": "sell",
         "billing.Pack": "package_2",
         "billing.UsagePrice": "speed",
@@ -53,26 +53,16 @@ MENU: dict[Any, dict[str, str]] = {
         "entitlements.TierPolicy": "stairs",
         "billing.ErrorCode": "error",
     },
-    "messages": {
+    _("Messages"): {
         "notifications.NoticeRecord": "mail",
         "notifications.Wording": "edit_note",
         "notifications.Alert": "notifications_active",
         "notifications.WebhookEndpoint": "webhook",
         "notifications.WebhookDelivery": "outbox",
     },
-    "workers": {"django_q.Failure": "running_with_errors", "django_q.Schedule": "schedule"},
-    "access": {"billing.History": "history", "auth.User": "badge", "core.ApiKey": "key"},
-    "sandbox": {"sandbox.Fault": "science"} if settings.SANDBOX else {},
-}
-SECTION_TITLES = {
-    "records": _("Records"),
-    "purchases": _("Other purchases"),
-    "finance": _("Finance"),
-    "catalog": _("Prices and policies"),
-    "messages": _("Messages"),
-    "workers": _("Workers"),
-    "access": _("Access"),
-    "sandbox": _("Sandbox"),
+    _("Workers"): {"django_q.Failure": "running_with_errors", "django_q.Schedule": "schedule"},
+    _("Access"): {"billing.History": "history", "auth.User": "badge", "core.ApiKey": "key"},
+    _("Sandbox"): {"sandbox.Fault": "science"} if settings.SANDBOX else {},
 }
 # The rows that wait for someone, which the menu counts.
 WAITING: dict[str, dict[str, Any]] = {
@@ -85,11 +75,11 @@ WAITING: dict[str, dict[str, Any]] = {
 def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
     sections: list[dict[str, Any]] = [
         {
-            "title": SECTION_TITLES.get(section, ""),
-            "collapsible": section not in ("", "sandbox"),
+            "title": title,
+            "collapsible": bool(title) and len(icons) > 1,
             "items": [item for each in icons.items() if (item := _item(request, *each))],
         }
-        for section, icons in MENU.items()
+        for title, icons in MENU.items()
     ]
     home = {"title": _("Dashboard"), "icon": "monitoring", "link": reverse("admin:index")}
     sections[0]["items"].insert(0, {**home, "active": request.path == home["link"]})

@@ -6,7 +6,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
 from billing.admin.common.filters import dropdowns
-from billing.admin.common.model_admin import BillRecordAdmin, ReadOnlyAdmin, ReadOnlyInline
+from billing.admin.common.model_admin import BillRecordAdmin, ReadOnlyAdmin
 from billing.admin.common.summaries import Summary
 from billing.admin.site import site
 from billing.models import (
@@ -19,12 +19,6 @@ from billing.models import (
     Subscription,
 )
 
-OF_A_BILL: dict[type[Model], str] = {
-    Bill: "bill",
-    Customer: "bill__customer",
-    Subscription: "bill__subscription",
-}
-
 
 @admin.register(Attempt, site=site)
 class AttemptAdmin(BillRecordAdmin):
@@ -32,7 +26,7 @@ class AttemptAdmin(BillRecordAdmin):
     list_filter = dropdowns("status", "trigger")
     sortable_by = ["order_no", "created_at"]
     search_fields = ["order_no__exact"]
-    search_related = OF_A_BILL
+    search_related = {Bill: "bill", Customer: "bill__customer", Subscription: "bill__subscription"}
     fields = [
         *list_display,
         *("amount", "bill", "request_id", "actor", "channel", "sends", "error_code"),
@@ -46,7 +40,6 @@ class AgreementAdmin(ReadOnlyAdmin):
     list_filter = dropdowns("status")
     sortable_by = ["id", "customer"]
     search_fields = ["external_no__exact"]
-    search_related = {Agreement: "id", Customer: "customer", Subscription: "subscription"}
     timeline_of = "customer"
     fields = [
         *(*list_display, "external_no", "subscription"),
@@ -65,12 +58,7 @@ class AgreementAdmin(ReadOnlyAdmin):
 class MandateAdmin(ReadOnlyAdmin):
     list_display = ["id", "subscription", "channel_no", "status", "serves", "period_end"]
     sortable_by = ["id", "subscription"]
-    search_fields = ["id__exact"]
-    search_related = {
-        Mandate: "id",
-        Subscription: "subscription",
-        Customer: "subscription__customer",
-    }
+    search_related = {Customer: "subscription__customer"}
     fields = [
         *list_display,
         *("customer", "grace_ends_at", "cancel_at_period_end", "tries", "next_action_at"),
@@ -78,18 +66,3 @@ class MandateAdmin(ReadOnlyAdmin):
 
     def get_related_objects(self, obj: Mandate) -> list[Model | None]:
         return [obj.subscription]
-
-
-class AttemptInline(ReadOnlyInline):
-    model = Attempt
-    fields = AttemptAdmin.list_display
-
-
-class AgreementInline(ReadOnlyInline):
-    model = Agreement
-    fields = ["id", "agreement_no", "status", "next_charge_date", "signed_at"]
-
-
-class MandateInline(ReadOnlyInline):
-    model = Mandate
-    fields = ["id", "channel_no", "status", "serves", "period_end"]

@@ -66,15 +66,6 @@ class CollectionPolicyAdmin(EditableAdmin):
     def get_title(self, obj: CollectionPolicy) -> str:
         return self.applies_to(obj)
 
-    @confirmed_action(
-        _("Delete"),
-        DELETE_HELP_TEXT,
-        permission="billing.delete_collectionpolicy",
-        destructive=True,
-    )
-    def delete(self, form: ActionForm, policy: CollectionPolicy) -> None:
-        policy.delete()
-
 
 class TierPolicyForm(AuditedModelForm):
     def clean_plan_code(self) -> str:

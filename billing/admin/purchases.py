@@ -1,21 +1,23 @@
 """What is bought apart from a subscription."""
 
 from django.contrib import admin
-from django.db.models import Model
 from django.utils.translation import gettext_lazy as _
 
 from billing.admin.common.actions import confirmed_action
 from billing.admin.common.filters import dropdowns
 from billing.admin.common.forms import ActionForm
-from billing.admin.common.model_admin import BillRecordAdmin, ReadOnlyAdmin, ReadOnlyInline
+from billing.admin.common.model_admin import (
+    BillRecordAdmin,
+    ReadOnlyAdmin,
+    ReadOnlyInline,
+    inlines_of,
+)
 from billing.admin.site import site
 from billing.models import (
     Agent,
     AgentStatus,
-    Bill,
     CreditEntry,
     CreditLot,
-    Customer,
     PaidRequest,
     Purchase,
     TopUp,
@@ -26,8 +28,6 @@ from billing.purchases import agents
 from billing.purchases.top_up import stop_top_up
 from config.core.money import format_money
 
-OF_A_CUSTOMER_OR_BILL: dict[type[Model], str] = {Customer: "customer", Bill: "bill"}
-
 
 @admin.display(description=_("Tops up below"))
 def threshold(top_up: TopUp) -> str:
@@ -36,39 +36,16 @@ def threshold(top_up: TopUp) -> str:
     return format_money(top_up.threshold, top_up.currency)
 
 
-class CreditLotInline(ReadOnlyInline):
-    model = CreditLot
-    fields = ["id", "amount", "remaining", "expires_at", "created_at"]
-
-
 class CreditEntryInline(ReadOnlyInline):
     model = CreditEntry
     fields = ["created_at", "kind", "amount", "bill_id"]
     per_page = 50
 
 
-class TopUpInline(ReadOnlyInline):
-    model = TopUp
-    fields = ["id", "pack", "amount", threshold, "monthly_limit", "agreement__status"]
-    select_related = ["pack", "agreement"]
-
-
-class AgentInline(ReadOnlyInline):
-    model = Agent
-    fields = ["name", "status", "max_amount", "daily_limit", "approval_above"]
-
-
-class PurchaseInline(ReadOnlyInline):
-    model = Purchase
-    fields = ["id", "merchant", "purpose", "amount", "status", "created_at"]
-
-
 @admin.register(CreditLot, site=site)
 class CreditLotAdmin(BillRecordAdmin):
     list_display = ["id", "customer", "amount", "remaining", "expires_at", "created_at"]
     sortable_by = ["id", "customer", "created_at"]
-    search_fields = ["id__exact"]
-    search_related = OF_A_CUSTOMER_OR_BILL
     fields = [*list_display, "bill"]
     inlines = [CreditEntryInline]
 
@@ -81,8 +58,6 @@ class TopUpAdmin(ReadOnlyAdmin):
     ]
     list_select_related = ["pack", "agreement"]
     sortable_by = ["id", "customer"]
-    search_fields = ["id__exact"]
-    search_related = {Customer: "customer"}
     fields = [*list_display, "meter", "agreement", "created_at", "ended_at"]
     actions_detail = ["stop_top_up"]
 
@@ -100,13 +75,11 @@ class AgentAdmin(ReadOnlyAdmin):
     list_display = ["name", "customer", "status", "max_amount", "daily_limit", "approval_above"]
     list_filter = dropdowns("status")
     sortable_by = ["customer"]
-    search_fields = ["id__exact"]
-    search_related = {Agent: "id", Customer: "customer"}
     fields = [
         *(*list_display, "pause_cause", "merchants"),
         *("purposes", "delegation", "id", "created_at"),
     ]
-    inlines = [PurchaseInline]
+    inlines = inlines_of(Purchase)
     actions_detail = ["pause_agent", "resume_agent"]
 
     @confirmed_action(
@@ -135,8 +108,6 @@ class PurchaseAdmin(BillRecordAdmin):
     list_select_related = ["agent"]
     list_filter = dropdowns("status")
     sortable_by = ["id", "customer", "created_at"]
-    search_fields = ["id__exact"]
-    search_related = {**OF_A_CUSTOMER_OR_BILL, Agent: "agent"}
     fields = [*list_display, "bill", "approved_amount", "expires_at"]
 
 
@@ -146,7 +117,6 @@ class PaidRequestAdmin(BillRecordAdmin):
     list_filter = dropdowns("status")
     sortable_by = ["order_no", "customer", "created_at"]
     search_fields = ["order_no__exact"]
-    search_related = {**OF_A_CUSTOMER_OR_BILL, PaidRequest: "id"}
     fields = [*list_display, "description", "bill", "trade_no", "expires_at", "fulfilled_at"]
     actions_detail = ["report_fulfilment"]
 

@@ -12,12 +12,12 @@ from billing.admin.common.actions import confirmed_action
 from billing.admin.common.filters import DefaultChoiceFilter, dropdowns
 from billing.admin.common.forms import ActionForm, actor_of, money_field
 from billing.admin.common.labels import actor_name
-from billing.admin.common.model_admin import BillRecordAdmin, ReadOnlyAdmin, ReadOnlyInline
+from billing.admin.common.model_admin import BillRecordAdmin, ReadOnlyAdmin
 from billing.admin.common.summaries import Summary, bill_summary
-from billing.admin.payments import OF_A_BILL
+from billing.admin.payments import AttemptAdmin
 from billing.admin.site import site
 from billing.collection.unit_of_work import owners_of
-from billing.models import ApprovalStatus, Bill, Customer, Refund, RefundApproval
+from billing.models import ApprovalStatus, Refund, RefundApproval
 from billing.models.attempt import OUTSIDE
 from billing.refunds.approvals import approve_refund, refund_or_ask_approval, reject_refund
 from billing.refunds.requests import refundable_amount
@@ -70,21 +70,11 @@ class RefundAdmin(BillRecordAdmin):
     list_filter = dropdowns("status", "cause")
     sortable_by = ["refund_no", "created_at"]
     search_fields = ["refund_no__exact"]
-    search_related = OF_A_BILL
+    search_related = AttemptAdmin.search_related
     fields = [
         *list_display,
         *("bill", "attempt", "reason", "error_code", "channel_refund_no", "next_action_at"),
     ]
-
-
-class RefundInline(ReadOnlyInline):
-    model = Refund
-    fields = RefundAdmin.list_display
-
-
-class RefundApprovalInline(ReadOnlyInline):
-    model = RefundApproval
-    fields = ["kind", "amount", "status", "asked_by", "created_at", "reason"]
 
 
 def can_approve(request: HttpRequest, approval: RefundApproval) -> bool:
@@ -106,7 +96,6 @@ class RefundApprovalAdmin(ReadOnlyAdmin):
     list_filter = [("status", DefaultChoiceFilter)]
     sortable_by = ["kind", "amount", "status", "customer", "asked_by", "created_at"]
     search_fields = ["id__exact", "asked_by"]
-    search_related = {Customer: "customer", Bill: "bill"}
     timeline_of = "customer"
     fields = [*list_display, "bill", "subscription", "decided_by", "decided_at"]
     actions_detail = ["approve", "reject"]

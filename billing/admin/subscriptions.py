@@ -7,25 +7,24 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
-from billing.admin.bills import BillInline
 from billing.admin.common.actions import confirmed_action
 from billing.admin.common.display import Table, period_of, when
 from billing.admin.common.filters import dropdowns
 from billing.admin.common.forms import ActionForm
-from billing.admin.common.model_admin import ReadOnlyAdmin, ReadOnlyInline
+from billing.admin.common.model_admin import ReadOnlyAdmin, inlines_of
 from billing.admin.common.summaries import Summary, bill_summary, latest_bill
 from billing.admin.imports import ImportForm, ReleaseForm
 from billing.admin.pauses import PAUSE_HELP_TEXT, pauses_of
-from billing.admin.payments import AgreementInline, MandateInline
 from billing.admin.refunds import RefundRequestForm
 from billing.admin.site import site
 from billing.collection.pauses import pause_collection
 from billing.models import (
+    Agreement,
     AgreementStatus,
     ApprovalKind,
     Bill,
-    Customer,
     Hold,
+    Mandate,
     PauseScope,
     Subscription,
     SubscriptionStatus,
@@ -90,26 +89,19 @@ class CancelForm(RefundRequestForm):
     )
 
 
-class SubscriptionInline(ReadOnlyInline):
-    model = Subscription
-    fields = ["id", plan_name, "amount", "status", "tier", "paid_through"]
-    select_related = ["plan"]
-
-
 @admin.register(Subscription, site=site)
 class SubscriptionAdmin(ReadOnlyAdmin):
     list_display = ["id", "customer", plan_name, "amount", "status", "tier", "paid_through"]
     list_select_related = ["plan"]
     list_filter = dropdowns("status", "hold")
     sortable_by = ["id", "customer"]
-    search_fields = ["id__exact"]
-    search_related = {Subscription: "id", Customer: "customer", Bill: "bills"}
+    search_related = {Bill: "bills"}
     fields = [
         *list_display,
         *("period", "renewal_plan", "renewal_amount", "suspends_at", "grace_until", "ends_at"),
         *("hold", "channel", "client", "origin", "created_at"),
     ]
-    inlines = [BillInline, AgreementInline, MandateInline]
+    inlines = inlines_of(Bill, Agreement, Mandate)
     timeline_of = "subscription"
     actions_list = ["import_subscriptions", "release_imports"]
     actions_detail = [

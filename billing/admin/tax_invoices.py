@@ -9,7 +9,7 @@ from billing.admin.common.filters import dropdowns
 from billing.admin.common.forms import ActionForm, money_field
 from billing.admin.common.model_admin import BillRecordAdmin
 from billing.admin.site import site
-from billing.models import Bill, Customer, TaxInvoice, TaxInvoiceStatus
+from billing.models import TaxInvoice, TaxInvoiceStatus
 
 
 def is_requested(request: HttpRequest, invoice: TaxInvoice) -> bool:
@@ -34,8 +34,6 @@ class TaxInvoiceAdmin(BillRecordAdmin):
     list_display = ["title", "tax_number", "amount", "status", "customer", "number", "created_at"]
     list_filter = dropdowns("status")
     sortable_by = ["status", "customer", "created_at"]
-    search_fields = ["id__exact"]
-    search_related = {Customer: "customer", Bill: "bill"}
     fields = [
         *list_display,
         *("bill", "url", "rejection", "amount_to_reverse", "reversed_amount", "issued_at"),

@@ -48,7 +48,6 @@ def quota(obj: Bill | Customer) -> str:
 class GrantAdmin(ReadOnlyAdmin):
     list_display = ["id", "account", "kind", "meter", "quantity", "used", "starts_at", "ends_at"]
     sortable_by = ["id", "account"]
-    search_fields = ["id__exact"]
     search_related = {Customer: "account", Bill: "source"}
     fields = [*list_display, "held", "source", "subscription_id", "refill", "withdrawn_at"]
 
@@ -85,6 +84,5 @@ class UsageEntryAdmin(ReadOnlyAdmin):
 class ReservationAdmin(ReadOnlyAdmin):
     list_display = ["id", "account", "resource_id", "quantity", "status", "tier", "created_at"]
     sortable_by = ["id", "account", "created_at"]
-    search_fields = ["id__exact"]
     search_related = {Customer: "account"}
     fields = [*list_display, "settled_quantity", "expires_at", "ended_at", "would_refuse"]

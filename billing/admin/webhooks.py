@@ -4,7 +4,7 @@ from typing import Any
 
 from django.contrib import admin
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from billing.admin.common.actions import confirmed_action, secret_table
@@ -40,9 +40,6 @@ class WebhookEndpointAdmin(EditableAdmin):
         else:
             created = endpoints.create_endpoint(now=form.now, **form.values)
             obj.pk, obj.secret = created.pk, created.secret
-
-    def response_add(self, request: HttpRequest, obj: Any, *args: Any) -> HttpResponse:
-        return self.show_secret(request, obj, obj.secret)
 
     @confirmed_action(_("Send failed webhooks again"))
     def resend_failed_webhooks(self, form: ActionForm, endpoint: WebhookEndpoint) -> str:
@@ -82,7 +79,6 @@ class WebhookDeliveryAdmin(ReadOnlyAdmin):
     list_select_related = ["event", "endpoint"]
     list_filter = dropdowns("status")
     sortable_by = ["id", "created_at"]
-    search_fields = ["id__exact"]
     fields = [*list_display, "next_attempt_at", "sent_at", "event__data"]
     inlines = [WebhookAttemptInline]
     actions_detail = ["resend_webhook"]

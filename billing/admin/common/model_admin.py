@@ -29,7 +29,7 @@ from billing.admin.common.columns import MONEY, Column
 from billing.admin.common.display import Table, admin_url, change_url
 from billing.admin.common.exports import MAX_EXPORTED_ROWS, ExportForm, download, sheet
 from billing.admin.common.filters import SinceFilter, UntilFilter
-from billing.admin.common.forms import AuditedModelForm, ListField, money_field
+from billing.admin.common.forms import ActionForm, AuditedModelForm, ListField, money_field
 from billing.admin.common.labels import STAFF_ACTIONS
 from billing.admin.common.summaries import Summary, bill_summary
 from billing.admin.common.timeline import Timeline, audit_timeline, customer_timeline
@@ -62,16 +62,32 @@ class ReadOnlyInline(ReadOnlyMixin, TabularInline):  # type: ignore[misc]
     ordering = ["-pk"]
     per_page = 12
     extra = 0
-    select_related: Sequence[str] = ()
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
         return self.columns(request, self.fields)
 
-    get_readonly_fields = get_fields
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
+        return self.get_fields(request, obj)
+
+
+class ListInline(ReadOnlyInline):
+    """Shows the columns of its model's own list, but for the customer and the page's record."""
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
+        admin = self.admin_site.get_model_admin(self.model)
+        known = ("customer", self.parent_model._meta.model_name)
+        return list(admin.columns(request, (n for n in admin.list_display if n not in known)))
 
     def get_queryset(self, request: HttpRequest) -> Any:
-        queryset = super().get_queryset(request)
-        return queryset.select_related(*self.select_related) if self.select_related else queryset
+        admin = self.admin_site.get_model_admin(self.model)
+        rows = admin.get_queryset(request)
+        return (
+            rows.select_related(*admin.list_select_related) if admin.list_select_related else rows
+        )
+
+
+def inlines_of(*models: type[Model]) -> list[type]:
+    return [type(f"{model.__name__}Inline", (ListInline,), {"model": model}) for model in models]
 
 
 class ReadOnlyAdmin(ReadOnlyMixin, ModelAdmin):  # type: ignore[misc]
@@ -92,8 +108,9 @@ class ReadOnlyAdmin(ReadOnlyMixin, ModelAdmin):  # type: ignore[misc]
     introduction: StrOrPromise = ""
     # The indexed time that the list can be limited by.
     date_field = ""
-    # A large table is searched as the search box searches: for each kind of record that the box
-    # may find, the field that refers to it. Failing that, `search_fields` must match exactly.
+    # On a large table, only exact matches.
+    search_fields = ["id__exact"]
+    # The way to each kind of record that the search box finds, where it is not a foreign key.
     search_related: dict[type[Model], str] = {}
     # Whose timeline a record's page shows: its "customer", "subscription" or "bill". Otherwise it
     # shows the audit entries about the record itself.
@@ -145,8 +162,11 @@ class ReadOnlyAdmin(ReadOnlyMixin, ModelAdmin):  # type: ignore[misc]
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
     ) -> Any:
-        found = find(search_term) if self.search_related else []
-        fields = self.search_related
+        """The rows of whatever the search box would find, or else those that match."""
+        keys = [each for each in self.opts.concrete_fields if each.is_relation and each.db_index]
+        fields = {key.related_model: key.name for key in keys}
+        fields |= {self.model: "pk", **self.search_related}
+        found = find(search_term)
         if matches := [(fields[type(obj)], obj.pk) for obj in found if type(obj) in fields]:
             return queryset.filter(Q(*matches, _connector=Q.OR)), False
         return super().get_search_results(request, queryset, search_term)
@@ -268,6 +288,13 @@ class EditableAdmin(ReadOnlyAdmin):
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return bool(ModelAdmin.has_change_permission(self, request, obj))
 
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return "delete" in self.actions_detail and ModelAdmin.has_delete_permission(self, request)
+
+    @confirmed_action(_("Delete"), DELETE_HELP_TEXT, permission="delete", destructive=True)
+    def delete(self, form: ActionForm, obj: Model) -> None:
+        obj.delete()
+
     def get_audit_names(self) -> list[str]:
         return [self.add_name, self.change_name, *super().get_audit_names()]
 
@@ -317,8 +344,6 @@ class EditableAdmin(ReadOnlyAdmin):
             token=new_token(),
             help_text=self.change_help_text if context["original"] else self.add_help_text,
             tables=form.preview() if form.wants_preview and not form.errors else [],
-            show_save_and_continue=False,
-            show_save_and_add_another=False,
         )
         return super().render_change_form(request, context, *args, **kwargs)
 
@@ -341,9 +366,9 @@ class EditableAdmin(ReadOnlyAdmin):
         return redirect(change_url(obj))
 
     def response_add(self, request: HttpRequest, obj: Model, *args: Any) -> HttpResponse:
-        return self.response_change(request, obj)
-
-    def show_secret(self, request: HttpRequest, obj: Model, secret: str) -> HttpResponse:
+        """A new key or endpoint shows its secret, once."""
+        if not (secret := getattr(obj, "secret", "")):
+            return self.response_change(request, obj)
         return action_page(
             self, request, self.get_title(obj), secret_table(secret), change_url(obj)
         )

@@ -109,6 +109,7 @@ def test_a_bulk_retry_covers_the_filtered_bills_and_shows_its_progress(shop, sup
     support.do(Bill, "bulk_retry", "failure_class=funds")
     job = BulkJob.objects.get()
     assert "0 / 7" in support.read(job)
+    assert 'http-equiv="refresh"' in support.get(job).text
     inline.run_round(Queue.BACKGROUND)
     assert "5 / 7" in support.read(job)
     inline.run_due()
