@@ -71,12 +71,13 @@ class ReadOnlyInline(ReadOnlyMixin, TabularInline):  # type: ignore[misc]
 
 
 class ListInline(ReadOnlyInline):
-    """Shows the columns of its model's own list, but for the customer and the page's record."""
+    """Shows the columns of its model's own list, less those that the page gives already."""
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> list[Any]:
         admin = self.admin_site.get_model_admin(self.model)
-        known = ("customer", self.parent_model._meta.model_name)
-        return list(admin.columns(request, (n for n in admin.list_display if n not in known)))
+        left_out = ("customer", self.parent_model._meta.model_name, "payment_request_id")
+        columns = admin.columns(request, admin.list_display)
+        return [column for column in columns if column.__name__ not in left_out]
 
     def get_queryset(self, request: HttpRequest) -> Any:
         admin = self.admin_site.get_model_admin(self.model)
