@@ -28,10 +28,7 @@ def error_body(code: str, message: str, param: str | None = None, **details: Any
 def error_response(
     status: int, code: str, message: str, param: str | None = None, **details: Any
 ) -> HttpResponse:
-    headers = {"X-Request-Id": current_request_id.get()}
-    if status == 401:
-        headers["WWW-Authenticate"] = "Bearer"
-    return JsonResponse(error_body(code, message, param, **details), status=status, headers=headers)
+    return JsonResponse(error_body(code, message, param, **details), status=status)
 
 
 def is_from_program(request: HttpRequest) -> bool:
@@ -40,10 +37,8 @@ def is_from_program(request: HttpRequest) -> bool:
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
-    if is_from_program(request):
+    if is_from_program(request) or request.path_info.startswith("/api/"):
         return error_response(404, "not_found", "No such address. None ends with a slash.")
-    if request.path_info.startswith("/api/"):
-        return error_response(404, "not_found", "No such address.")
     return defaults.page_not_found(request, exception)
 
 

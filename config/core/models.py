@@ -1,5 +1,6 @@
 import secrets
 import string
+from datetime import timedelta
 
 from django.db import models
 from django.utils import timezone
@@ -90,3 +91,7 @@ class Heartbeat(models.Model):
 
     def __str__(self) -> str:
         return self.queue
+
+    @property
+    def alive(self) -> bool:
+        return timezone.now() - self.beat_at < timedelta(minutes=2)

@@ -47,7 +47,7 @@ class ClusterProcess:
     def __init__(self) -> None:
         # A worker holds a shared lock on this file during a task. It vanishes with the worker.
         self._busy_file = tempfile.TemporaryFile()  # noqa: SIM115
-        self._tasks_started = multiprocessing.RawValue("Q")
+        self._has_started_task = multiprocessing.RawValue("b")
         self._process: multiprocessing.process.BaseProcess
 
     def start(self) -> None:
@@ -86,10 +86,10 @@ class ClusterProcess:
         fcntl.lockf(self._busy_file, fcntl.LOCK_UN)
         return False
 
-    @property
-    def tasks_started(self) -> int:
-        """A counter that rises whenever a worker starts a task."""
-        return int(self._tasks_started.value)
+    def has_progressed(self) -> bool:
+        """Whether a worker has started a task since this was last asked."""
+        has_started, self._has_started_task.value = self._has_started_task.value, False
+        return bool(has_started)
 
     def _run(self, parent_pid: int) -> None:
         # A signal to our parent's group would kill workers in the middle of a charge.
@@ -121,7 +121,7 @@ class ClusterProcess:
 
     def _task_started(self, **_signal: object) -> None:
         fcntl.lockf(self._busy_file, fcntl.LOCK_SH)
-        self._tasks_started.value += 1
+        self._has_started_task.value = True
 
     def _task_ended(self, **_signal: object) -> None:
         fcntl.lockf(self._busy_file, fcntl.LOCK_UN)

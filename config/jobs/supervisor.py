@@ -37,7 +37,6 @@ class Supervisor:
         self.dispatcher = Dispatcher(queue)
         self.cluster = ClusterProcess()
         self._is_stopping = False
-        self._tasks_started = 0
         self._idle_dispatches = 0
         self._next_beat = 0.0
         self._was_failing = False
@@ -66,8 +65,7 @@ class Supervisor:
             connection.close()
             self._beat(failing=True)
             return IDLE_SECONDS
-        has_progressed = self._tasks_started != self.cluster.tasks_started
-        self._tasks_started = self.cluster.tasks_started
+        has_progressed = self.cluster.has_progressed()
         # No heartbeat while tasks wait in vain, so that monitoring sees workers that hang.
         if has_progressed or not self.dispatcher.found_waiting:
             self._beat(failing=self.dispatcher.found_failing)

@@ -44,7 +44,7 @@ def worker_metrics() -> Iterator[Metric]:
         "tideover_lane_failing", "1 while a task on this queue is failing.", labels=["lane"]
     )
     for state in queue_states():
-        beat.add_metric([state.queue], state.beat_at.timestamp() if state.beat_at else 0)
+        beat.add_metric([state.queue], state.beat_at.timestamp())
         failing.add_metric([state.queue], state.failing)
     yield from (beat, failing)
 

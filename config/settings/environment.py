@@ -40,9 +40,6 @@ class Environment(environ.Env):
             if default is self.NOTSET:
                 raise ImproperlyConfigured(f"{var}: Set this variable.")
             return default
-        if cast is bool:
-            with setting_errors(var, "Use true or false."):
-                return BOOLEANS[text.lower()]
         with setting_errors(var, f"Use a {'whole ' if cast is int else ''}number."):
             return float(text) if cast is float else self.parse_value(text, cast)
 
@@ -99,9 +96,6 @@ def secret_key() -> str:
         return path.read_text().strip()
 
 
-BOOLEANS = dict.fromkeys(["true", "yes", "on", "1"], True) | dict.fromkeys(
-    ["false", "no", "off", "0"], False
-)
 env = Environment()
 
 BASE_DIR = Path(__file__).resolve().parents[2]

@@ -111,6 +111,7 @@ def test_every_failure_is_json(api):
         (500, "internal_error"),
     ]
     assert "inner detail" not in replies[2].text
+    assert replies[2]["X-Request-Id"] == replies[2].json()["error"]["request_id"]
 
 
 def test_a_key_over_its_rate_waits_while_others_do_not(api, api_key, settings, monkeypatch):
