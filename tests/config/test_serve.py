@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import httpx
 import psycopg
 import pytest
-from django.core.management import load_command_class
+from django.core.management import get_commands, load_command_class
 
 from config.db.postgres import PrivateCluster
 from tests.hosts import Host, descendants, eventually, worker_pids
@@ -148,5 +148,5 @@ def test_an_unreadable_key_is_named_at_the_start(settings, tmp_path, capsys):
     settings.ALIPAY_SIMULATED = False
     settings.ALIPAY_APP_ID, settings.ALIPAY_SELLER_ID = "2021000000000001", "2088000000000001"
     settings.ALIPAY_APP_PRIVATE_KEY_FILE = str(tmp_path / "missing.pem")
-    load_command_class("config.core", "serve").check_keys()
+    load_command_class(get_commands()["serve"], "serve").check_keys()
     assert "ALIPAY_APP_PRIVATE_KEY_FILE" in capsys.readouterr().err
