@@ -1,6 +1,5 @@
 from typing import Any
 
-import django_filters
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -15,10 +14,10 @@ from billing.api.fields import (
     LinkToSign,
     customer_named,
 )
-from billing.models import Agent, AgentStatus
+from billing.models import Agent
 from billing.purchases import agents, budget, delegation
 from config.api.fields import WholeNumberField
-from config.api.views import RecordViewSet, actor_of, idempotent, parse
+from config.api.views import RecordViewSet, audit, idempotent, parse, post_action
 from config.core import clock
 
 
@@ -78,26 +77,20 @@ class AgentSerializer(serializers.ModelSerializer[Agent]):
         return budget.budget_used(agent, budget.budget_day(clock.now()))
 
 
-class AgentFilter(django_filters.FilterSet):
-    customer = django_filters.CharFilter("customer_id")
-    status = django_filters.ChoiceFilter(choices=AgentStatus.choices)
-
-
 class Agents(RecordViewSet[Agent]):
     queryset = Agent.objects.all()
     serializer_class = AgentSerializer
-    filterset_class = AgentFilter
+    filterset_fields = ["customer", "status"]
 
     def _act(self, operation: Any, **data: Any) -> Any:
-        actor = actor_of(self.request)
-        return operation(agent_id=self.kwargs["pk"], actor=actor, now=clock.now(), **data)
+        return operation(agent_id=self.kwargs["pk"], **audit(self.request), **data)
 
     @extend_schema(request=NewAgent, responses={201: AgentSerializer})
     @idempotent()
     def create(self, request: Request) -> Response:
         data = parse(NewAgent, request.data)
-        owner, actor = customer_named(data.pop("customer")), actor_of(request)
-        agent = agents.create_agent(customer_id=owner.id, actor=actor, now=clock.now(), **data)
+        owner = customer_named(data.pop("customer"))
+        agent = agents.create_agent(customer_id=owner.id, **audit(request), **data)
         return self.present(agent, 201)
 
     @extend_schema(request=AgentChanges)
@@ -105,16 +98,12 @@ class Agents(RecordViewSet[Agent]):
         self._act(agents.update_agent, **parse(AgentChanges, request.data))
         return self.present(Agent(id=pk))
 
-    @extend_schema(request=None)
-    @action(detail=True, methods=["post"])
-    @idempotent()
+    @post_action()
     def pause(self, request: Request, pk: str) -> Response:
         self._act(agents.pause_agent)
         return self.present(Agent(id=pk))
 
-    @extend_schema(request=None)
-    @action(detail=True, methods=["post"])
-    @idempotent()
+    @post_action()
     def resume(self, request: Request, pk: str) -> Response:
         self._act(agents.resume_agent)
         return self.present(Agent(id=pk))
@@ -131,9 +120,7 @@ class Agents(RecordViewSet[Agent]):
         self._act(agents.revoke_agent_key)
         return self.present(Agent(id=pk))
 
-    @extend_schema(request=NewDelegation, responses={201: ProposedDelegation})
-    @action(detail=True, methods=["post"], url_path="delegation")
-    @idempotent()
+    @post_action(request=NewDelegation, responses={201: ProposedDelegation}, url_path="delegation")
     def delegate(self, request: Request, pk: str) -> Response:
         """It funds purchases once the customer has signed at `url`."""
         agreement, link = self._act(delegation.delegate, **parse(NewDelegation, request.data))

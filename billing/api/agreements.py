@@ -1,7 +1,6 @@
-import django_filters
 from rest_framework import serializers
 
-from billing.models import Agreement, AgreementStatus
+from billing.models import Agreement
 from config.api.views import RecordViewSet
 
 
@@ -16,13 +15,7 @@ class AgreementSerializer(serializers.ModelSerializer[Agreement]):
         ]
 
 
-class AgreementFilter(django_filters.FilterSet):
-    customer = django_filters.CharFilter("customer_id")
-    subscription = django_filters.CharFilter("subscription_id")
-    status = django_filters.ChoiceFilter(choices=AgreementStatus.choices)
-
-
 class Agreements(RecordViewSet[Agreement]):
     queryset = Agreement.objects.all()
     serializer_class = AgreementSerializer
-    filterset_class = AgreementFilter
+    filterset_fields = ["customer", "subscription", "status"]

@@ -1,18 +1,14 @@
-import django_filters
 from django.db.models import Prefetch
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from billing import operations
 from billing.api.fields import Device
 from billing.api.pauses import Reason
-from billing.models import Attempt, Bill, BillKind, BillStatus
+from billing.models import Attempt, Bill
 from billing.purchases.usage_bills import waive_usage_bill
-from config.api.views import RecordViewSet, actor_of, idempotent, parse
-from config.core import clock
+from config.api.views import RecordViewSet, audit, parse, post_action
 
 
 class TextOrNull(serializers.CharField):
@@ -68,61 +64,41 @@ class PayOffer(serializers.Serializer[object]):
     expires_at = serializers.DateTimeField(allow_null=True)
 
 
-class BillFilter(django_filters.FilterSet):
-    customer = django_filters.CharFilter("customer_id")
-    subscription = django_filters.CharFilter("subscription_id")
-    status = django_filters.ChoiceFilter(choices=BillStatus.choices)
-    kind = django_filters.ChoiceFilter(choices=BillKind.choices)
-
-
 class Bills(RecordViewSet[Bill]):
     queryset = Bill.objects.prefetch_related(
         Prefetch("attempts", Attempt.objects.order_by("attempt_no"))
     )
     serializer_class = BillSerializer
-    filterset_class = BillFilter
+    filterset_fields = ["customer", "subscription", "status", "kind"]
 
-    @extend_schema(request=PayRequest, responses=PayOffer)
-    @action(detail=True, methods=["post"])
-    @idempotent(calls_channel=True)
+    @post_action(request=PayRequest, responses=PayOffer, calls_channel=True)
     def pay(self, request: Request, pk: str) -> Response:
         options = parse(PayRequest, request.data)
-        offer = operations.pay_bill(bill_id=pk, actor=actor_of(request), now=clock.now(), **options)
+        offer = operations.pay_bill(bill_id=pk, **audit(request), **options)
         return Response(PayOffer(offer).data)
 
-    @extend_schema(request=None)
-    @action(detail=True, methods=["post"])
-    @idempotent(calls_channel=True)
+    @post_action(calls_channel=True)
     def retry(self, request: Request, pk: str) -> Response:
         """Charges a failed bill again under its agreement."""
-        operations.retry_now(bill_id=pk, actor=actor_of(request), now=clock.now())
+        operations.retry_now(bill_id=pk, **audit(request))
         return self.present(Bill(id=pk))
 
-    @extend_schema(request=None)
-    @action(detail=True, methods=["post"])
-    @idempotent(calls_channel=True)
+    @post_action(calls_channel=True)
     def query(self, request: Request, pk: str) -> Response:
         """Asks the channel about the bill's orders now."""
         bill = self.get_object()
-        operations.query_now(bill_id=bill.id, actor=actor_of(request), now=clock.now())
+        operations.query_now(bill_id=bill.id, **audit(request))
         return self.present(bill)
 
-    @extend_schema(request=Reason)
-    @action(detail=True, methods=["post"])
-    @idempotent()
+    @post_action(request=Reason)
     def waive(self, request: Request, pk: str) -> Response:
         """Closes an unpaid usage bill, which lets overage resume."""
         data = parse(Reason, request.data)
-        waive_usage_bill(bill_id=pk, actor=actor_of(request), now=clock.now(), **data)
+        waive_usage_bill(bill_id=pk, **audit(request), **data)
         return self.present(Bill(id=pk))
-
-
-class AttemptFilter(django_filters.FilterSet):
-    bill = django_filters.CharFilter("bill_id")
-    order_no = django_filters.CharFilter()
 
 
 class Attempts(RecordViewSet[Attempt]):
     queryset = Attempt.objects.all()
     serializer_class = AttemptSerializer
-    filterset_class = AttemptFilter
+    filterset_fields = ["bill", "order_no"]

@@ -1,7 +1,6 @@
-import django_filters
 from rest_framework import serializers
 
-from billing.models import Case, CaseKind, CaseStatus
+from billing.models import Case
 from config.api.views import RecordViewSet
 
 
@@ -14,14 +13,7 @@ class CaseSerializer(serializers.ModelSerializer[Case]):
         ]
 
 
-class CaseFilter(django_filters.FilterSet):
-    status = django_filters.ChoiceFilter(choices=CaseStatus.choices)
-    kind = django_filters.ChoiceFilter(choices=CaseKind.choices)
-    customer = django_filters.CharFilter("customer_id")
-    bill = django_filters.CharFilter("bill_id")
-
-
 class Cases(RecordViewSet[Case]):
     queryset = Case.objects.all()
     serializer_class = CaseSerializer
-    filterset_class = CaseFilter
+    filterset_fields = ["status", "kind", "customer", "bill"]

@@ -1,4 +1,3 @@
-import django_filters
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.generics import get_object_or_404
@@ -11,7 +10,7 @@ from billing.api.fields import AmountField, CurrencyField, DaysField, customer_n
 from billing.models import CreditEntry, CreditLot, Customer
 from billing.purchases.credit import credit_balance
 from billing.purchases.packs import buy_credit
-from config.api.views import RecordViewSet, actor_of, idempotent, parse
+from config.api.views import RecordViewSet, audit, idempotent, parse
 from config.core import clock
 from config.core.models import Scope
 
@@ -32,17 +31,12 @@ class CreditLotSerializer(serializers.ModelSerializer[CreditLot]):
         ]
 
 
-class CreditFilter(django_filters.FilterSet):
-    customer = django_filters.CharFilter("customer_id")
-    bill = django_filters.CharFilter("bill_id")
-
-
 class Credits(RecordViewSet[CreditLot]):
     """Each paid credit bill, with what is left of it."""
 
     queryset = CreditLot.objects.all()
     serializer_class = CreditLotSerializer
-    filterset_class = CreditFilter
+    filterset_fields = ["customer", "bill"]
 
     @extend_schema(request=CreditOrder, responses={201: BillSerializer})
     @idempotent()
@@ -50,7 +44,7 @@ class Credits(RecordViewSet[CreditLot]):
         """Issues the bill. Go on to `POST /bills/{id}/pay`."""
         data = parse(CreditOrder, request.data)
         customer = customer_named(data.pop("customer"))
-        bill = buy_credit(customer_id=customer.id, actor=actor_of(request), now=clock.now(), **data)
+        bill = buy_credit(customer_id=customer.id, **audit(request), **data)
         return Response(BillSerializer(bill).data, 201)
 
 
@@ -66,7 +60,7 @@ class CreditEntrySerializer(serializers.ModelSerializer[CreditEntry]):
 class CreditEntries(RecordViewSet[CreditEntry]):
     queryset = CreditEntry.objects.all()
     serializer_class = CreditEntrySerializer
-    filterset_class = CreditFilter
+    filterset_fields = ["customer", "bill"]
 
 
 class SpendableCredit(serializers.Serializer[None]):

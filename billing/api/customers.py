@@ -4,7 +4,6 @@ from typing import Any
 from django.conf import settings
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -12,7 +11,7 @@ from billing.api.fields import CodeField
 from billing.models import Customer
 from billing.subscriptions.customers import create_customer, erase_customer, update_customer
 from config.api.fields import WholeNumberField
-from config.api.views import RecordViewSet, actor_of, idempotent, parse
+from config.api.views import RecordViewSet, audit, idempotent, parse, post_action
 from config.core import clock
 from config.core.portal_links import portal_url
 
@@ -89,20 +88,16 @@ class Customers(RecordViewSet[Customer]):
         update_customer(customer, now=clock.now(), **parse(CustomerChanges, request.data))
         return self.present(customer)
 
-    @extend_schema(request=PortalLinkRequest, responses=PortalLink)
-    @action(detail=True, methods=["post"])
-    @idempotent()
+    @post_action(request=PortalLinkRequest, responses=PortalLink)
     def portal_link(self, request: Request, pk: str) -> Response:
         life = timedelta(seconds=parse(PortalLinkRequest, request.data)["ttl_seconds"])
         expires_at = (clock.now() + life).replace(microsecond=0)
         link = {"url": portal_url(self.get_object().id, expires_at), "expires_at": expires_at}
         return Response(PortalLink(link).data)
 
-    @extend_schema(request=None)
-    @action(detail=True, methods=["post"])
-    @idempotent()
+    @post_action()
     def erase(self, request: Request, pk: str) -> Response:
         """Erases the name and contact details. Bills, payments and usage stay."""
         customer = self.get_object()
-        erase_customer(customer, actor=actor_of(request), now=clock.now())
+        erase_customer(customer, **audit(request))
         return self.present(customer)

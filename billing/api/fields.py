@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from rest_framework import serializers
 
 from billing.channels.protocol import Client
-from billing.models import Customer, Plan
+from billing.models import Bill, Customer, Plan
 from config.api.fields import WholeNumberField
 from config.core.errors import DomainError
 from config.core.money import MAX_AMOUNT
@@ -61,6 +61,12 @@ def customer_named(id: str) -> Customer:
     if customer := Customer.objects.filter(id=id).first():
         return customer
     raise DomainError("No such customer.", field="customer")
+
+
+def bill_named(id: str) -> Bill:
+    if bill := Bill.objects.filter(id=id).first():
+        return bill
+    raise DomainError("No such bill.", field="bill")
 
 
 def plan_named(name: str) -> Plan:

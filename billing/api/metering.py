@@ -5,7 +5,6 @@ import django_filters
 from django.utils.translation import gettext_lazy as _
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.decorators import action
 from rest_framework.generics import get_object_or_404
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -15,7 +14,7 @@ from billing.api.fields import AmountField, CodeField, plan_named
 from billing.models import Subscription, UsagePrice
 from billing.subscriptions import overage
 from config.api.fields import WholeNumberField
-from config.api.views import RecordViewSet, actor_of, idempotent, parse
+from config.api.views import RecordViewSet, audit, idempotent, parse, post_action
 from config.core import clock
 from config.core.models import Scope
 
@@ -75,9 +74,7 @@ class UsagePrices(RecordViewSet[UsagePrice]):
         plan = plan_named(data.pop("plan"))
         return self.present(overage.set_usage_price(plan=plan, now=clock.now(), **data), 201)
 
-    @extend_schema(request=None)
-    @action(detail=True, methods=["post"])
-    @idempotent()
+    @post_action()
     def retire(self, request: Request, pk: str) -> Response:
         price = self.get_object()
         if price.retired_at is None:
@@ -121,7 +118,6 @@ class Overage(APIView):
             subscription_id=get_object_or_404(Subscription, id=pk).id,
             meter=data["meter"],
             amount=data["spending_cap"],
-            actor=actor_of(request),
-            now=clock.now(),
+            **audit(request),
         )
         return self.get(request, pk)

@@ -1,8 +1,6 @@
-import django_filters
 from django.db.models import Q
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -21,7 +19,7 @@ from billing.models import Pack, TopUp
 from billing.purchases.packs import buy_pack, create_pack
 from billing.purchases.top_up import set_up_top_up, stop_top_up
 from config.api.fields import WholeNumberField
-from config.api.views import RecordViewSet, actor_of, idempotent, parse
+from config.api.views import RecordViewSet, audit, idempotent, parse, post_action
 from config.core import clock
 from config.core.errors import DomainError, NotFound
 
@@ -80,19 +78,12 @@ class Packs(RecordViewSet[Pack]):
         Pack.objects.filter(id=pack.id).update(**parse(PackChanges, request.data))
         return self.present(pack)
 
-    @extend_schema(request=PackOrder, responses={201: BillSerializer})
-    @action(detail=True, methods=["post"])
-    @idempotent()
+    @post_action(request=PackOrder, responses={201: BillSerializer})
     def buy(self, request: Request, pk: str) -> Response:
         """Issues the bill. Unless credit has paid it, go on to `POST /bills/{id}/pay`."""
         data = parse(PackOrder, request.data)
-        bill = buy_pack(
-            customer_id=customer_named(data["customer"]).id,
-            pack=self.get_object(),
-            use_credit=data["use_credit"],
-            actor=actor_of(request),
-            now=clock.now(),
-        )
+        customer = customer_named(data.pop("customer"))
+        bill = buy_pack(customer_id=customer.id, pack=self.get_object(), **audit(request), **data)
         return Response(BillSerializer(bill).data, 201)
 
 
@@ -123,14 +114,10 @@ class ProposedTopUp(TopUpSerializer, LinkToSign):
         fields = [*TopUpSerializer.Meta.fields, "url", "scan", "sdk_order"]
 
 
-class TopUpFilter(django_filters.FilterSet):
-    customer = django_filters.CharFilter("customer_id")
-
-
 class TopUps(RecordViewSet[TopUp]):
     queryset = TopUp.objects.select_related("agreement")
     serializer_class = TopUpSerializer
-    filterset_class = TopUpFilter
+    filterset_fields = ["customer"]
 
     @extend_schema(request=NewTopUp, responses={201: ProposedTopUp})
     @idempotent()
@@ -142,14 +129,10 @@ class TopUps(RecordViewSet[TopUp]):
             data["pack"] = find_pack(data["pack"])
             if data["pack"] is None:
                 raise DomainError("No such pack.", field="pack")
-        top_up, link = set_up_top_up(
-            customer_id=customer.id, actor=actor_of(request), now=clock.now(), **data
-        )
+        top_up, link = set_up_top_up(customer_id=customer.id, **audit(request), **data)
         return Response({**TopUpSerializer(top_up).data, **LinkToSign(link).data}, 201)
 
-    @extend_schema(request=None)
-    @action(detail=True, methods=["post"])
-    @idempotent()
+    @post_action()
     def stop(self, request: Request, pk: str) -> Response:
-        stop_top_up(top_up_id=pk, actor=actor_of(request), now=clock.now())
+        stop_top_up(top_up_id=pk, **audit(request))
         return self.present(TopUp(id=pk))

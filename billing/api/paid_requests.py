@@ -1,19 +1,16 @@
-import django_filters
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from billing.api.fields import AmountField, customer_named
 from billing.channels.per_request import MAX_PROOF_LENGTH
-from billing.models import PaidRequest, PaidRequestStatus
+from billing.models import PaidRequest
 from billing.paid_requests.challenges import issue_challenge
 from billing.paid_requests.confirmation import report_fulfilment
 from billing.paid_requests.proofs import redeem_proof
 from config.api.fields import WholeNumberField
-from config.api.views import RecordViewSet, actor_of, idempotent, parse
-from config.core import clock
+from config.api.views import RecordViewSet, audit, idempotent, parse, post_action
 
 
 class Goods(serializers.Serializer[None]):
@@ -56,15 +53,10 @@ class RedeemedRequest(PaidRequestSerializer):
         fields = [*PaidRequestSerializer.Meta.fields, "payment_validation"]
 
 
-class PaidRequestFilter(django_filters.FilterSet):
-    customer = django_filters.CharFilter("customer_id")
-    status = django_filters.ChoiceFilter(choices=PaidRequestStatus.choices)
-
-
 class PaidRequests(RecordViewSet[PaidRequest]):
     queryset = PaidRequest.objects.all()
     serializer_class = PaidRequestSerializer
-    filterset_class = PaidRequestFilter
+    filterset_fields = ["customer", "status"]
 
     @extend_schema(request=NewChallenge, responses={201: ChallengedRequest})
     @idempotent()
@@ -74,22 +66,18 @@ class PaidRequests(RecordViewSet[PaidRequest]):
         data.setdefault("description", data["resource"][:200])
         if "customer" in data:
             data["customer"] = customer_named(data["customer"])
-        record, header = issue_challenge(**data, actor=actor_of(request), now=clock.now())
+        record, header = issue_challenge(**data, **audit(request))
         return Response({**self.get_serializer(record).data, "payment_needed": header}, 201)
 
-    @extend_schema(request=Redemption, responses=RedeemedRequest)
-    @action(detail=False, methods=["post"])
-    @idempotent(calls_channel=True)
+    @post_action(request=Redemption, responses=RedeemedRequest, calls_channel=True, detail=False)
     def redeem(self, request: Request) -> Response:
         """Honours the buyer's Payment-Proof header, once."""
         data = parse(Redemption, request.data)
-        record, header = redeem_proof(**data, actor=actor_of(request), now=clock.now())
+        record, header = redeem_proof(**data, **audit(request))
         return Response({**self.get_serializer(record).data, "payment_validation": header})
 
-    @extend_schema(request=None)
-    @action(detail=True, methods=["post"])
-    @idempotent(calls_channel=True)
+    @post_action(calls_channel=True)
     def fulfil(self, request: Request, pk: str) -> Response:
         """Reports that the work is done and its result stored."""
-        report_fulfilment(request_id=pk, actor=actor_of(request), now=clock.now())
+        report_fulfilment(request_id=pk, **audit(request))
         return self.present(PaidRequest(id=pk))

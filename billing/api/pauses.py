@@ -1,14 +1,12 @@
 import django_filters
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from billing.collection.pauses import pause_collection, resume_collection
 from billing.models import Pause, PauseScope
-from config.api.views import RecordViewSet, actor_of, idempotent, parse
-from config.core import clock
+from config.api.views import RecordViewSet, audit, idempotent, parse, post_action
 
 
 class Reason(serializers.Serializer[None]):
@@ -41,12 +39,10 @@ class Pauses(RecordViewSet[Pause]):
     @idempotent()
     def create(self, request: Request) -> Response:
         data = parse(NewPause, request.data)
-        return self.present(pause_collection(actor=actor_of(request), now=clock.now(), **data), 201)
+        return self.present(pause_collection(**audit(request), **data), 201)
 
-    @extend_schema(request=Reason)
-    @action(detail=True, methods=["post"])
-    @idempotent()
+    @post_action(request=Reason)
     def lift(self, request: Request, pk: str) -> Response:
         data = parse(Reason, request.data)
-        resume_collection(pause_id=pk, actor=actor_of(request), now=clock.now(), **data)
+        resume_collection(pause_id=pk, **audit(request), **data)
         return self.present(Pause(id=pk))

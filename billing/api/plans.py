@@ -3,16 +3,15 @@ from typing import Any
 from django.db.models import Q
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.decorators import action
 from rest_framework.generics import get_object_or_404
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from billing.api.fields import AmountField, CodeField
+from billing.api.fields import AmountField, CodeField, CurrencyField
 from billing.models import Interval, Plan
 from billing.subscriptions import plans
 from config.api.fields import WholeNumberField
-from config.api.views import RecordViewSet, actor_of, idempotent, parse
+from config.api.views import RecordViewSet, audit, idempotent, parse, post_action
 from config.core import clock
 
 MAX_METERS = 50
@@ -49,15 +48,12 @@ class NewPlan(PlanChanges):
     code = CodeField()
     name = serializers.CharField(max_length=100)
     amount = AmountField()
-    currency = serializers.CharField(max_length=3)
+    currency = CurrencyField()
     interval = serializers.ChoiceField(Interval.values)
     interval_count = WholeNumberField(min_value=1, max_value=3650, required=False)
     refill = serializers.ChoiceField(["day", "week", "month"], required=False, allow_blank=True)
     channel = serializers.ChoiceField(plans.plan_channels(), required=False)
     group = CodeField(required=False)
-
-    def validate_currency(self, currency: str) -> str:
-        return currency.upper()
 
 
 class PlanSerializer(serializers.ModelSerializer[Plan]):
@@ -98,11 +94,8 @@ class Plans(RecordViewSet[Plan]):
         plans.update_plan(plan, **parse(PlanChanges, request.data))
         return self.present(plan)
 
-    @extend_schema(request=None, responses=Repriced)
-    @action(detail=True, methods=["post"])
-    @idempotent(calls_channel=True)
+    @post_action(responses=Repriced, calls_channel=True)
     def apply_price(self, request: Request, pk: str) -> Response:
         """Moves existing subscribers to the plan's present price, with notice."""
-        actor, now = actor_of(request), clock.now()
-        changed = plans.apply_price_to_subscribers(self.get_object(), actor=actor, now=now)
+        changed = plans.apply_price_to_subscribers(self.get_object(), **audit(request))
         return Response({"changed": changed})

@@ -1,21 +1,19 @@
 from collections.abc import Callable
 from typing import Any
 
-import django_filters
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.decorators import action
 from rest_framework.exceptions import PermissionDenied
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from billing.api.fields import AmountField, CurrencyField
-from billing.models import Agent, Purchase, PurchaseStatus
+from billing.models import Agent, Purchase
 from billing.operations import collect_purchase
 from billing.purchases import buying
 from config.api.idempotency import idempotency_key
-from config.api.views import RecordViewSet, actor_of, idempotent, parse
+from config.api.views import RecordViewSet, actor_of, audit, idempotent, parse, post_action
 from config.core import clock
 from config.core.errors import DomainError
 from config.core.models import ApiKey, Scope
@@ -51,18 +49,12 @@ class PurchaseSerializer(serializers.ModelSerializer[Purchase]):
         ]
 
 
-class PurchaseFilter(django_filters.FilterSet):
-    agent = django_filters.CharFilter("agent_id")
-    customer = django_filters.CharFilter("customer_id")
-    status = django_filters.ChoiceFilter(choices=PurchaseStatus.choices)
-
-
 class Purchases(RecordViewSet[Purchase]):
     """An agent's own key reaches only that agent's purchases, and cannot answer for its owner."""
 
     queryset = Purchase.objects.all()
     serializer_class = PurchaseSerializer
-    filterset_class = PurchaseFilter
+    filterset_fields = ["agent", "customer", "status"]
     scopes: tuple[str, ...] = (Scope.BILLING, Scope.AGENT)
 
     def _own_agent(self) -> str | None:
@@ -74,8 +66,7 @@ class Purchases(RecordViewSet[Purchase]):
         return Purchase.objects.all() if own is None else Purchase.objects.filter(agent=own)
 
     def _act(self, operation: Callable[..., Purchase], **data: Any) -> Purchase:
-        actor, now = actor_of(self.request), clock.now()
-        return operation(purchase_id=self.get_object().id, actor=actor, now=now, **data)
+        return operation(purchase_id=self.get_object().id, **audit(self.request), **data)
 
     def _collected(self, purchase: Purchase, status: int = 200) -> Response:
         collect_purchase(purchase, clock.now(), actor_of(self.request))
@@ -90,57 +81,41 @@ class Purchases(RecordViewSet[Purchase]):
             raise PermissionDenied("This key buys only for its own agent.")
         if not Agent.objects.filter(id=agent_id).exists():
             raise DomainError("No such agent.", field="agent")
-        key, actor = idempotency_key(request.META), actor_of(request)
-        made = buying.make_purchase(
-            agent_id=agent_id, key=key, actor=actor, now=clock.now(), **data
-        )
+        key = idempotency_key(request.META)
+        made = buying.make_purchase(agent_id=agent_id, key=key, **audit(request), **data)
         return self._collected(made, 201)
 
-    @extend_schema(request=PurchaseAmount)
-    @action(detail=True, methods=["post"])
-    @idempotent(calls_channel=True)
+    @post_action(request=PurchaseAmount, calls_channel=True)
     def confirm(self, request: Request, pk: str) -> Response:
         """States the final price of a `reserved` purchase."""
         data = parse(PurchaseAmount, request.data)
         return self._collected(self._act(buying.confirm_purchase, **data))
 
-    @extend_schema(request=PurchaseAmount)
-    @action(detail=True, methods=["post"], scopes=(Scope.BILLING,))
-    @idempotent(calls_channel=True)
+    @post_action(request=PurchaseAmount, calls_channel=True, scopes=(Scope.BILLING,))
     def approve(self, request: Request, pk: str) -> Response:
         """Passes on the customer's consent to the amount that they were shown."""
         data = parse(PurchaseAmount, request.data)
         return self._collected(self._act(buying.approve_purchase, **data))
 
-    @extend_schema(request=None)
-    @action(detail=True, methods=["post"], scopes=(Scope.BILLING,))
-    @idempotent()
+    @post_action(scopes=(Scope.BILLING,))
     def decline(self, request: Request, pk: str) -> Response:
         return self.present(self._act(buying.decline_purchase))
 
-    @extend_schema(request=None)
-    @action(detail=True, methods=["post"])
-    @idempotent()
+    @post_action()
     def cancel(self, request: Request, pk: str) -> Response:
         """Gives up a purchase whose call has not started. A paid one is refunded."""
         return self.present(self._act(buying.cancel_purchase))
 
-    @extend_schema(request=None)
-    @action(detail=True, methods=["post"])
-    @idempotent()
+    @post_action()
     def start(self, request: Request, pk: str) -> Response:
         """Succeeds once, for a `paid` purchase. Make the outside call only then."""
         return self.present(self._act(buying.start_purchase))
 
-    @extend_schema(request=None)
-    @action(detail=True, methods=["post"])
-    @idempotent()
+    @post_action()
     def complete(self, request: Request, pk: str) -> Response:
         return self.present(self._act(buying.complete_purchase))
 
-    @extend_schema(request=CallFailure)
-    @action(detail=True, methods=["post"])
-    @idempotent()
+    @post_action(request=CallFailure)
     def fail(self, request: Request, pk: str) -> Response:
         """Reports that the outside call failed, which refunds the purchase."""
         return self.present(self._act(buying.fail_purchase, **parse(CallFailure, request.data)))

@@ -4,12 +4,10 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from billing.api.fields import AmountField
-from billing.models import Bill, Refund, RefundStatus
+from billing.api.fields import AmountField, bill_named
+from billing.models import Refund, RefundStatus
 from billing.refunds.requests import request_refund
-from config.api.views import RecordViewSet, actor_of, idempotent, parse
-from config.core import clock
-from config.core.errors import DomainError
+from config.api.views import RecordViewSet, audit, idempotent, parse
 
 
 class NewRefund(serializers.Serializer[None]):
@@ -42,13 +40,7 @@ class Refunds(RecordViewSet[Refund]):
     @idempotent()
     def create(self, request: Request) -> Response:
         data = parse(NewRefund, request.data)
-        if not Bill.objects.filter(id=data["bill"]).exists():
-            raise DomainError("No such bill.", field="bill")
-        refund = request_refund(
-            bill_id=data["bill"],
-            amount=data.get("amount"),
-            reason=data["reason"],
-            actor=actor_of(request),
-            now=clock.now(),
-        )
+        bill = bill_named(data.pop("bill"))
+        data.setdefault("amount", None)
+        refund = request_refund(bill_id=bill.id, **audit(request), **data)
         return self.present(refund, 201)

@@ -4,7 +4,6 @@ from typing import Any
 import django_filters
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -18,9 +17,8 @@ from billing.subscriptions.plan_change import change_plan, change_price
 from billing.subscriptions.renewals import renewals_for
 from billing.subscriptions.signing import CannotSign, offer_signing, renews_automatically
 from billing.subscriptions.start import checkout_url, start_subscription
-from config.api.fields import AwareDateTimeField
-from config.api.views import RecordViewSet, actor_of, idempotent, parse
-from config.core import clock
+from config.api.fields import AwareDateTimeField, NowMixin
+from config.api.views import RecordViewSet, audit, idempotent, parse, post_action
 from config.core.errors import DomainError
 
 LONGEST_PERIOD = timedelta(days=3660)
@@ -71,7 +69,7 @@ class SigningOffer(serializers.Serializer[None]):
     scan = serializers.BooleanField(help_text="Show the address as a QR code.")
 
 
-class SubscriptionSerializer(serializers.ModelSerializer[Subscription]):
+class SubscriptionSerializer(NowMixin, serializers.ModelSerializer[Subscription]):
     plan = serializers.CharField(source="plan.code")
     renewal_plan = serializers.CharField(source="renewal_plan.code")
     channel = serializers.CharField(max_length=30)
@@ -88,10 +86,10 @@ class SubscriptionSerializer(serializers.ModelSerializer[Subscription]):
         ]
 
     def get_checkout_url(self, subscription: Subscription) -> str | None:
-        return checkout_url(subscription, self.context["now"])
+        return checkout_url(subscription, self.now)
 
     def get_renews_automatically(self, subscription: Subscription) -> bool:
-        return renews_automatically(subscription, self.context["now"])
+        return renews_automatically(subscription, self.now)
 
 
 class SubscriptionToConfirm(SubscriptionSerializer):
@@ -124,13 +122,8 @@ class Subscriptions(RecordViewSet[Subscription]):
     serializer_class = SubscriptionSerializer
     filterset_class = SubscriptionFilter
 
-    def get_serializer_context(self) -> dict[str, Any]:
-        is_schema = getattr(self, "swagger_fake_view", False)
-        return {**super().get_serializer_context(), "now": None if is_schema else clock.now()}
-
     def _operation(self) -> dict[str, Any]:
-        id = self.get_object().id
-        return {"subscription_id": id, "actor": actor_of(self.request), "now": clock.now()}
+        return {"subscription_id": self.get_object().id, **audit(self.request)}
 
     def _is_managed(self) -> bool:
         return renewals_for(self.get_object().channel).is_managed
@@ -146,29 +139,20 @@ class Subscriptions(RecordViewSet[Subscription]):
     def create(self, request: Request) -> Response:
         data = parse(NewSubscription, request.data)
         customer, plan = customer_named(data["customer"]), plan_named(data["plan"])
-        actor, now = actor_of(request), clock.now()
         if "current_period_end" in data:
-            return self.present(adopt(_adoption(customer, plan, data), actor=actor, now=now), 201)
+            return self.present(adopt(_adoption(customer, plan, data), **audit(request)), 201)
+        device = {"client": data["client"], "return_url": data["return_url"]}
         subscription, is_new = start_subscription(
-            customer=customer,
-            plan=plan,
-            client=data["client"],
-            return_url=data["return_url"],
-            actor=actor,
-            now=now,
+            customer=customer, plan=plan, **device, **audit(request)
         )
         return self.present(subscription, 201 if is_new else 200)
 
-    @extend_schema(request=Cancellation)
-    @action(detail=True, methods=["post"])
-    @idempotent()
+    @post_action(request=Cancellation)
     def cancel(self, request: Request, pk: str) -> Response:
         cancel_subscription(**self._operation(), **parse(Cancellation, request.data))
         return self._present_again()
 
-    @extend_schema(request=Device, responses=SubscriptionToConfirm)
-    @action(detail=True, methods=["post"])
-    @idempotent(calls_channel=True)
+    @post_action(request=Device, responses=SubscriptionToConfirm, calls_channel=True)
     def undo_cancel(self, request: Request, pk: str) -> Response:
         client, link = parse(Device, request.data)["client"], None
         if self._is_managed():
@@ -177,9 +161,7 @@ class Subscriptions(RecordViewSet[Subscription]):
             undo_cancellation(**self._operation())
         return Response({**self._present_again().data, **_address(link)})
 
-    @extend_schema(request=PlanChange, responses=ChangedSubscription)
-    @action(detail=True, methods=["post"])
-    @idempotent(calls_channel=True)
+    @post_action(request=PlanChange, responses=ChangedSubscription, calls_channel=True)
     def change_plan(self, request: Request, pk: str) -> Response:
         data = parse(PlanChange, request.data)
         plan, bill, link = plan_named(data["plan"]), None, None
@@ -190,16 +172,12 @@ class Subscriptions(RecordViewSet[Subscription]):
         changed = {**self._present_again().data, **_address(link)}
         return Response({**changed, "bill": bill.id if bill else None})
 
-    @extend_schema(request=PriceChange)
-    @action(detail=True, methods=["post"])
-    @idempotent()
+    @post_action(request=PriceChange)
     def change_price(self, request: Request, pk: str) -> Response:
         change_price(**self._operation(), **parse(PriceChange, request.data))
         return self._present_again()
 
-    @extend_schema(request=Device, responses=SigningOffer)
-    @action(detail=True, methods=["post"])
-    @idempotent(calls_channel=True)
+    @post_action(request=Device, responses=SigningOffer, calls_channel=True)
     def sign(self, request: Request, pk: str) -> Response:
         """The page on which the customer signs a new agreement, or starts a managed plan."""
         device = parse(Device, request.data)

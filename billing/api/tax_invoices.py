@@ -1,19 +1,15 @@
 from collections.abc import Callable
 
-import django_filters
 from django.core.validators import URLValidator
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from billing import tax_invoices
-from billing.api.fields import AmountField
-from billing.models import Bill, TaxInvoice, TaxInvoiceStatus
-from config.api.views import RecordViewSet, actor_of, idempotent, parse
-from config.core import clock
-from config.core.errors import DomainError
+from billing.api.fields import AmountField, bill_named
+from billing.models import TaxInvoice
+from config.api.views import RecordViewSet, audit, idempotent, parse, post_action
 
 
 class NewTaxInvoice(serializers.Serializer[None]):
@@ -53,44 +49,30 @@ class TaxInvoiceSerializer(serializers.ModelSerializer[TaxInvoice]):
         ]
 
 
-class TaxInvoiceFilter(django_filters.FilterSet):
-    bill = django_filters.CharFilter("bill_id")
-    customer = django_filters.CharFilter("customer_id")
-    status = django_filters.ChoiceFilter(choices=TaxInvoiceStatus.choices)
-
-
 class TaxInvoices(RecordViewSet[TaxInvoice]):
     queryset = TaxInvoice.objects.all()
     serializer_class = TaxInvoiceSerializer
-    filterset_class = TaxInvoiceFilter
+    filterset_fields = ["bill", "customer", "status"]
 
     @extend_schema(request=NewTaxInvoice, responses={201: TaxInvoiceSerializer})
     @idempotent()
     def create(self, request: Request) -> Response:
         data = parse(NewTaxInvoice, request.data)
-        if not Bill.objects.filter(id=(bill_id := data.pop("bill"))).exists():
-            raise DomainError("No such bill.", field="bill")
-        actor, now = actor_of(request), clock.now()
-        invoice = tax_invoices.request_invoice(bill_id=bill_id, actor=actor, now=now, **data)
+        bill = bill_named(data.pop("bill"))
+        invoice = tax_invoices.request_invoice(bill_id=bill.id, **audit(request), **data)
         return self.present(invoice, 201)
 
-    @extend_schema(request=IssuedInvoice)
-    @action(detail=True, methods=["post"])
-    @idempotent()
+    @post_action(request=IssuedInvoice)
     def issue(self, request: Request, pk: str) -> Response:
         """Reports the invoice that your invoicing system issued."""
         return self._record(tax_invoices.record_issue, IssuedInvoice)
 
-    @extend_schema(request=InvoiceRejection)
-    @action(detail=True, methods=["post"])
-    @idempotent()
+    @post_action(request=InvoiceRejection)
     def reject(self, request: Request, pk: str) -> Response:
         """Lets the customer correct a request that cannot be issued."""
         return self._record(tax_invoices.reject_request, InvoiceRejection)
 
-    @extend_schema(request=RedLetterInvoice)
-    @action(detail=True, methods=["post"])
-    @idempotent()
+    @post_action(request=RedLetterInvoice)
     def reverse(self, request: Request, pk: str) -> Response:
         """Reports a red-letter invoice."""
         return self._record(tax_invoices.record_reversal, RedLetterInvoice)
@@ -99,5 +81,5 @@ class TaxInvoices(RecordViewSet[TaxInvoice]):
         self, operation: Callable[..., None], body: type[serializers.Serializer[None]]
     ) -> Response:
         invoice, data = self.get_object(), parse(body, self.request.data)
-        operation(invoice_id=invoice.id, actor=actor_of(self.request), now=clock.now(), **data)
+        operation(invoice_id=invoice.id, **audit(self.request), **data)
         return self.present(invoice)

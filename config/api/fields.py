@@ -1,9 +1,12 @@
-"""Input fields that refuse what DRF would guess at."""
+"""What serializers share. The input fields refuse what DRF would guess at."""
 
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from rest_framework import serializers
+
+from config.core import clock
 
 MAX_INT64 = 2**63 - 1
 
@@ -29,3 +32,10 @@ class AwareDateTimeField(serializers.DateTimeField):
         if not 1970 < value.year < 3000:
             raise serializers.ValidationError("Give a year between 1971 and 2999.")
         return super().enforce_timezone(value)
+
+
+class NowMixin:
+    @cached_property
+    def now(self) -> datetime:
+        """One reading of the clock for all the rows of a serializer's reply."""
+        return clock.now()

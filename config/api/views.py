@@ -5,12 +5,16 @@ from functools import wraps
 from typing import Any, TypeVar
 
 from django.db.models import Model
+from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, viewsets
+from rest_framework.decorators import action
+from rest_framework.fields import empty
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from config.api.idempotency import run_once
 from config.api.parsing import refuse_unknown_fields
+from config.core import clock
 from config.core.models import ApiKey, Scope
 
 Record = TypeVar("Record", bound=Model)
@@ -35,6 +39,19 @@ def idempotent(*, calls_channel: bool = False) -> Callable[[Handler], Handler]:
     return decorate
 
 
+def post_action(
+    *, request: Any = None, responses: Any = empty, calls_channel: bool = False, **route: Any
+) -> Callable[[Handler], Any]:
+    """DRF's `@action` for a POST on one record, with `@extend_schema` and `@idempotent`."""
+
+    def decorate(handler: Handler) -> Any:
+        handler = idempotent(calls_channel=calls_channel)(handler)
+        routed = action(methods=["post"], **{"detail": True, **route})(handler)
+        return extend_schema(request=request, responses=responses)(routed)
+
+    return decorate
+
+
 def parse(serializer_class: type[serializers.BaseSerializer[Any]], data: Any) -> dict[str, Any]:
     """Validates `data` and returns its values, refusing unknown fields."""
     serializer = serializer_class(data=data)
@@ -47,6 +64,11 @@ def actor_of(request: Request) -> str:
     """The caller's name as history records it."""
     assert isinstance(request.auth, ApiKey)
     return f"api:{request.auth.name}"
+
+
+def audit(request: Request) -> dict[str, Any]:
+    """The `actor` and `now` that an operation takes: who asks for it, and when."""
+    return {"actor": actor_of(request), "now": clock.now()}
 
 
 class RecordViewSet(

@@ -1,12 +1,10 @@
 """The shapes of the gate's replies."""
 
-from datetime import datetime
-from functools import cached_property
 from typing import Any
 
 from rest_framework import serializers
 
-from config.core import clock
+from config.api.fields import NowMixin
 from entitlements.gate import present_reservation
 from entitlements.models import Reservation, ReservationStatus, Tier, UsageEntry
 from entitlements.summaries import COUNTS
@@ -14,7 +12,7 @@ from entitlements.summaries import COUNTS
 Shape = serializers.Serializer[Any]
 
 
-class ReservationSerializer(Shape):
+class ReservationSerializer(NowMixin, Shape):
     id = serializers.CharField()
     customer = serializers.CharField()
     resource = serializers.CharField()
@@ -34,10 +32,6 @@ class ReservationSerializer(Shape):
         if instance.status == ReservationStatus.HELD and instance.expires_at <= self.now:
             row = {**row, "status": ReservationStatus.EXPIRED}
         return present_reservation(row)
-
-    @cached_property
-    def now(self) -> datetime:
-        return clock.now()
 
 
 class RecordedUsageSerializer(Shape):

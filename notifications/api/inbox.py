@@ -1,11 +1,10 @@
 from functools import cached_property
-from typing import Any
 
 import django_filters
 from django.db.models import QuerySet
 from rest_framework import generics, serializers
 
-from config.core import clock
+from config.api.fields import NowMixin
 from config.core.errors import NotFound
 from config.core.models import ApiKey, Scope
 from config.core.portal_links import NOTICE_LINK_LIFE, portal_url
@@ -15,7 +14,7 @@ from notifications.wording.catalog import phrase
 from notifications.wording.texts import default_text
 
 
-class NotificationSerializer(serializers.ModelSerializer[NoticeRecord]):
+class NotificationSerializer(NowMixin, serializers.ModelSerializer[NoticeRecord]):
     kind = serializers.CharField(max_length=50)
     subject = serializers.CharField(source="subject_id", help_text="Its bill or subscription.")
     body = serializers.SerializerMethodField()
@@ -38,10 +37,10 @@ class NotificationSerializer(serializers.ModelSerializer[NoticeRecord]):
         # The link can cancel and pay, which a read-only key may not.
         if key.scope == Scope.READ:
             return None
-        return portal_url(notice.recipient_id, self.context["now"] + NOTICE_LINK_LIFE)
+        return portal_url(notice.recipient_id, self.now + NOTICE_LINK_LIFE)
 
     def get_outdated(self, notice: NoticeRecord) -> bool:
-        return not notice.is_true_at(self.context["now"])
+        return not notice.is_true_at(self.now)
 
 
 class InboxFilter(django_filters.FilterSet):
@@ -66,10 +65,3 @@ class InboxView(generics.ListAPIView[NoticeRecord]):
         if getattr(self, "swagger_fake_view", False):
             return super().get_queryset()
         return inbox(self.recipient.id)
-
-    def list(self, request: Any, *args: Any, **kwargs: Any) -> Any:
-        page = self.paginate_queryset(self.filter_queryset(self.get_queryset()))
-        context = {**self.get_serializer_context(), "now": clock.now()}
-        return self.get_paginated_response(
-            self.get_serializer(page, many=True, context=context).data
-        )

@@ -1,15 +1,13 @@
 from datetime import timedelta
 from typing import Any
 
-import django_filters
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from config.api.fields import WholeNumberField
-from config.api.views import RecordViewSet, idempotent, parse
+from config.api.views import RecordViewSet, idempotent, parse, post_action
 from config.core import clock
 from notifications import endpoints
 from notifications.models import DeliveryStatus, WebhookAttempt, WebhookDelivery, WebhookEndpoint
@@ -72,17 +70,13 @@ class EndpointViewSet(RecordViewSet[WebhookEndpoint]):
         endpoints.delete_endpoint(self.get_object().id)
         return Response(status=204)
 
-    @extend_schema(request=Rotation, responses=EndpointWithSecret)
-    @action(detail=True, methods=["post"])
-    @idempotent()
+    @post_action(request=Rotation, responses=EndpointWithSecret)
     def rotate_secret(self, request: Request, pk: str) -> Response:
         overlap = timedelta(seconds=parse(Rotation, request.data)["overlap_seconds"])
         endpoint = endpoints.rotate_secret(self.get_object().id, overlap)
         return Response(EndpointWithSecret(endpoint).data)
 
-    @extend_schema(request=None, responses=Resent)
-    @action(detail=True, methods=["post"])
-    @idempotent()
+    @post_action(responses=Resent)
     def resend_failed(self, request: Request, pk: str) -> Response:
         failed = self.get_object().deliveries.filter(status=DeliveryStatus.FAILED)
         return Response({"resent": endpoints.resend_webhooks(failed, clock.now())})
@@ -111,20 +105,12 @@ class WebhookDeliverySerializer(serializers.ModelSerializer[WebhookDelivery]):
         ]
 
 
-class DeliveryFilter(django_filters.FilterSet):
-    endpoint = django_filters.CharFilter("endpoint_id")
-    event = django_filters.CharFilter("event_id")
-    status = django_filters.ChoiceFilter(choices=DeliveryStatus.choices)
-
-
 class DeliveryViewSet(RecordViewSet[WebhookDelivery]):
     queryset = WebhookDelivery.objects.prefetch_related("attempts")
     serializer_class = WebhookDeliverySerializer
-    filterset_class = DeliveryFilter
+    filterset_fields = ["endpoint", "event", "status"]
 
-    @extend_schema(request=None)
-    @action(detail=True, methods=["post"])
-    @idempotent()
+    @post_action()
     def resend(self, request: Request, **kwargs: Any) -> Response:
         delivery = self.get_object()
         endpoints.resend_webhooks(WebhookDelivery.objects.filter(id=delivery.id), clock.now())
