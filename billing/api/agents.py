@@ -120,7 +120,9 @@ class Agents(RecordViewSet[Agent]):
         self._act(agents.revoke_agent_key)
         return self.present(Agent(id=pk))
 
-    @post_action(request=NewDelegation, responses={201: ProposedDelegation}, url_path="delegation")
+    @extend_schema(request=NewDelegation, responses={201: ProposedDelegation})
+    @action(detail=True, methods=["post"], url_path="delegation")
+    @idempotent()
     def delegate(self, request: Request, pk: str) -> Response:
         """It funds purchases once the customer has signed at `url`."""
         agreement, link = self._act(delegation.delegate, **parse(NewDelegation, request.data))

@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 from django_fsm import FSMField, transition
 
 from billing.models.agreement import Agreement
-from billing.models.base import Record, never_deleted, read_only
+from billing.models.base import Record, foreign_key, never_deleted, read_only
 from billing.models.customer import Customer
 from config.core.ids import id_field
 
@@ -32,9 +32,7 @@ class Agent(Record):
     EVENT_FIELDS = ("id", "customer_id", "status", "pause_cause")
 
     id = id_field("agent")
-    customer = models.ForeignKey(
-        Customer, models.PROTECT, related_name="agents", verbose_name=_("customer")
-    )
+    customer = foreign_key(Customer, _("customer"), related_name="agents")
     name = models.CharField(_("name"), max_length=100)
     status = FSMField(choices=S, default=S.ACTIVE, protected=True, verbose_name=_("status"))
     currency = models.CharField(_("currency"), max_length=3, default="CNY")

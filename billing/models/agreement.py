@@ -5,7 +5,14 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 from django_fsm import FSMField, transition
 
-from billing.models.base import Record, index_when_set, never_deleted, read_only
+from billing.models.base import (
+    Record,
+    foreign_key,
+    index_when_set,
+    never_deleted,
+    optional_foreign_key,
+    read_only,
+)
 from billing.models.channel import ChannelName
 from billing.models.customer import Customer
 from billing.models.plan import Interval
@@ -40,18 +47,9 @@ class Agreement(Record):
     EVENT_FIELDS = ("id", "customer_id", "subscription_id", "channel", "status")
 
     id = id_field("agr")
-    customer = models.ForeignKey(
-        Customer, models.PROTECT, related_name="agreements", verbose_name=_("customer")
-    )
+    customer = foreign_key(Customer, _("customer"), related_name="agreements")
     # None for agreements that pay other kinds of bill.
-    subscription = models.ForeignKey(
-        Subscription,
-        models.PROTECT,
-        null=True,
-        blank=True,
-        related_name="agreements",
-        verbose_name=_("subscription"),
-    )
+    subscription = optional_foreign_key(Subscription, _("subscription"), related_name="agreements")
     status = FSMField(choices=S, default=S.PENDING, protected=True, verbose_name=_("status"))
     channel = models.CharField(_("channel"), max_length=30, choices=ChannelName)
     # Our number for it, and the channel's.

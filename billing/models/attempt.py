@@ -8,7 +8,14 @@ from django.utils.translation import pgettext_lazy
 from django_fsm import FSMField, transition
 
 from billing.models.agreement import Agreement
-from billing.models.base import Record, index_when_set, never_deleted, read_only
+from billing.models.base import (
+    Record,
+    foreign_key,
+    index_when_set,
+    never_deleted,
+    optional_foreign_key,
+    read_only,
+)
 from billing.models.bill import Bill
 from billing.models.channel import ChannelName, ClientType
 from billing.models.error_code import FailureClass
@@ -67,9 +74,7 @@ class Attempt(Record):
     """One try at collecting a bill: one order number at the channel, however often it is sent."""
 
     id = id_field("att")
-    bill = models.ForeignKey(
-        Bill, models.PROTECT, related_name="attempts", db_index=False, verbose_name=_("bill")
-    )
+    bill = foreign_key(Bill, _("bill"), related_name="attempts", db_index=False)
     attempt_no = models.PositiveSmallIntegerField(_("attempt number"))
     status = FSMField(choices=S, default=S.PROCESSING, protected=True, verbose_name=_("status"))
     trigger = models.CharField(_("how"), max_length=10, choices=Trigger)
@@ -92,9 +97,7 @@ class Attempt(Record):
 
     # A link's device, the agreement signed with it, and the status its bill returns to.
     client = models.CharField(_("client"), max_length=3, choices=ClientType, blank=True)
-    signs = models.ForeignKey(
-        Agreement, models.PROTECT, null=True, blank=True, related_name="+", db_index=False
-    )
+    signs = optional_foreign_key(Agreement, related_name="+", db_index=False)
     bill_status_before = models.CharField(max_length=20, blank=True)
 
     sends = models.PositiveSmallIntegerField(_("times sent"), default=0)

@@ -1,9 +1,12 @@
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import pgtrigger
 from django.db import models
 from django.db.models import Q
 from django_fsm import FSMModelMixin
+from django_stubs_ext import StrOrPromise
+
+Related = TypeVar("Related", bound=models.Model)
 
 
 def direct_owners(row: models.Model) -> dict[str, str]:
@@ -33,6 +36,21 @@ class Record(FSMModelMixin, models.Model):
 
     def event_data(self) -> dict[str, Any]:
         return {name.removesuffix("_id"): getattr(self, name) for name in self.EVENT_FIELDS}
+
+
+def foreign_key(
+    to: type[Related], label: StrOrPromise | None = None, **options: Any
+) -> models.ForeignKey[Related, Related]:
+    """A foreign key that keeps the record it points to from being deleted."""
+    return models.ForeignKey(to, models.PROTECT, verbose_name=label, **options)
+
+
+def optional_foreign_key(
+    to: type[Related], label: StrOrPromise | None = None, **options: Any
+) -> models.ForeignKey[Related | None, Related | None]:
+    return models.ForeignKey(
+        to, models.PROTECT, verbose_name=label, null=True, blank=True, **options
+    )
 
 
 def index_when_set(field: str, name: str) -> models.Index:

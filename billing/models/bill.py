@@ -9,7 +9,15 @@ from django.utils.translation import pgettext_lazy
 from django_fsm import RETURN_VALUE, FSMField, transition
 
 from billing.models.agreement import Agreement
-from billing.models.base import Record, index_when_filled, index_when_set, never_deleted, read_only
+from billing.models.base import (
+    Record,
+    foreign_key,
+    index_when_filled,
+    index_when_set,
+    never_deleted,
+    optional_foreign_key,
+    read_only,
+)
 from billing.models.channel import ChannelName
 from billing.models.customer import Customer
 from billing.models.error_code import FailureClass
@@ -43,7 +51,7 @@ class BillKind(models.TextChoices):
 
 
 S = BillStatus
-# Unpaid with its one slot for an attempt free, or taken.
+# An unpaid bill is either waiting, with no open attempt, or in flight, with exactly one.
 WAITING = (S.INIT, S.RETRY_WAIT, S.ACTION_REQUIRED, S.FAILED)
 IN_FLIGHT = (S.PROCESSING, S.UNKNOWN)
 UNPAID = WAITING + IN_FLIGHT
@@ -84,17 +92,8 @@ class Bill(Record):
     number = KeyField(_("bill number"), unique=True)
     kind = models.CharField(_("kind"), max_length=10, choices=BillKind, default=BillKind.PERIOD)
     status = FSMField(choices=S, default=S.INIT, protected=True, verbose_name=_("status"))
-    customer = models.ForeignKey(
-        Customer, models.PROTECT, related_name="bills", verbose_name=_("customer")
-    )
-    subscription = models.ForeignKey(
-        Subscription,
-        models.PROTECT,
-        null=True,
-        blank=True,
-        related_name="bills",
-        verbose_name=_("subscription"),
-    )
+    customer = foreign_key(Customer, _("customer"), related_name="bills")
+    subscription = optional_foreign_key(Subscription, _("subscription"), related_name="bills")
     replaces = models.ForeignKey(
         "self",
         models.PROTECT,
@@ -115,29 +114,15 @@ class Bill(Record):
     allowances = models.JSONField(_("allowances"), default=dict, blank=True)
     lines = models.JSONField(default=list, blank=True)
     # The plan it buys and that plan's recurring price, which `amount` may be less than.
-    plan = models.ForeignKey(
-        Plan,
-        models.PROTECT,
-        null=True,
-        blank=True,
-        related_name="bills",
-        db_index=False,
-        verbose_name=_("plan"),
-    )
+    plan = optional_foreign_key(Plan, _("plan"), related_name="bills", db_index=False)
     plan_amount = models.PositiveBigIntegerField(default=0)
     # The plan's id and the price that refunding an upgrade goes back to.
     upgraded_from = models.JSONField(null=True, blank=True)
 
     # Automatic collection: under which agreement, since what notice, and until when.
     channel = models.CharField(_("channel"), max_length=30, choices=ChannelName)
-    agreement = models.ForeignKey(
-        Agreement,
-        models.PROTECT,
-        null=True,
-        blank=True,
-        related_name="bills",
-        db_index=False,
-        verbose_name=_("agreement"),
+    agreement = optional_foreign_key(
+        Agreement, _("agreement"), related_name="bills", db_index=False
     )
     noticed_at = models.DateTimeField(_("notice given"), null=True, blank=True)
     due_date = models.DateField(_("due date"), null=True, blank=True)

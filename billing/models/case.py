@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 from django_fsm import FSMField, FSMModelMixin, transition
 
-from billing.models.base import append_only, never_deleted
+from billing.models.base import append_only, foreign_key, never_deleted, optional_foreign_key
 from billing.models.bill import Bill
 from billing.models.customer import Customer
 from billing.models.subscription import Subscription
@@ -76,25 +76,9 @@ class Case(FSMModelMixin, models.Model):
         protected=True,
         verbose_name=_("status"),
     )
-    customer = models.ForeignKey(
-        Customer,
-        models.PROTECT,
-        null=True,
-        blank=True,
-        related_name="cases",
-        verbose_name=_("customer"),
-    )
-    subscription = models.ForeignKey(
-        Subscription,
-        models.PROTECT,
-        null=True,
-        blank=True,
-        related_name="cases",
-        verbose_name=_("subscription"),
-    )
-    bill = models.ForeignKey(
-        Bill, models.PROTECT, null=True, blank=True, related_name="cases", verbose_name=_("bill")
-    )
+    customer = optional_foreign_key(Customer, _("customer"), related_name="cases")
+    subscription = optional_foreign_key(Subscription, _("subscription"), related_name="cases")
+    bill = optional_foreign_key(Bill, _("bill"), related_name="cases")
     amount = models.PositiveBigIntegerField(_("at stake"), default=0)
     currency = models.CharField(_("currency"), max_length=3, default="CNY")
     # Plain facts, such as `code`, `order_no` or the customer's `message`.
@@ -135,7 +119,7 @@ class Case(FSMModelMixin, models.Model):
 
 
 class CaseNote(models.Model):
-    case = models.ForeignKey(Case, models.PROTECT, related_name="notes", verbose_name=_("case"))
+    case = foreign_key(Case, _("case"), related_name="notes")
     actor = models.CharField(_("by"), max_length=200)
     text = models.TextField(_("text"))
     created_at = models.DateTimeField(_("time"))

@@ -1,4 +1,4 @@
-"""What staff call the payment channels, and the devices that customers pay from."""
+"""The payment channels' names and shared state, and the devices that customers pay from."""
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -16,3 +16,15 @@ class ClientType(models.TextChoices):
     WEB = "web", _("Desktop")
     WAP = "wap", _("Mobile web")
     APP = "app", "App"
+
+
+class ChannelState(models.Model):
+    """A provider's rate limit and run of unanswered calls, which all workers share."""
+
+    provider = models.CharField(primary_key=True, max_length=30)
+    # The wall time from which the rate limit allows another call.
+    next_call_at = models.DateTimeField(null=True, blank=True)
+    unanswered_run = models.PositiveIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return self.provider

@@ -8,7 +8,7 @@ from django.db.models import F, Q
 from django.utils.translation import gettext_lazy as _
 from django_fsm import FSMField, FSMModelMixin, transition
 
-from billing.models.base import index_when_set, never_deleted
+from billing.models.base import foreign_key, index_when_set, never_deleted, optional_foreign_key
 from billing.models.bill import Bill
 from billing.models.customer import Customer
 from billing.models.subscription import Subscription
@@ -41,21 +41,11 @@ class RefundApproval(FSMModelMixin, models.Model):
         protected=True,
         verbose_name=_("status"),
     )
-    customer = models.ForeignKey(
-        Customer, models.PROTECT, related_name="+", verbose_name=_("customer")
+    customer = foreign_key(Customer, _("customer"), related_name="+")
+    subscription = optional_foreign_key(
+        Subscription, _("subscription"), related_name="+", db_index=False
     )
-    subscription = models.ForeignKey(
-        Subscription,
-        models.PROTECT,
-        null=True,
-        blank=True,
-        related_name="+",
-        db_index=False,
-        verbose_name=_("subscription"),
-    )
-    bill = models.ForeignKey(
-        Bill, models.PROTECT, null=True, blank=True, related_name="+", verbose_name=_("bill")
-    )
+    bill = optional_foreign_key(Bill, _("bill"), related_name="+")
     # All that it would refund.
     amount = models.PositiveBigIntegerField(_("amount"))
     reason = models.TextField(_("reason"))

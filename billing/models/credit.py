@@ -5,7 +5,12 @@ from django.db.models import F, Q
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
-from billing.models.base import append_only, never_deleted, read_only
+from billing.models.base import (
+    append_only,
+    foreign_key,
+    never_deleted,
+    read_only,
+)
 from billing.models.bill import Bill
 from billing.models.customer import Customer
 from config.core.ids import id_field
@@ -18,9 +23,7 @@ class CreditLot(models.Model):
     """The credit that one paid bill bought."""
 
     id = id_field("lot")
-    customer = models.ForeignKey(
-        Customer, models.PROTECT, related_name="credit_lots", verbose_name=_("customer")
-    )
+    customer = foreign_key(Customer, _("customer"), related_name="credit_lots")
     bill = models.OneToOneField(
         Bill, models.PROTECT, related_name="credit_lot", verbose_name=_("bill")
     )
@@ -66,20 +69,14 @@ class CreditEntry(models.Model):
     """One line of the credit ledger."""
 
     id = id_field("cre")
-    customer = models.ForeignKey(
-        Customer, models.PROTECT, related_name="credit_entries", verbose_name=_("customer")
-    )
-    lot = models.ForeignKey(
-        CreditLot, models.PROTECT, related_name="entries", verbose_name=_("credit")
-    )
+    customer = foreign_key(Customer, _("customer"), related_name="credit_entries")
+    lot = foreign_key(CreditLot, _("credit"), related_name="entries")
     kind = models.CharField(_("kind"), max_length=10, choices=CreditMove)
     # Negative when it lowers the balance.
     amount = models.BigIntegerField(_("amount"))
     currency = models.CharField(_("currency"), max_length=3)
     # The bill that it paid, or else the lot's own.
-    bill = models.ForeignKey(
-        Bill, models.PROTECT, related_name="credit_entries", verbose_name=_("bill")
-    )
+    bill = foreign_key(Bill, _("bill"), related_name="credit_entries")
     actor = models.CharField(_("by"), max_length=200)
     created_at = models.DateTimeField(_("time"))
 

@@ -6,7 +6,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
-from billing.models.base import index_when_set, never_deleted
+from billing.models.base import foreign_key, index_when_set, never_deleted
 from billing.models.customer import Customer
 from billing.models.plan import Plan
 from billing.models.subscription import Subscription
@@ -18,7 +18,7 @@ class ManagedPrice(models.Model):
 
     price_no = KeyField(primary_key=True)
     product_no = KeyField()
-    plan = models.ForeignKey(Plan, models.PROTECT, related_name="+", db_index=False)
+    plan = foreign_key(Plan, related_name="+", db_index=False)
     amount = models.PositiveBigIntegerField()
 
     class Meta:
@@ -56,12 +56,8 @@ class Mandate(models.Model):
     """
 
     id = id_field("man")
-    subscription = models.ForeignKey(
-        Subscription, models.PROTECT, related_name="mandates", verbose_name=_("subscription")
-    )
-    customer = models.ForeignKey(
-        Customer, models.PROTECT, related_name="+", db_index=False, verbose_name=_("customer")
-    )
+    subscription = foreign_key(Subscription, _("subscription"), related_name="mandates")
+    customer = foreign_key(Customer, _("customer"), related_name="+", db_index=False)
     serves = models.BooleanField(_("in use"), default=False)
 
     # Its last known state at the channel. All is empty until we know that it exists there.

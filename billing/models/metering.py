@@ -2,7 +2,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
-from billing.models.base import never_deleted, read_only
+from billing.models.base import foreign_key, never_deleted, read_only
 from billing.models.plan import Plan
 from billing.models.subscription import Subscription
 from config.core.ids import KeyField, id_field
@@ -12,9 +12,7 @@ class UsagePrice(models.Model):
     """What a plan charges for one meter beyond its allowance. A new price retires the last."""
 
     id = id_field("price")
-    plan = models.ForeignKey(
-        Plan, models.PROTECT, related_name="usage_prices", verbose_name=_("plan")
-    )
+    plan = foreign_key(Plan, _("plan"), related_name="usage_prices")
     meter = KeyField(_("meter"))
     # Each has `up_to`, null in the last, and `unit_amount`: minor units as a decimal string.
     tiers = models.JSONField(_("prices"))
@@ -48,13 +46,11 @@ class MeteredPeriod(models.Model):
     """The price and cap under which one period may use a meter beyond its allowance."""
 
     id = id_field("met")
-    subscription = models.ForeignKey(
-        Subscription, models.PROTECT, related_name="metered_periods", db_index=False
-    )
+    subscription = foreign_key(Subscription, related_name="metered_periods", db_index=False)
     meter = KeyField()
     starts_at = models.DateTimeField()
     ends_at = models.DateTimeField()
-    price = models.ForeignKey(UsagePrice, models.PROTECT, related_name="+", db_index=False)
+    price = foreign_key(UsagePrice, related_name="+", db_index=False)
     spending_cap = models.PositiveBigIntegerField(null=True, blank=True)
     # Its plan or price was given up before the period began.
     is_void = models.BooleanField(default=False)
@@ -75,9 +71,7 @@ class SpendingCap(models.Model):
     """A subscriber's own cap on a meter. The plan's still applies."""
 
     id = id_field("cap")
-    subscription = models.ForeignKey(
-        Subscription, models.PROTECT, related_name="spending_caps", db_index=False
-    )
+    subscription = foreign_key(Subscription, related_name="spending_caps", db_index=False)
     meter = KeyField()
     amount = models.PositiveBigIntegerField()
 

@@ -3,7 +3,13 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from billing.models.agreement import Agreement
-from billing.models.base import index_when_set, never_deleted, read_only
+from billing.models.base import (
+    foreign_key,
+    index_when_set,
+    never_deleted,
+    optional_foreign_key,
+    read_only,
+)
 from billing.models.customer import Customer
 from config.core.ids import KeyField, id_field
 
@@ -35,16 +41,12 @@ class TopUp(models.Model):
     """A standing order to buy a pack, or credit, whenever a balance runs low."""
 
     id = id_field("top")
-    customer = models.ForeignKey(
-        Customer, models.PROTECT, related_name="top_ups", verbose_name=_("customer")
-    )
+    customer = foreign_key(Customer, _("customer"), related_name="top_ups")
     agreement = models.OneToOneField(
         Agreement, models.PROTECT, related_name="top_up", verbose_name=_("agreement")
     )
     # With no pack, the meter is blank, and it buys credit when credit runs low.
-    pack = models.ForeignKey(
-        Pack, models.PROTECT, null=True, blank=True, related_name="top_ups", verbose_name=_("pack")
-    )
+    pack = optional_foreign_key(Pack, _("pack"), related_name="top_ups")
     meter = KeyField(_("meter"), blank=True)
     threshold = models.PositiveBigIntegerField(_("tops up below"))
     amount = models.PositiveBigIntegerField(_("amount"))

@@ -4,7 +4,13 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 from django_fsm import FSMField, transition
 
-from billing.models.base import Record, index_when_set, never_deleted, read_only
+from billing.models.base import (
+    Record,
+    foreign_key,
+    index_when_set,
+    never_deleted,
+    read_only,
+)
 from billing.models.bill import Bill
 from billing.models.channel import ChannelName
 from billing.models.customer import Customer
@@ -33,9 +39,7 @@ class PaidRequest(Record):
 
     id = id_field("preq")
     status = FSMField(choices=S, default=S.CHALLENGED, protected=True, verbose_name=_("status"))
-    customer = models.ForeignKey(
-        Customer, models.PROTECT, related_name="+", verbose_name=_("customer")
-    )
+    customer = foreign_key(Customer, _("customer"), related_name="+")
     channel = models.CharField(_("channel"), max_length=30, choices=ChannelName)
     order_no = KeyField(_("order number"), unique=True)
     resource = models.CharField(_("resource"), max_length=255)

@@ -6,7 +6,13 @@ from django.utils.translation import gettext_lazy as _
 from django_fsm import FSMField, transition
 
 from billing.models.agent import Agent
-from billing.models.base import Record, index_when_set, never_deleted, read_only
+from billing.models.base import (
+    Record,
+    foreign_key,
+    index_when_set,
+    never_deleted,
+    read_only,
+)
 from billing.models.bill import Bill
 from billing.models.customer import Customer
 from config.core.ids import KeyField, id_field
@@ -46,12 +52,8 @@ class Purchase(Record):
     )
 
     id = id_field("pur")
-    agent = models.ForeignKey(
-        Agent, models.PROTECT, related_name="purchases", db_index=False, verbose_name=_("agent")
-    )
-    customer = models.ForeignKey(
-        Customer, models.PROTECT, related_name="purchases", verbose_name=_("customer")
-    )
+    agent = foreign_key(Agent, _("agent"), related_name="purchases", db_index=False)
+    customer = foreign_key(Customer, _("customer"), related_name="purchases")
     status = FSMField(choices=S, default=S.RESERVED, protected=True, verbose_name=_("status"))
     # The caller's Idempotency-Key.
     key = KeyField(blank=True)

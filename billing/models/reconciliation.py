@@ -2,8 +2,10 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from billing.models.attempt import Attempt
-from billing.models.base import index_when_set, never_deleted
+from billing.models.base import foreign_key, index_when_set, never_deleted
+from billing.models.bill import Bill
 from billing.models.case import CaseKind
+from billing.models.subscription import Subscription
 from config.core.ids import KeyField, id_field
 from config.core.messages import from_json, to_json, translate
 
@@ -52,12 +54,7 @@ class ReconciliationRun(models.Model):
 class Difference(models.Model):
     """One disagreement that a reconciliation run found."""
 
-    run = models.ForeignKey(
-        ReconciliationRun,
-        models.PROTECT,
-        related_name="differences",
-        verbose_name=_("reconciliation"),
-    )
+    run = foreign_key(ReconciliationRun, _("reconciliation"), related_name="differences")
     kind = models.CharField(_("kind"), max_length=30, choices=CaseKind)
     # With the kind, it names the case.
     subject = KeyField(_("about"), db_index=True)
@@ -84,7 +81,7 @@ class StatementEntry(models.Model):
     """A statement row that a run for another day needs: a refund, or a payment near midnight."""
 
     day = models.DateField(db_index=True)
-    attempt = models.ForeignKey(Attempt, models.PROTECT, related_name="+", db_constraint=False)
+    attempt = foreign_key(Attempt, related_name="+", db_constraint=False)
     is_refund = models.BooleanField()
     refund_no = KeyField(blank=True)
     amount = models.PositiveBigIntegerField()
@@ -139,3 +136,14 @@ class MonthlyClose(models.Model):
 
     def __str__(self) -> str:
         return f"{self.month:%Y-%m} {self.id}"
+
+
+class Recheck(models.Model):
+    """A bill, or a subscription's next period, that may have been paid after a backup was taken."""
+
+    subscription = models.OneToOneField(Subscription, models.PROTECT, null=True, related_name="+")
+    bill = models.OneToOneField(Bill, models.PROTECT, null=True, related_name="+")
+    due_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return self.subscription_id or self.bill_id or ""

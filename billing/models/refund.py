@@ -7,7 +7,14 @@ from django.utils.translation import pgettext_lazy
 from django_fsm import FSMField, transition
 
 from billing.models.attempt import Attempt
-from billing.models.base import Record, index_when_filled, index_when_set, never_deleted, read_only
+from billing.models.base import (
+    Record,
+    foreign_key,
+    index_when_filled,
+    index_when_set,
+    never_deleted,
+    read_only,
+)
 from billing.models.bill import Bill
 from config.core.ids import KeyField, id_field
 
@@ -45,10 +52,8 @@ class Refund(Record):
 
     id = id_field("ref")
     refund_no = KeyField(_("refund number"), unique=True)
-    bill = models.ForeignKey(Bill, models.PROTECT, related_name="refunds", verbose_name=_("bill"))
-    attempt = models.ForeignKey(
-        Attempt, models.PROTECT, related_name="refunds", verbose_name=_("payment")
-    )
+    bill = foreign_key(Bill, _("bill"), related_name="refunds")
+    attempt = foreign_key(Attempt, _("payment"), related_name="refunds")
     status = FSMField(choices=S, default=S.REQUESTED, protected=True, verbose_name=_("status"))
     amount = models.PositiveBigIntegerField(_("amount"))
     currency = models.CharField(_("currency"), max_length=3)

@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 from django_fsm import FSMField, transition
 
-from billing.models.base import Record, index_when_set, never_deleted
+from billing.models.base import Record, foreign_key, index_when_set, never_deleted
 from billing.models.channel import ChannelName, ClientType
 from billing.models.customer import Customer
 from billing.models.plan import Plan
@@ -54,22 +54,16 @@ class Subscription(Record):
     EVENT_FIELDS = ("id", "customer_id", "plan_id", "status", "tier", "paid_through", "ends_at")
 
     id = id_field("sub")
-    customer = models.ForeignKey(
-        Customer, models.PROTECT, related_name="subscriptions", verbose_name=_("customer")
-    )
+    customer = foreign_key(Customer, _("customer"), related_name="subscriptions")
     status = FSMField(choices=S, default=S.PENDING, protected=True, verbose_name=_("status"))
     origin = models.CharField(_("origin"), max_length=10, choices=Origin, default=Origin.CHECKOUT)
     group = KeyField(_("group"))
     channel = models.CharField(_("channel"), max_length=30, choices=ChannelName)
     currency = models.CharField(_("currency"), max_length=3)
     # The current period's plan and price, and those of the next bill.
-    plan = models.ForeignKey(
-        Plan, models.PROTECT, related_name="subscriptions", verbose_name=_("plan")
-    )
+    plan = foreign_key(Plan, _("plan"), related_name="subscriptions")
     amount = models.PositiveBigIntegerField(_("amount"))
-    renewal_plan = models.ForeignKey(
-        Plan, models.PROTECT, related_name="+", db_index=False, verbose_name=_("renewal plan")
-    )
+    renewal_plan = foreign_key(Plan, _("renewal plan"), related_name="+", db_index=False)
     renewal_amount = models.PositiveBigIntegerField(_("renewal price"))
     # The latest change of price, by plan id, which outlasts a change of plan that is taken back.
     own_price = models.JSONField(default=dict, blank=True)
@@ -151,3 +145,16 @@ class Subscription(Record):
         self.ends_at = at
         self.renew_at = None
         self.hold = ""
+
+
+class ImportedRow(models.Model):
+    """What the last import said of a subscription. The next one applies only what has changed."""
+
+    subscription = models.OneToOneField(
+        Subscription, models.PROTECT, primary_key=True, related_name="imported_row"
+    )
+    terms = models.JSONField()
+    imported_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.subscription_id

@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 from django_fsm import RETURN_VALUE, FSMField, transition
 
-from billing.models.base import Record, never_deleted, read_only
+from billing.models.base import Record, foreign_key, never_deleted, read_only
 from billing.models.bill import Bill
 from billing.models.customer import Customer
 from config.core.ids import KeyField, id_field
@@ -44,9 +44,7 @@ class TaxInvoice(Record):
     bill = models.OneToOneField(
         Bill, models.PROTECT, related_name="tax_invoice", verbose_name=_("bill")
     )
-    customer = models.ForeignKey(
-        Customer, models.PROTECT, related_name="tax_invoices", verbose_name=_("customer")
-    )
+    customer = foreign_key(Customer, _("customer"), related_name="tax_invoices")
     status = FSMField(choices=S, default=S.REQUESTED, protected=True, verbose_name=_("status"))
     title = models.CharField(_("made out to"), max_length=100)
     # Empty for a person.

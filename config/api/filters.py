@@ -1,6 +1,7 @@
 """The filters of the API's lists."""
 
 from django.db import models
+from django_filters import CharFilter
 from django_filters import rest_framework as filters
 
 
@@ -9,7 +10,7 @@ class FilterSet(filters.FilterSet):
 
     class Meta:
         filter_overrides = {
-            relation: {"filter_class": filters.CharFilter}
+            relation: {"filter_class": CharFilter}
             for relation in (models.ForeignKey, models.OneToOneField)
         }
 

@@ -41,10 +41,10 @@ def idempotent(*, calls_channel: bool = False) -> Callable[[Handler], Handler]:
 
 def post_action(
     *, request: Any = None, responses: Any = empty, calls_channel: bool = False, **route: Any
-) -> Callable[[Handler], Any]:
+) -> Callable[[Handler], Handler]:
     """DRF's `@action` for a POST on one record, with `@extend_schema` and `@idempotent`."""
 
-    def decorate(handler: Handler) -> Any:
+    def decorate(handler: Handler) -> Handler:
         handler = idempotent(calls_channel=calls_channel)(handler)
         routed = action(methods=["post"], **{"detail": True, **route})(handler)
         return extend_schema(request=request, responses=responses)(routed)

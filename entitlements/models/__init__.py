@@ -5,24 +5,3 @@ from entitlements.models.reservation import Reservation, ReservationStatus
 from entitlements.models.resource import CostClass, Resource, Unit
 from entitlements.models.usage import LOSSES, UsageEntry
 from entitlements.models.watch import BalanceWatch, Crossing
-
-__all__ = [
-    "LOSSES",
-    "NEVER",
-    "Access",
-    "Account",
-    "BalanceWatch",
-    "CostClass",
-    "Crossing",
-    "Grant",
-    "GrantKind",
-    "Refill",
-    "Reservation",
-    "ReservationStatus",
-    "Resource",
-    "Tier",
-    "TierPolicy",
-    "Unit",
-    "UsageClaim",
-    "UsageEntry",
-]

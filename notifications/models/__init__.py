@@ -11,21 +11,3 @@ from notifications.models.event import EventRecord
 from notifications.models.notice import NoticeKind, NoticeRecord, Wording
 from notifications.models.recipient import Recipient
 from notifications.models.webhook import WebhookAttempt, WebhookDelivery, WebhookEndpoint
-
-__all__ = [
-    "Alert",
-    "Delivery",
-    "DeliveryStatus",
-    "EventRecord",
-    "NoticeKind",
-    "NoticeRecord",
-    "Recipient",
-    "ShortLink",
-    "Stall",
-    "Transport",
-    "WebhookAttempt",
-    "WebhookDelivery",
-    "WebhookEndpoint",
-    "Wording",
-    "WrongCode",
-]

@@ -35,6 +35,9 @@ class Outgoing(models.Model):
     class Meta:
         abstract = True
 
+    def __str__(self) -> str:
+        return str(self.pk)
+
 
 class Delivery(Outgoing):
     """One notice or alert on its way to one address."""
@@ -73,9 +76,6 @@ class Delivery(Outgoing):
                 condition=Q(next_attempt_at__isnull=False),
             )
         ]
-
-    def __str__(self) -> str:
-        return self.id
 
 
 class Stall(models.Model):

@@ -76,9 +76,6 @@ class WebhookDelivery(Outgoing):
             models.Index(fields=["id"], name="webhook_failed", condition=Q(status="failed")),
         ]
 
-    def __str__(self) -> str:
-        return self.id
-
 
 class WebhookAttempt(models.Model):
     """One try at a webhook delivery. Reply bodies are not kept: they could be anything."""
