@@ -9,8 +9,8 @@ from django.db.models import QuerySet
 
 from config.db.bulk import insert_all, update_all
 from notifications.models import Delivery, NoticeRecord, Recipient, Transport
+from notifications.notice_texts import current_texts
 from notifications.wording.catalog import NEVER_COPIED
-from notifications.wording.editing import current_texts
 from notifications.wording.texts import Text
 from notifications.wording.variables import variables
 

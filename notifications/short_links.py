@@ -3,11 +3,16 @@
 import secrets
 from datetime import datetime, timedelta
 
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import render
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
 
 from config.core.errors import DomainError, NotFound
 from config.core.portal_links import portal_url
+from config.server.client_address import client_address
 from notifications.models import ShortLink, WrongCode
 
 # No 0, 1, I, O or l: people retype these.
@@ -49,3 +54,13 @@ def follow_code(code: str, client_address: str) -> str:
     WrongCode.objects.filter(created_at__lte=wall - THROTTLE_WINDOW).delete()
     WrongCode.objects.create(client=client, created_at=wall)
     raise NotFound("No such link.")
+
+
+@require_safe
+@never_cache
+def short_link(request: HttpRequest, code: str) -> HttpResponse:
+    try:
+        return HttpResponseRedirect(follow_code(code, client_address(request)))
+    except (NotFound, TooManyWrongCodes) as error:
+        context = {"throttled": isinstance(error, TooManyWrongCodes)}
+        return render(request, "notifications/wrong_link.html", context, status=error.status)

@@ -4,7 +4,7 @@ from rest_framework.routers import SimpleRouter
 from notifications.api.events import EventViewSet
 from notifications.api.inbox import InboxView
 from notifications.api.webhooks import DeliveryViewSet, EndpointViewSet
-from notifications.views import short_link
+from notifications.short_links import short_link
 
 router = SimpleRouter(trailing_slash=False)
 router.register("events", EventViewSet)

@@ -23,8 +23,8 @@ from billing.admin.site import site
 from billing.models import Bill, Case, CaseKind, Customer, Subscription
 from config.core import clock
 from notifications.models import Alert, Delivery, NoticeRecord, Wording
+from notifications.notice_texts import EDITABLE, preview
 from notifications.outbox import resend_notice
-from notifications.wording.editing import EDITABLE, preview
 from notifications.wording.texts import default_text
 from notifications.wording.variables import VARIABLES
 

@@ -36,16 +36,12 @@ class Item:
 @dataclass(frozen=True, kw_only=True)
 class ManagedSubscription:
     subscription_id: str
-    customer_id: str
     # A Status, or one that the channel has reserved for later.
     status: str
     period_start: datetime | None
     period_end: datetime | None
     cancel_at_period_end: bool
     grace_ends_at: datetime | None
-    trial_ends_at: datetime | None
-    canceled_at: datetime | None
-    created_at: datetime | None
     metadata: Mapping[str, Any]
     item: Item | None
     # A downgrade that starts with the next period.
@@ -57,15 +53,12 @@ class Receipt:
     """The reply to creating or changing a subscription."""
 
     subscription_id: str
-    order_no: str
-    pay_amount: int | None
     # Where the customer confirms; empty when the change needs no confirming.
     short_url: str
     jump_url: str
     link_expires_at: datetime | None
     # An immediate cancellation's refund.
     refund_order_id: str
-    refund_amount: int | None
 
     def link(self, client: Client) -> Link:
         if client != Client.WEB:
@@ -87,9 +80,7 @@ class PaymentRow:
     """A listed payment or refund. It names no period and proves nothing: ask `query_trade`."""
 
     is_upgrade: bool
-    pay_status: str
     occurred_at: datetime | None
-    order_no: str
     request_no: str
     # Empty for a refund.
     trade_no: str
@@ -99,13 +90,9 @@ class PaymentRow:
 
 @dataclass(frozen=True, kw_only=True)
 class RefundBatch:
-    # The refund_order_id that started it, or the channel's own number for a penalty.
-    request_no: str
     status: str
     # The channel refunded by itself, because of complaints.
     penalty: bool
-    reason: str
-    requested_amount: int | None
     refunded_amount: int | None
     refunds: tuple[TradeRefund, ...]
 
@@ -115,13 +102,10 @@ class SubscriptionChange:
     # The channel's own word for it.
     change_type: str
     is_upgrade: bool
-    changed_at: datetime | None
     # After a downgrade or an undone cancellation, its dates are the next period's.
     subscription: ManagedSubscription
     # Only when money moved. Other messages quote the price of an order that is still unpaid.
     payment: PaymentOutcome | None
-    refund_order_id: str
-    refund_amount: int | None
 
 
 class ManagedSubscriptions(Channel, Protocol):
@@ -169,7 +153,6 @@ class ManagedSubscriptions(Channel, Protocol):
         *,
         item_id: str,
         price_id: str,
-        keep_period: bool = True,
         pay_amount: int | None = None,
     ) -> Returned[Receipt]: ...
 

@@ -45,8 +45,6 @@ class Rules:
     cycles: Mapping[str, tuple[int, int]] = field(default_factory=dict)
     last_monthly_due_day: int = 31
     charge_ceiling: int | None = None
-    # How long an automatic charge may stay payable, where the policy's default is too short.
-    min_charge_life: timedelta = timedelta(0)
     calls_per_second: float | None = None
     # 1 keeps calls on the caller's thread.
     parallel_calls: int = 1

@@ -109,7 +109,6 @@ def _miss_window(uow: UnitOfWork, bill: Bill) -> None:
 
 
 def _open_charge(uow: UnitOfWork, bill: Bill, agreement: Agreement) -> Attempt:
-    rules = channel_rules(bill.channel)
     life = timedelta(minutes=uow.policy(bill.plan_id).charge_life_minutes)
     trigger = Trigger.RETRY if bill.failures else Trigger.SCHEDULED
     # A refusal that was about us costs the customer no retry.
@@ -121,7 +120,7 @@ def _open_charge(uow: UnitOfWork, bill: Bill, agreement: Agreement) -> Attempt:
         actor=bill.retry_asked_by or uow.actor,
         agreement_no=agreement.agreement_no,
         extras=bill.prepared or bill.extras,
-        expires_at=expiry(uow.now, max(life, rules.min_charge_life)),
+        expires_at=expiry(uow.now, life),
     )
     _count_send(uow, attempt)
     bill.stop_charging()

@@ -16,9 +16,9 @@ from notifications.delivery.aliyun import Sms, mainland_number, send_sms
 from notifications.delivery.recipient_sender import RecipientSender, skip
 from notifications.delivery.sender import PROGRESS_FIELDS, BatchItem, Outcome
 from notifications.models import Delivery, Transport
+from notifications.notice_texts import current_texts
 from notifications.short_links import issue_code
 from notifications.wording.catalog import IGNORES_QUIET_HOURS
-from notifications.wording.editing import current_texts
 from notifications.wording.variables import variables
 
 

@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from notifications.models import NoticeKind, Wording
+from notifications.notice_texts import preview, sample_values
 from notifications.wording.catalog import catalog, failure_reason
-from notifications.wording.editing import preview, sample_values
 from notifications.wording.texts import VARIABLE, default_text, problem_with
 from notifications.wording.variables import VARIABLES, variables
 from tests.conftest import START

@@ -24,6 +24,7 @@ from billing.channels.protocol import (
     AgreementTerms,
     Client,
     Link,
+    ManagedRules,
     Notification,
     Order,
     PaymentOutcome,
@@ -61,6 +62,8 @@ def order_fields(order: Order, product_code: str) -> dict[str, Any]:
 
 class AlipayChannel:
     name: str
+    managed_rules: ManagedRules | None = None
+    prepares_charges = False
     read_statement = AlipayStatementReader
 
     def __init__(self, gateway: Gateway) -> None:
@@ -74,6 +77,8 @@ class AlipayChannel:
             provider="alipay",
             zone=ZoneInfo("Asia/Shanghai"),
             currencies=frozenset({"CNY"}),
+            managed=cls.managed_rules,
+            prepares_charges=cls.prepares_charges,
             calls_per_second=settings.ALIPAY_MAX_CALLS_PER_SECOND if remote else None,
             parallel_calls=MAX_PARALLEL_CALLS if remote else 1,
             timeout=timedelta(seconds=settings.ALIPAY_TIMEOUT_SECONDS),

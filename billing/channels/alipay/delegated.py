@@ -5,7 +5,7 @@ and optionally `times_limit` and `conversation` (`role`, `content` and `create_t
 An order's extras name the `delegation_id`, or our `external_delegation_id` to look it up by.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 from billing.channels.alipay.base import IN_WALLET, AlipayChannel, order_fields
@@ -24,7 +24,6 @@ from billing.channels.protocol import (
     Preparation,
     Result,
     Returned,
-    Rules,
 )
 from config.core.money import to_major
 
@@ -45,15 +44,11 @@ _STATES = {
 class Delegation(AgreementOutcome):
     delegation_id: str = ""
     remaining_amount: int | None = None
-    remaining_times: int | None = None
 
 
 class DelegatedChannel(AlipayChannel):
     name = "alipay_delegated"
-
-    @classmethod
-    def configured_rules(cls) -> Rules:
-        return replace(super().configured_rules(), prepares_charges=True)
+    prepares_charges = True
 
     def signing_link(
         self, terms: AgreementTerms, now: datetime, *, client: Client, return_url: str = ""
@@ -99,7 +94,6 @@ class DelegatedChannel(AlipayChannel):
             valid_until=fields.time("validity_end_time"),
             delegation_id=fields.text("delegation_id"),
             remaining_amount=fields.yuan("remaining_amount"),
-            remaining_times=fields.integer("remaining_times"),
             **reply.answer(fields.text("status")),
         )
 

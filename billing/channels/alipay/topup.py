@@ -4,13 +4,12 @@
 balance that the customer is shown, and optionally `month_limit` in fen.
 """
 
-from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from billing.channels.alipay.values import without_blanks
 from billing.channels.alipay.withholding import WithholdingChannel
-from billing.channels.protocol import AgreementTerms, Order, Preparation, Rules
+from billing.channels.protocol import AgreementTerms, Order, Preparation
 from config.core.money import to_major
 
 
@@ -19,10 +18,7 @@ class TopUpChannel(WithholdingChannel):
     product_code = "GENERAL_WITHHOLDING"
     personal_product_code = "GENERAL_WITHHOLDING_P"
     sign_scene = "INDUSTRY|AUTO_RENEWAL_SCENE"
-
-    @classmethod
-    def configured_rules(cls) -> Rules:
-        return replace(super().configured_rules(), prepares_charges=True)
+    prepares_charges = True
 
     def prepare_charge(self, order: Order, now: datetime) -> Preparation:
         content = {

@@ -79,9 +79,7 @@ def plan_change_link(
                 return channel.downgrade(mandate.channel_no, at, **item)
             period = subscription.current_period_start, subscription.current_period_end
             amount = added_price(subscription.amount, plan.amount, rest_of_period(period, at)[1])
-            return channel.upgrade(
-                mandate.channel_no, at, **item, keep_period=True, pay_amount=amount
-            )
+            return channel.upgrade(mandate.channel_no, at, **item, pay_amount=amount)
 
         return _offer(
             mandate, f"change:{mandate.item_no}:{price_no}"[:100], call, client, actor, now

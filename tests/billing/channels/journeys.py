@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from billing.channels import registry
-from billing.channels.alipay.managed.messages import read_message
+from billing.channels.alipay.managed.records import read_message
 from billing.channels.alipay.managed.refunds import query_batch
 from billing.channels.alipay.per_request import parse_proof
 from billing.channels.codes import shipped_codes

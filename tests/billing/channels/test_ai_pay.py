@@ -6,7 +6,7 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 
 from billing.channels.alipay.managed.channel import ManagedChannel
-from billing.channels.alipay.managed.messages import CHANGE_TOPICS, REFUND_TOPIC, read_message
+from billing.channels.alipay.managed.records import CHANGE_TOPICS, REFUND_TOPIC, read_message
 from billing.channels.alipay.per_request import PerRequestChannel, parse_proof, validation_header
 from billing.channels.protocol import AgreementState, Client, RefundResult, Result
 from tests.billing.channels.every_call import CALLS, LINKS, PROOF

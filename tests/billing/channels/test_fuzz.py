@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from billing.channels import alipay
 from billing.channels.alipay.cyclic import CyclicChannel
-from billing.channels.alipay.managed.messages import CHANGE_TOPICS, REFUND_TOPIC, read_message
+from billing.channels.alipay.managed.records import CHANGE_TOPICS, REFUND_TOPIC, read_message
 from billing.channels.alipay.per_request import parse_proof
 from billing.channels.protocol import Result
 from tests.billing.channels.every_call import CALLS

@@ -1,22 +1,26 @@
 """Managed subscriptions (AI 订阅): Alipay starts every charge, and we follow."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from fractions import Fraction
+from itertools import count
 from typing import Any
 
 from billing.channels.alipay.base import AlipayChannel
-from billing.channels.alipay.managed import listing, refunds
-from billing.channels.alipay.managed.messages import read_message
+from billing.channels.alipay.managed import refunds
 from billing.channels.alipay.managed.records import (
+    read_message,
+    read_payment_row,
     read_receipt,
     read_subscription,
 )
-from billing.channels.alipay.values import wire_json, wire_subject
+from billing.channels.alipay.values import wire_json, wire_subject, wire_time
 from billing.channels.managed import ManagedSubscription, PaymentRow, Receipt
-from billing.channels.protocol import ManagedRules, RefundOrder, RefundOutcome, Returned, Rules
+from billing.channels.protocol import ManagedRules, RefundOrder, RefundOutcome, Returned
 
+# Payments are listed by month and by page.
+MAX_SPAN = timedelta(days=31)
+PAGE_SIZE = 50
 PLAN_LIMITS = ManagedRules(
     cycles={"day": (7, 93), "month": (1, 3)},
     max_price=500_00,
@@ -30,10 +34,7 @@ PLAN_LIMITS = ManagedRules(
 class ManagedChannel(AlipayChannel):
     name = "alipay_managed"
     read_message = staticmethod(read_message)
-
-    @classmethod
-    def configured_rules(cls) -> Rules:
-        return replace(super().configured_rules(), managed=PLAN_LIMITS)
+    managed_rules = PLAN_LIMITS
 
     def create_product(self, name: str, now: datetime) -> Returned[str]:
         return self._create("product", {"name": wire_subject(name)}, now)
@@ -88,7 +89,27 @@ class ManagedChannel(AlipayChannel):
     def query_payments(
         self, subscription_id: str, start: datetime, end: datetime, now: datetime
     ) -> Returned[list[PaymentRow]]:
-        return listing.query_payments(self.gateway, subscription_id, start, end, now)
+        rows: list[PaymentRow] = []
+        result = Returned(value=rows)
+        while start < end:
+            until = min(start + MAX_SPAN, end)
+            span = {"start_time": wire_time(start), "end_time": wire_time(until)}
+            for page_no in count(1):
+                content = {"subscription_id": subscription_id, "page_no": page_no, **span}
+                reply = self.gateway.call(
+                    "alipay.trade.subscription.payment.query",
+                    {**content, "page_size": PAGE_SIZE},
+                    now,
+                )
+                page = reply.fields.children("payment_details")
+                rows.extend(map(read_payment_row, page))
+                result = reply.returning(rows)
+                if result.value is None:
+                    return result
+                if not page or page_no * PAGE_SIZE >= (reply.fields.integer("total_count") or 0):
+                    break
+            start = until
+        return result
 
     def upgrade(
         self,
@@ -97,13 +118,12 @@ class ManagedChannel(AlipayChannel):
         *,
         item_id: str,
         price_id: str,
-        keep_period: bool = True,
         pay_amount: int | None = None,
     ) -> Returned[Receipt]:
         """Without `pay_amount`, Alipay prorates."""
         change = {
             "items": [{"item_id": item_id, "price_id": price_id}],
-            "preserve_billing_cycle": keep_period,
+            "preserve_billing_cycle": True,
             "pay_amount": pay_amount,
         }
         return self._modify(subscription_id, "UPGRADE", change, now)

@@ -10,10 +10,14 @@ from billing.channels.managed import (
     PaymentRow,
     Receipt,
     RefundBatch,
+    SubscriptionChange,
     TradeRefund,
 )
-from billing.channels.protocol import RefundResult
+from billing.channels.protocol import Notification, PaymentOutcome, RefundResult, Result
 
+# Alipay's guide shows the change message under both names.
+CHANGE_TOPICS = ("alipay.trade.subscription.changed", "subscription_status_change")
+REFUND_TOPIC = "alipay.trade.commercial.batchrefund.changed"
 _REFUND_RESULTS = {"SUCCESS": RefundResult.SUCCEEDED, "FAILED": RefundResult.REFUSED}
 
 
@@ -36,15 +40,11 @@ def _first_item(items: list[Fields]) -> Item | None:
 def read_subscription(fields: Fields) -> ManagedSubscription:
     return ManagedSubscription(
         subscription_id=fields.text("subscription_id"),
-        customer_id=fields.text("customer_id"),
         status=fields.text("subscription_status"),
         period_start=fields.time("current_period_start"),
         period_end=fields.time("current_period_end"),
         cancel_at_period_end=fields.flag("cancel_at_period_end"),
         grace_ends_at=fields.time("grace_period_end"),
-        trial_ends_at=fields.time("trial_end"),
-        canceled_at=fields.time("canceled_date"),
-        created_at=fields.time("created"),
         metadata=fields.child("metadata").raw,
         item=_first_item(fields.children("items")),
         pending_item=_first_item(fields.children("pending_items")),
@@ -54,22 +54,17 @@ def read_subscription(fields: Fields) -> ManagedSubscription:
 def read_receipt(fields: Fields) -> Receipt:
     return Receipt(
         subscription_id=fields.text("subscription_id"),
-        order_no=fields.text("order_no"),
-        pay_amount=fields.integer("pay_amount"),
         short_url=fields.text("alipay_schema"),
         jump_url=fields.text("alipay_jump_schema"),
         link_expires_at=fields.time("schema_effective_end"),
         refund_order_id=fields.text("refund_order_id"),
-        refund_amount=fields.integer("refund_amount"),
     )
 
 
 def read_payment_row(fields: Fields) -> PaymentRow:
     return PaymentRow(
         is_upgrade=fields.text("pay_type") == "subscription_upgrade",
-        pay_status=fields.text("pay_status"),
         occurred_at=fields.time("gmt_occur"),
-        order_no=fields.text("order_no"),
         request_no=fields.text("out_req_no"),
         trade_no=fields.text("trade_no"),
         amount=fields.yuan("total_amount"),
@@ -87,11 +82,8 @@ def read_payment_row(fields: Fields) -> PaymentRow:
 
 def read_refund_batch(fields: Fields) -> RefundBatch:
     return RefundBatch(
-        request_no=fields.text("request_no"),
         status=fields.text("status"),
         penalty=fields.text("refund_scene") == "AUTO_PENALTY",
-        reason=fields.text("refund_reason"),
-        requested_amount=fields.yuan("total_refund_amount"),
         refunded_amount=fields.yuan("actual_refund_amount"),
         refunds=tuple(
             TradeRefund(
@@ -102,4 +94,33 @@ def read_refund_batch(fields: Fields) -> RefundBatch:
             )
             for refund in fields.children("details")
         ),
+    )
+
+
+def read_message(notification: Notification) -> SubscriptionChange | RefundBatch | None:
+    """None when the notification is about something else, or cannot be trusted."""
+    fields = Fields(notification.fields)
+    if notification.topic == REFUND_TOPIC:
+        return read_refund_batch(fields)
+    if notification.topic not in CHANGE_TOPICS:
+        return None
+    return SubscriptionChange(
+        change_type=fields.text("change_type"),
+        is_upgrade=fields.text("change_type") == "item_update",
+        subscription=read_subscription(fields.child("subscription")),
+        payment=_payment(fields, notification),
+    )
+
+
+def _payment(fields: Fields, notification: Notification) -> PaymentOutcome | None:
+    if not (fields.text("trade_no") and fields.integer("pay_amount")):
+        return None
+    return PaymentOutcome(
+        result=Result.PAID,
+        order_no=fields.text("out_trade_no"),
+        trade_no=fields.text("trade_no"),
+        amount=fields.integer("pay_amount"),
+        paid_at=fields.time("change_date"),
+        code=fields.text("change_type"),
+        exchange=notification.exchange,
     )

@@ -4,13 +4,9 @@ from dataclasses import replace
 from datetime import datetime
 
 from billing.channels.alipay.gateway import Gateway
-from billing.channels.alipay.managed.records import (
-    read_refund_batch,
-    refund_result,
-)
+from billing.channels.alipay.managed.records import read_refund_batch, refund_result
 from billing.channels.alipay.refunds import unconfirmed_refund
 from billing.channels.alipay.replies import Reply
-from billing.channels.alipay.values import Fields
 from billing.channels.managed import RefundBatch
 from billing.channels.protocol import RefundOrder, RefundOutcome, RefundResult, Returned
 
@@ -38,7 +34,7 @@ def query_refund(gateway: Gateway, order: RefundOrder, now: datetime) -> RefundO
 def query_batch(gateway: Gateway, request_no: str, now: datetime) -> Returned[RefundBatch]:
     content = {"request_no": request_no}
     reply = gateway.call("alipay.trade.commercial.batchrefund.query", content, now)
-    return reply.returning(read_refund_batch(Fields({**content, **reply.fields.raw})))
+    return reply.returning(read_refund_batch(reply.fields))
 
 
 def _request(gateway: Gateway, order: RefundOrder, now: datetime) -> Reply:
