@@ -31,6 +31,7 @@ from billing.models import (
     CaseNote,
     CaseStatus,
     Customer,
+    Difference,
     PaidRequest,
     Pause,
     PauseCause,
@@ -215,7 +216,12 @@ class CaseAdmin(ReadOnlyAdmin):
                 return format_money(value, case.currency)
             if name in FACT_CHOICES:
                 return FACT_CHOICES[name].get(value, value)
-            return translate(value) if name == "detail" and value else value
+            if name == "detail" and value:
+                found = Difference.objects.filter(
+                    kind=case.kind, subject=case.subject, detail=value
+                )
+                return (found.last() or Difference(detail=value)).get_detail_display()
+            return value
 
         facts = {name: value for name, value in case.facts.items() if name != "message"}
         return {FACT_LABELS.get(name, name): shown(name, value) for name, value in facts.items()}

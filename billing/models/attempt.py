@@ -4,7 +4,6 @@ import pgtrigger
 from django.db import models
 from django.db.models import F, Q
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import pgettext_lazy
 from django_fsm import FSMField, transition
 
 from billing.models.agreement import Agreement
@@ -23,7 +22,7 @@ from config.core.ids import KeyField, id_field
 
 
 class AttemptStatus(models.TextChoices):
-    PROCESSING = "processing", pgettext_lazy("attempt status", "In progress")
+    PROCESSING = "processing", _("In progress")
     UNKNOWN = "unknown", _("Outcome unknown")
     CLOSING = "closing", _("Closing the order")
     SUCCEEDED = "succeeded", _("Succeeded")

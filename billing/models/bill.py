@@ -5,7 +5,6 @@ from django.contrib.postgres.fields import BigIntegerRangeField, DateTimeRangeFi
 from django.db import models
 from django.db.models import F, Func, Q, Value
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import pgettext_lazy
 from django_fsm import RETURN_VALUE, FSMField, transition
 
 from billing.models.agreement import Agreement
@@ -28,7 +27,7 @@ from config.core.ids import KeyField, id_field
 
 class BillStatus(models.TextChoices):
     INIT = "init", _("Scheduled")
-    PROCESSING = "processing", pgettext_lazy("bill status", "In progress")
+    PROCESSING = "processing", _("In progress")
     UNKNOWN = "unknown", _("Outcome unknown")
     RETRY_WAIT = "retry_wait", _("Will retry")
     ACTION_REQUIRED = "action_required", _("Needs the customer")

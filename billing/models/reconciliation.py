@@ -67,6 +67,8 @@ class Difference(models.Model):
     stated_amount = models.PositiveBigIntegerField(_("on the statement"), null=True, blank=True)
     recorded_amount = models.PositiveBigIntegerField(_("in our records"), null=True, blank=True)
     detail = models.CharField(_("details"), max_length=600)
+    # The id and values to translate the detail from.
+    detail_message = models.JSONField(null=True, blank=True)
     repaired = models.BooleanField(_("repaired"), default=False)
 
     class Meta:
@@ -75,6 +77,9 @@ class Difference(models.Model):
 
     def __str__(self) -> str:
         return f"{self.kind} {self.subject}"
+
+    def get_detail_display(self) -> str:
+        return translate(from_json(self.detail_message or self.detail))
 
 
 class StatementEntry(models.Model):

@@ -3,7 +3,6 @@ from datetime import datetime
 from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import pgettext_lazy
 from django_fsm import FSMField, transition
 
 from billing.models.attempt import Attempt
@@ -21,7 +20,7 @@ from config.core.ids import KeyField, id_field
 
 class RefundStatus(models.TextChoices):
     REQUESTED = "requested", _("Requested")
-    PROCESSING = "processing", pgettext_lazy("refund status", "In progress")
+    PROCESSING = "processing", _("In progress")
     UNKNOWN = "unknown", _("Outcome unknown")
     SUCCEEDED = "succeeded", _("Succeeded")
     FAILED = "failed", _("Failed")

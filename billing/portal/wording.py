@@ -1,7 +1,7 @@
 """The customer's wording for statuses, results, refusals and prices."""
 
 from django.conf import settings
-from django.utils.translation import get_language, gettext, ngettext
+from django.utils.translation import get_language, gettext, ngettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 
 from billing.models import Plan
@@ -44,7 +44,7 @@ STATUSES = {
     },
     "bill": {
         "init": (_("Not yet paid"), "plain"),
-        "processing": (_("In progress"), "plain"),
+        "processing": (pgettext_lazy("payment", "In progress"), "plain"),
         "unknown": (_("Confirming"), "plain"),
         "retry_wait": (_("Not yet paid"), "plain"),
         "action_required": (_("Unpaid"), "warn"),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 
 from django.db.models import Exists, OuterRef, Sum
+from django.utils.translation import gettext_lazy as _
 from django.utils.translation import gettext_noop
 
 from billing.models import (
@@ -24,6 +25,7 @@ from billing.models.refund import UNFINISHED
 from billing.reconciliation.days import day_of, day_span
 from billing.reconciliation.findings import Finding, money_finding
 from billing.reconciliation.staging import MIDNIGHT_MARGIN, StagedStatement, UnmatchedRow
+from config.core.messages import Message
 from config.db.bulk import insert_all
 
 # We may learn of a refund's success this long after it happened.
@@ -119,15 +121,18 @@ class MoneyMatch:
 
 
 def _compare_payment(row: UnmatchedRow, attempt: Attempt) -> Finding | None:
+    detail: str
     is_recorded = attempt.status == AttemptStatus.SUCCEEDED
     if is_recorded and attempt.trade_no != row.trade_no:
-        detail = f"We recorded another trade for this order: {attempt.trade_no}."
+        detail = Message(
+            _("We recorded another trade for this order: %(trade_no)s."), trade_no=attempt.trade_no
+        )
         return money_finding(CaseKind.DUPLICATE_PAYMENT, detail, attempt, row)
     if row.amount != attempt.amount:
         detail = gettext_noop("The statement's amount is not the order's.")
         return money_finding(CaseKind.AMOUNT_MISMATCH, detail, attempt, row)
     if row.times > 1:
-        detail = f"The statement lists this payment {row.times} times."
+        detail = Message(_("The statement lists this payment %(times)s times."), times=row.times)
         return money_finding(CaseKind.DUPLICATE_PAYMENT, detail, attempt, row)
     if not is_recorded:
         if Bill.objects.filter(pk=attempt.bill_id, paid_at__isnull=False).exists():
@@ -175,9 +180,10 @@ class RefundBook:
                 self.unlisted[id] -= amount
 
     def compare(self, row: UnmatchedRow, attempt: Attempt) -> Finding | None:
+        detail: str
         refund = self.numbered.get((attempt.id, row.refund_no))
         if row.times > 1:
-            detail = f"The statement lists this refund {row.times} times."
+            detail = Message(_("The statement lists this refund %(times)s times."), times=row.times)
         elif refund is None:
             if self.unlisted[attempt.id] >= row.amount:
                 self.unlisted[attempt.id] -= row.amount
@@ -189,7 +195,10 @@ class RefundBook:
         elif refund.status == RefundStatus.SUCCEEDED:
             return None
         else:
-            detail = f"The statement lists this refund, but our record said {refund.status}."
+            detail = Message(
+                _("The statement lists this refund, but our record said %(status)s."),
+                status=RefundStatus(refund.status),
+            )
             repairable = refund.status in UNFINISHED
             return _refund_finding(detail, attempt, row, refund, repairable=repairable)
         return _refund_finding(detail, attempt, row, refund)

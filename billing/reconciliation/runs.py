@@ -31,6 +31,7 @@ from billing.reconciliation.service import service_findings
 from billing.reconciliation.staging import MIDNIGHT_MARGIN, StagedStatement
 from billing.sheets.reading import UnreadableFile
 from config.core.errors import DomainError
+from config.core.messages import to_json
 from config.db.bulk import insert_all
 from config.db.locks import advisory_lock
 
@@ -171,5 +172,5 @@ def _store(run: ReconciliationRun, differences: list[Difference]) -> None:
     record_cases(run, differences)
     run.save(force_insert=True)
     for difference in differences:
-        difference.run = run
+        difference.run, difference.detail_message = run, to_json(difference.detail)
     insert_all(differences)

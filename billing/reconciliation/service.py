@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 
 from django.db.models import Exists, OuterRef, Q, QuerySet, Sum
+from django.utils.translation import gettext_lazy as _
 from django.utils.translation import gettext_noop
 
 from billing.models import (
     Attempt,
+    AttemptStatus,
     Bill,
     BillKind,
     BillStatus,
@@ -19,6 +21,7 @@ from billing.models import (
 from billing.models.attempt import OPEN
 from billing.reconciliation.days import day_span
 from billing.reconciliation.findings import Finding, money_finding
+from config.core.messages import Message
 from entitlements.models import Grant, UsageEntry
 
 GRANTING = (BillKind.PERIOD, BillKind.UPGRADE, BillKind.PACK)
@@ -36,7 +39,9 @@ def service_findings(day: date, now: datetime) -> Iterator[Finding]:
         yield _bill_finding(CaseKind.PAID_NOT_GRANTED, detail, bill, repairable=True)
     candidates = bills.filter(~_dismissed(CaseKind.GRANTED_NOT_PAID, "pk"), created_at__lt=end)
     for bill in unpaid_for(candidates).iterator():
-        detail = f"The bill is {bill.status}, but its grant stands."
+        detail = Message(
+            _("The bill is %(status)s, but its grant stands."), status=BillStatus(bill.status)
+        )
         repairable = bill.status == BillStatus.REFUNDED
         yield _bill_finding(CaseKind.GRANTED_NOT_PAID, detail, bill, repairable=repairable)
     yield from _overdue_attempts(end, now)
@@ -87,7 +92,10 @@ def _overdue_attempts(end: datetime, now: datetime) -> Iterator[Finding]:
         expires_at__lt=now - OVERDUE_AFTER,
     )
     for attempt in overdue.order_by("pk").iterator():
-        detail = f"The attempt was still {attempt.status} over an hour after it expired."
+        detail = Message(
+            _("The attempt was still %(status)s over an hour after it expired."),
+            status=AttemptStatus(attempt.status),
+        )
         yield money_finding(CaseKind.OVERDUE_ATTEMPT, detail, attempt, repairable=True)
 
 
@@ -107,6 +115,10 @@ def _uncovered_usage(day: date) -> Iterator[Finding]:
                 # One case a customer and month.
                 subject=f"{customer_id[:247]}:{day:%Y-%m}",
                 customer_id=customer_id,
-                detail=f"No period or pack covered {quantity} {meter}.",
+                detail=Message(
+                    _("No period or pack covered %(quantity)s %(meter)s."),
+                    quantity=quantity,
+                    meter=meter,
+                ),
             )
         )

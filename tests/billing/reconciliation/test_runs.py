@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from datetime import date, timedelta
 
@@ -14,6 +15,7 @@ from config.jobs import inline
 from entitlements.grants import grant_all
 from entitlements.models import Grant
 from notifications.models import NoticeRecord
+from tests.billing.admin.desk import Desk
 from tests.billing.reconciliation.statements import DAY, Line, gbk_csv
 
 NEXT_DAY = DAY + timedelta(days=1)
@@ -124,6 +126,23 @@ def test_a_refund_whose_reply_was_lost_is_completed(books):
     books.jump("01-11 09:00")
     assert books.reconcile() == (0, [("refund_mismatch", True)])
     assert (books.bill().status, books.tokens()) == ("refunded", 0)
+
+
+def test_details_with_values_are_english_in_the_api_and_chinese_in_the_console(books):
+    paid = books.sale("c1")
+    books.start("unpaid")
+    grant_all(grants_of_bill(books.bill("unpaid")), clock.now())
+    books.reconcile([paid, paid])
+
+    details = {case["kind"]: case["facts"]["detail"] for case in books.get("cases")["data"]}
+    assert details == {
+        "duplicate_payment": "The statement lists this payment 2 times.",
+        "granted_not_paid": f"The bill is {books.bill('unpaid').status}, but its grant stands.",
+    }
+    desk = Desk("support", language="zh-hans")
+    pages = {case.kind: desk.read(case) for case in Case.objects.all()}
+    assert "该笔付款在对账单中出现了 2 次。" in pages["duplicate_payment"]
+    assert re.search(r"账单状态为“[\u4e00-\u9fff]+”，但其额度仍然有效。", pages["granted_not_paid"])
 
 
 def test_a_refund_that_the_statement_lacks_becomes_a_case(books):
