@@ -15,7 +15,7 @@ from billing.admin.common.model_admin import ReadOnlyAdmin
 from billing.admin.site import site
 from billing.models import Customer
 from billing.sandbox import controls
-from billing.sandbox.controls.faults import NO_FUNDS
+from billing.sandbox.controls import NO_FUNDS
 from billing.sandbox.models import Fault, FaultKind
 from config.core import clock
 

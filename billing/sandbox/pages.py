@@ -31,10 +31,6 @@ ACTIONS: dict[str, tuple[Callable[[CashierLink], object], str, str]] = {
 }
 
 
-def _http(reply: server.Response) -> HttpResponse:
-    return HttpResponse(reply.body, reply.content_type, reply.status)
-
-
 @csrf_exempt
 @require_http_methods(["GET", "POST"])
 def gateway(request: HttpRequest) -> HttpResponse:
@@ -43,7 +39,7 @@ def gateway(request: HttpRequest) -> HttpResponse:
         query = urlencode(params, encoding=wire.charset_of(params), errors="replace")
         return _page(request, f"{reverse('sandbox-cashier-page')}?{query}")
     try:
-        return _http(server.answer(params))
+        return server.answer(params)
     except server.NoReply as silence:
         if silence.kind == FaultKind.STALL:
             time.sleep(settings.ALIPAY_TIMEOUT_SECONDS + 1)
@@ -52,7 +48,7 @@ def gateway(request: HttpRequest) -> HttpResponse:
 
 @require_GET
 def statement(request: HttpRequest, token: str) -> HttpResponse:
-    return _http(server.download(token))
+    return server.download(token)
 
 
 # The signed or unguessable address is the only credential, as at Alipay.

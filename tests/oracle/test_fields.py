@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl
 import pytest
 
 from billing.channels.alipay.values import Fields
-from billing.sandbox.gateway.methods import METHODS
+from billing.sandbox.gateway.server import METHODS
 from billing.sandbox.gateway.transport import GatewayTransport
 from tests.billing.channels.every_call import CALLS, LINKS
 from tests.billing.channels.journeys import JOURNEYS

@@ -10,22 +10,13 @@ from config.api.fields import AwareDateTimeField, WholeNumberField
 YEAR_SECONDS = 366 * 86400
 
 
-class Input(serializers.Serializer[Any]):
-    """A misspelt field would leave a test passing for the wrong reason, so it is refused."""
-
-    def to_internal_value(self, data: Any) -> Any:
-        if isinstance(data, dict) and (unknown := sorted(set(data) - set(self.fields))):
-            raise serializers.ValidationError({unknown[0]: ["No such field."]})
-        return super().to_internal_value(data)
-
-
 class TestClockSerializer(serializers.Serializer[Any]):
     now = AwareDateTimeField()
     run = serializers.BooleanField(default=True, write_only=True)
     ticking = serializers.BooleanField(default=False)
 
 
-class NewFaultSerializer(Input):
+class NewFaultSerializer(serializers.Serializer[Any]):
     customer = serializers.CharField(max_length=255, help_text="`*` for everyone.")
     kind = serializers.ChoiceField(FaultKind.values)
     code = serializers.RegexField(r"^[A-Za-z0-9_.-]+\Z", max_length=100, required=False)
@@ -42,7 +33,7 @@ class FaultSerializer(serializers.ModelSerializer[Fault]):
         fields = ("id", "customer", "kind", "code", "method", "times", "delay_seconds")
 
 
-class BehaviourSerializer(Input):
+class BehaviourSerializer(serializers.Serializer[Any]):
     def get_fields(self) -> dict[str, serializers.Field[Any, Any, Any, Any]]:
         def field_for(default: object) -> serializers.Field[Any, Any, Any, Any]:
             if isinstance(default, bool):
@@ -54,29 +45,29 @@ class BehaviourSerializer(Input):
         return {switch.name: field_for(switch.default) for switch in fields(Behaviour)}
 
 
-class LinkSerializer(Input):
+class LinkSerializer(serializers.Serializer[Any]):
     url = serializers.CharField(max_length=10_000)
     action = serializers.ChoiceField(
         ["confirm", "pay_only", "sign_only", "open"], default="confirm"
     )
 
 
-class AgreementEndSerializer(Input):
+class AgreementEndSerializer(serializers.Serializer[Any]):
     agreement_no = serializers.CharField(max_length=255)
     how = serializers.ChoiceField(["unsign", "expire"], default="unsign")
 
 
-class ConsoleRefundSerializer(Input):
+class ConsoleRefundSerializer(serializers.Serializer[Any]):
     order_no = serializers.CharField(max_length=255)
     amount = WholeNumberField(min_value=1, required=False)
 
 
-class ChallengeSerializer(Input):
+class ChallengeSerializer(serializers.Serializer[Any]):
     payment_needed = serializers.CharField(max_length=10_000, write_only=True)
     payment_proof = serializers.CharField(read_only=True)
 
 
-class MoneyFilterSerializer(Input):
+class MoneyFilterSerializer(serializers.Serializer[Any]):
     customer = serializers.CharField(required=False)
     order_no = serializers.CharField(required=False)
 

@@ -1,23 +1,23 @@
 """Runs the demo's scheduled history against the running server, through its API."""
 
 import heapq
-import pkgutil
 import random
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
-from importlib import import_module
+from functools import partial
 from itertools import count
 from typing import Any
 
 import httpx
 from django.core.management import CommandError
 
-from billing.sandbox.demo import samples
-
 HISTORY = timedelta(days=68)
 SETTLING = timedelta(minutes=2)
 PARALLEL_REQUESTS = 3
+
+# A part of the history: how many days before the end it begins, and the function that plays it.
+Sample = tuple[int, Callable[["Scenario"], None]]
 
 
 class Scenario:
@@ -70,6 +70,10 @@ class Scenario:
         )
         return [customer["id"] for customer in self.post_all("/customers", bodies)]
 
+    def confirm(self, offer: dict[str, Any]) -> None:
+        """Does at the cashier what an offer's link asks."""
+        self.post("/test/cashier", url=offer["url"])
+
     def latest_bill(self, customer: str) -> Any:
         return self.get("/bills", customer=customer, limit=1)["data"][0]
 
@@ -81,15 +85,15 @@ class Scenario:
         self.now = min(self.now + SETTLING, self.end)
         self.post("/test/clock", now=self.now.isoformat())
 
-    def at(self, moment: datetime, action: Callable[[], object]) -> None:
-        """Schedules an action, which may schedule others. Those after the end are dropped."""
+    def at(self, moment: datetime, action: Callable[..., object], *args: object) -> None:
+        """Schedules `action(*args)`, which may schedule others. Those after the end are dropped."""
         if moment <= self.end:
-            heapq.heappush(self._scheduled, (moment, next(self._order), action))
+            heapq.heappush(self._scheduled, (moment, next(self._order), partial(action, *args)))
 
-    def run(self, on_progress: Callable[[float], object]) -> None:
+    def run(self, samples: Iterable[Sample], on_progress: Callable[[float], object]) -> None:
         self.post("/test/clock", now=self.start.isoformat())
-        for sample in pkgutil.iter_modules(samples.__path__):
-            import_module(f"{samples.__name__}.{sample.name}").schedule(self)
+        for days_ago, play in samples:
+            self.at(self.end - timedelta(days=days_ago), play, self)
         while self._scheduled:
             moment, _, action = heapq.heappop(self._scheduled)
             if moment > self.now:

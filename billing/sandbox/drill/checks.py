@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import combinations
 
@@ -14,12 +15,31 @@ from billing.models.refund import UNFINISHED
 from billing.reconciliation.invariants import find_breaches
 from billing.sandbox import controls
 from billing.sandbox.drill.gateway_faults import LoggedCall
-from billing.sandbox.drill.verdict import Finding
 from billing.sandbox.gateway import wire
 from billing.sandbox.gateway.faults import CHARGES
 from billing.sandbox.models import Refund as GatewayRefund
 from billing.sandbox.models import Trade
 from entitlements.models import Grant
+
+RULES = {
+    "double": "double charges caused by us",
+    "unrecorded": "payments or refunds unrecorded",
+    "unfounded": "payments recorded that never happened",
+    "grant": "paid bills not granted exactly once",
+    "surplus": "surpluses not refunded exactly once",
+    "resend": "charges resent without a query",
+    "stuck": "stuck",
+    "verify": "breaches found by verify",
+    "errors": "unexpected errors",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    detail: str
+    # Its number.
+    bill: str = ""
 
 
 def bill_of(order_no: str) -> str:

@@ -7,7 +7,7 @@ from random import Random
 from typing import Any
 
 from billing.channels.codes import shipped_codes
-from billing.sandbox.controls.faults import NO_FUNDS
+from billing.sandbox.controls import NO_FUNDS
 from billing.sandbox.gateway.faults import Occasion
 from billing.sandbox.models import Fault, FaultKind
 

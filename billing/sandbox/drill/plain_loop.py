@@ -1,7 +1,7 @@
 """A naive retry loop, for comparison: after anything but success it uses a new order number."""
 
 from collections import Counter
-from datetime import timedelta
+from datetime import datetime, timedelta
 from random import Random
 
 from billing.channels.protocol import Order, Result
@@ -9,7 +9,9 @@ from billing.channels.registry import get_channel
 from billing.sandbox import controls
 from billing.sandbox.drill.fixtures import MONTH, PRICES, START, sign_agreements
 from billing.sandbox.drill.gateway_faults import GatewayFaults, switches_for
-from billing.sandbox.gateway import server, trades
+from billing.sandbox.gateway import trades
+from billing.sandbox.models import Agreement
+from billing.sandbox.tasks import gateway_receive_late_calls
 from config.core import clock
 
 # The waits of Tideover's own default policy, from the first charge.
@@ -22,32 +24,17 @@ def run_plain_loop(seed: int, bills: int) -> Counter[str]:
     switches = switches_for(seed)
     # It would take "accepted" for failure every time, which no one would ship.
     controls.behave(**switches | {"charges_asynchronously": False, "notifies": False})
-    unpaid, channel = sign_agreements(bills), get_channel("alipay")
+    unpaid = sign_agreements(bills)
     first = (START + MONTH).replace(hour=9)
     gateway_faults = GatewayFaults(Random(seed), bills)
     with controls.picking_faults(gateway_faults):
         for number, wait in enumerate([*TRIES, timedelta(days=1)], 1):
             clock.set_test_clock(now := first + wait)
-            while server.receive_late_calls(now) + trades.complete_due(now):
+            while gateway_receive_late_calls.run_batch(now) + trades.complete_due(now):
                 pass
             if wait not in TRIES:
                 break
-            outcomes = [
-                channel.charge(
-                    Order(
-                        order_no=f"{agreement.customer}A{number}",
-                        amount=PRICES["pro"],
-                        currency="CNY",
-                        subject="pro",
-                        expires_at=now + LIFE,
-                        agreement_no=agreement.agreement_no,
-                    ),
-                    now,
-                )
-                for agreement in unpaid
-            ]
-            pairs = zip(unpaid, outcomes, strict=True)
-            unpaid = [each for each, outcome in pairs if outcome.result is not Result.PAID]
+            unpaid = [each for each in unpaid if _charge(each, number, now) is not Result.PAID]
     money = controls.money()
     return Counter(
         {
@@ -58,3 +45,15 @@ def run_plain_loop(seed: int, bills: int) -> Counter[str]:
             "payments unrecorded": money.payments - (bills - len(unpaid)),
         }
     )
+
+
+def _charge(agreement: Agreement, try_number: int, now: datetime) -> Result:
+    order = Order(
+        order_no=f"{agreement.customer}A{try_number}",
+        amount=PRICES["pro"],
+        currency="CNY",
+        subject="pro",
+        expires_at=now + LIFE,
+        agreement_no=agreement.agreement_no,
+    )
+    return get_channel("alipay").charge(order, now).result

@@ -7,6 +7,7 @@ import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 from itertools import count
@@ -21,15 +22,13 @@ from billing.collection.refund_calls import RefundCall
 from billing.models import Agreement, Attempt, Bill, BillStatus, Hold, Refund, Subscription
 from billing.refunds.requests import request_refund
 from billing.sandbox import controls
-from billing.sandbox.drill import timetable
-from billing.sandbox.drill.checks import Checker
+from billing.sandbox.drill.checks import Checker, Finding
 from billing.sandbox.drill.fixtures import MONTH, START, create_fixtures
 from billing.sandbox.drill.gateway_faults import GatewayFaults, switches_for
 from billing.sandbox.drill.patching import deterministic, patch_everywhere
-from billing.sandbox.drill.timetable import DAY
 from billing.sandbox.drill.user_actions import UserActions, by_staff
-from billing.sandbox.drill.verdict import Finding, Verdict
 from billing.sandbox.drill.worker_faults import Crash, GrantFailure, WorkerFaults
+from billing.sandbox.gateway import wire
 from billing.sandbox.gateway.environment import Environment, read_environment
 from billing.sandbox.tasks import GATEWAY_TASKS
 from billing.subscriptions.holds import resolve_date_ahead
@@ -44,7 +43,27 @@ MONTHS = 3
 BILLS_A_SUBSCRIBER = 2.85
 SECOND_WORKER_RATE = 0.03
 STALL_MINUTES = (0, 0, 1, 3, 11, 21)
+DAY = timedelta(days=1)
 SETTLING_TIME = 3 * DAY
+# The Beijing times at which the clock stops. Work waits for the next, and so batches. The last
+# morning slot is at 11:00; the stops after it fall either side of a link's and a charge's expiry,
+# and of the margin after each.
+STOPS = ("11:00", "11:01", "11:06", "11:16", "11:22", "11:45", "14:00", "21:50")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    seed: int
+    switches: dict[str, Any]
+    tally: dict[str, int]
+    # Of the gateway's record of money. A replay arrives at the same.
+    digest: str
+    findings: list[Finding]
+    timelines: dict[str, list[str]]
+
+    @property
+    def broken(self) -> Counter[str]:
+        return Counter(finding.rule for finding in self.findings)
 
 
 class EndlessLoop(BaseException):
@@ -148,7 +167,7 @@ class Simulation(logging.Handler):
         while self.now < end:
             dues = list(map(DueWork(self.tasks).next_due, self.tasks))
             dues += [entry[0] for entry in self._scheduled[:1]]
-            self.now = timetable.next_stop(self.now, min([end, *filter(None, dues)]))
+            self.now = _next_stop(self.now, min([end, *filter(None, dues)]))
             self.tally["stops"] += 1
             while self._scheduled and self._scheduled[0][0] <= self.now:
                 self._perform(heapq.heappop(self._scheduled)[2])
@@ -232,6 +251,12 @@ class Simulation(logging.Handler):
                 self.tally["rival workers"] += 1
                 self.now += timedelta(minutes=self.rng.choice(STALL_MINUTES))
                 self._work()
+
+
+def _next_stop(after: datetime, not_before: datetime) -> datetime:
+    today = wire.day_of(max(after, not_before))
+    stops = (wire.read_stamp(f"{day} {stop}") for day in (today, today + DAY) for stop in STOPS)
+    return next(stop for stop in stops if stop > after and stop >= not_before)
 
 
 def _bill_of(item: object) -> Bill | None:

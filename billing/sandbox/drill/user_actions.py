@@ -100,20 +100,17 @@ class UserActions:
         self._after_a_delay(partial(self._come_back, bill))
 
     def _come_back(self, bill: Bill) -> None:
+        id = _subscription_id(bill)
         try:
-            cancellation.undo_cancellation(subscription_id=_subscription_id(bill), **by("customer"))
+            cancellation.undo_cancellation(subscription_id=id, **by("customer"))
         except cancellation.NotCancelling:
             plan = Plan.objects.get(code="pro")
             new, _ = start_subscription(customer=bill.customer, plan=plan, **by("customer"))
             self.pay_by_link(new.bills.latest("id"))
             return
-        _, link = offer_signing(
-            subscription_id=_subscription_id(bill), client="web", return_url="", **by("customer")
-        )
+        _, link = offer_signing(subscription_id=id, client="web", return_url="", **by("customer"))
         controls.sign_link(link.url)
-        if unpaid := Bill.objects.filter(
-            subscription=_subscription_id(bill), status__in=UNPAID
-        ).last():
+        if unpaid := Bill.objects.filter(subscription=id, status__in=UNPAID).last():
             self.pay_by_link(unpaid)
 
     def unsign(self, bill: Bill) -> None:

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db import connection
-
 from billing.sandbox.gateway import agreements, delegations, owners, trades, wire
 from billing.sandbox.gateway.call import Call, Refusal, accept
 from billing.sandbox.gateway.environment import Environment, read_environment
 from billing.sandbox.gateway.managed import orders
 from billing.sandbox.models import Agreement, Delegation, Order, Trade
+from config.db.locks import lock_until_commit
 
 PRODUCT_CODES = {
     "alipay.trade.page.pay": ("FAST_INSTANT_TRADE_PAY", "CYCLE_PAY_AUTH", "GENERAL_WITHHOLDING"),
@@ -75,14 +74,9 @@ def read_link(link: str) -> CashierLink:
     if "method" not in params:
         raise Refusal("isv.missing-method", "Not a gateway link: POST /bills/{id}/pay gives one")
     call = accept(params, env)
-    _lock_link(call.fields.get("out_trade_no", query))
+    # A link has no row to lock until someone uses it.
+    lock_until_commit(f"cashier:{call.fields.get('out_trade_no', query)}")
     return _read_signed_link(call)
-
-
-def _lock_link(key: str) -> None:
-    """Takes an advisory lock, since a link has no row to lock until someone uses it."""
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [f"cashier:{key}"])
 
 
 def _read_signed_link(call: Call) -> CashierLink:

@@ -22,10 +22,8 @@ def proposed(call: Call) -> Delegation:
     fields.text("agent_id")
     if fields.get("personal_product_code") != "UAM_AGENT_AUTH_P":
         raise fields.invalid("personal_product_code")
-    external_no, external_id = (
-        fields.text("external_agreement_no"),
-        terms.text("external_delegation_id"),
-    )
+    external_no = fields.text("external_agreement_no")
+    external_id = terms.text("external_delegation_id")
     return Delegation(
         id=wire.digits(32, "delegation", external_id),
         external_id=external_id,
@@ -128,6 +126,5 @@ def pay(call: Call) -> Reply:
             raise Refusal("ACQ.AGREEMENT_INVALID", "The delegation is not in force")
         if trade.amount > _remaining(delegation)[0]:
             raise Refusal("ACQ.PRODUCT_AMOUNT_LIMIT_ERROR", "Above the delegation's budget")
-    reply = charges.collect(trade, call)
-    is_in_progress = {} if trade.paid_at else charges.IN_PROGRESS
-    return {"trade_no": reply["trade_no"], **is_in_progress}
+    charges.collect(trade, call)
+    return {"trade_no": trade.trade_no, **({} if trade.paid_at else charges.IN_PROGRESS)}

@@ -2,12 +2,12 @@
 
 from datetime import datetime, timedelta
 from functools import cache
-from io import BytesIO
 from urllib.parse import urlsplit
 
 import httpx
-from django.core.handlers.wsgi import WSGIHandler, WSGIRequest
+from django.core.handlers.wsgi import WSGIHandler
 from django.db import transaction
+from django.test import RequestFactory
 
 from billing.sandbox.gateway import wire
 from billing.sandbox.gateway.messages import NOTIFY_PATH, application_gateway
@@ -18,6 +18,8 @@ BATCH_SIZE = 100
 ACKNOWLEDGED = (200, b"success")
 RESEND_MINUTES = (4, 10, 10, 60, 120, 360, 900)
 FIRST_GATEWAY_RESEND_MINUTES = 2
+
+_handler = cache(WSGIHandler)
 
 
 def deliver_due(now: datetime) -> int:
@@ -63,25 +65,11 @@ def _post_over_http(url: str, body: bytes, content_type: str) -> tuple[int, byte
     return reply.status_code, reply.content
 
 
-@cache
-def _handler() -> WSGIHandler:
-    return WSGIHandler()
-
-
 def _post_in_process(body: bytes, content_type: str) -> tuple[int, bytes] | None:
     """Posts through Django's middleware and view, so that no web server need be running."""
     address = urlsplit(application_gateway())
-    request = WSGIRequest(
-        {
-            "REQUEST_METHOD": "POST",
-            "PATH_INFO": address.path,
-            "HTTP_HOST": address.netloc,
-            "REMOTE_ADDR": "127.0.0.1",
-            "CONTENT_TYPE": content_type,
-            "CONTENT_LENGTH": str(len(body)),
-            "wsgi.input": BytesIO(body),
-            "wsgi.url_scheme": address.scheme,
-        }
+    request = RequestFactory(headers={"Host": address.netloc}).generic(
+        "POST", address.path, body, content_type, secure=address.scheme == "https"
     )
     reply = _handler().get_response(request)
     return reply.status_code, getattr(reply, "content", b"")

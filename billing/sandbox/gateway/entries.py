@@ -1,3 +1,4 @@
+import secrets
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,7 +15,7 @@ def add(call: Call, kind: str, content: Mapping[str, Any], key: str = "") -> Ent
 
 def fresh_number(call: Call) -> str:
     """A new number, which differs even for the same request in the same instant."""
-    return wire.serial(call.now, 24, wire.nonce())
+    return wire.serial(call.now, 24, secrets.token_hex())
 
 
 def find(kind: str, entry_id: str, otherwise: str) -> Entry:

@@ -10,14 +10,7 @@ from django.db.models import QuerySet
 from billing import models as billing
 from billing.sandbox.gateway import wire
 from billing.sandbox.gateway.call import Call
-from billing.sandbox.models import (
-    Agreement,
-    BatchRefund,
-    Delegation,
-    Entry,
-    Subscription,
-    Trade,
-)
+from billing.sandbox.models import Agreement, BatchRefund, Delegation, Entry, Subscription, Trade
 
 
 def _first(rows: QuerySet[Any], field: str = "customer") -> str:
@@ -75,14 +68,14 @@ def adopted_agreement(agreement_no: str, now: datetime) -> Agreement | None:
     plan = subscription.plan
     period_type = (ours.interval or plan.interval).upper()
     due_date = ours.next_charge_date or wire.day_of(subscription.current_period_end)
+    if period_type == "MONTH":
+        due_date = due_date.replace(day=min(due_date.day, 28))
     return Agreement(
         agreement_no=agreement_no,
         customer=ours.customer_id,
         period_type=period_type,
         period=ours.interval_count if ours.interval else plan.interval_count,
-        due_date=due_date.replace(day=min(due_date.day, 28))
-        if period_type == "MONTH"
-        else due_date,
+        due_date=due_date,
         ceiling=ours.ceiling or subscription.amount,
         signed_at=now,
     )

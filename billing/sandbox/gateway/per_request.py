@@ -1,6 +1,7 @@
 """Pay-per-request by HTTP 402: the agent's wallet, and the seller's two calls."""
 
 import base64
+import secrets
 from datetime import datetime
 
 import orjson
@@ -38,7 +39,7 @@ def pay_challenge(header: str, env: Environment, customer: str) -> str:
     if wanted.expires_at.tzinfo is None:
         raise terms.invalid("pay_before", "has no offset")
     trade = trades.payable(wanted, env)
-    trade.reference = wire.digits(38, "proof", wire.nonce())
+    trade.reference = wire.digits(38, "proof", secrets.token_hex())
     trades.take_money(trade, env)
     content = {"trade_no": trade.trade_no, "resource_id": signed["resource_id"], "fulfilled": False}
     Entry.objects.create(id=trade.reference, kind="proof", content=content)

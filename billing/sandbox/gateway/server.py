@@ -1,18 +1,57 @@
 """Answers one request, acting out whatever fault it meets."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from collections.abc import Callable, Mapping
+from datetime import timedelta
 
 from django.db import transaction
+from django.http import HttpResponse
 
-from billing.sandbox.gateway import owners, statements, wire
+from billing.sandbox.gateway import (
+    agreements,
+    charges,
+    delegations,
+    owners,
+    per_request,
+    refunds,
+    statements,
+    trades,
+    wire,
+)
 from billing.sandbox.gateway.call import Call, Refusal, Reply, accept
-from billing.sandbox.gateway.environment import read_environment
+from billing.sandbox.gateway.environment import Environment, read_environment
 from billing.sandbox.gateway.faults import CHARGES, Occasion, take_fault
-from billing.sandbox.gateway.methods import METHODS
+from billing.sandbox.gateway.managed import catalog, queries, subscriptions
+from billing.sandbox.gateway.managed import refunds as managed_refunds
 from billing.sandbox.models import Fault, FaultKind, LateCall
 
+METHODS: dict[str, Callable[[Call], Reply]] = {
+    "alipay.trade.pay": charges.pay,
+    "alipay.trade.query": trades.query,
+    "alipay.trade.close": trades.close,
+    "alipay.trade.refund": refunds.refund,
+    "alipay.trade.fastpay.refund.query": refunds.query,
+    "alipay.user.agreement.query": agreements.query,
+    "alipay.user.agreement.unsign": agreements.unsign,
+    "alipay.user.agreement.executionplan.modify": agreements.move_plan,
+    "alipay.user.agreement.permission.create": charges.create_permission,
+    "alipay.data.dataservice.bill.downloadurl.query": statements.download_url,
+    "alipay.trade.product.create": catalog.create_product,
+    "alipay.trade.price.create": catalog.create_price,
+    "alipay.trade.customer.create": catalog.create_payer,
+    "alipay.trade.subscription.create": subscriptions.create,
+    "alipay.trade.subscription.modify": subscriptions.modify,
+    "alipay.trade.subscription.estimatedrefund.query": subscriptions.estimate_refund,
+    "alipay.trade.subscription.query": queries.list_subscriptions,
+    "alipay.trade.subscription.payment.query": queries.list_payments,
+    "alipay.trade.subscription.refund": managed_refunds.refund,
+    "alipay.trade.commercial.batchrefund.query": managed_refunds.query,
+    "alipay.aipay.agent.payment.verify": per_request.verify,
+    "alipay.aipay.agent.fulfillment.confirm": per_request.confirm_fulfilment,
+    "alipay.trade.order.prepay": delegations.prepay,
+    "alipay.trade.agent.delegation.pay": delegations.pay,
+    "alipay.user.agreement.delegation.query": delegations.query,
+    "alipay.user.agreement.delegation.cancel": delegations.cancel,
+}
 # A charge acts these out itself, after its rules and beside its trade.
 CHARGE_FAULTS = (FaultKind.DECLINE, FaultKind.PENDING, FaultKind.STALL)
 DELAYS = (FaultKind.PENDING, FaultKind.STALL, FaultKind.DELIVER_LATE)
@@ -25,14 +64,7 @@ class NoReply(Exception):
         self.kind = kind
 
 
-@dataclass(frozen=True)
-class Response:
-    body: bytes
-    status: int = 200
-    content_type: str = "text/html;charset=utf-8"
-
-
-def answer(params: Mapping[str, str]) -> Response:
+def answer(params: Mapping[str, str]) -> HttpResponse:
     try:
         call = accept(params, read_environment())
         if call.method not in METHODS:
@@ -41,7 +73,7 @@ def answer(params: Mapping[str, str]) -> Response:
         is_unsigned = refusal.code == "isv.invalid-app-id" or "missing" in refusal.code
         content = wire.reply_content(refusal.as_reply())
         signature = None if is_unsigned else wire.sign(content)
-        return Response(wire.envelope(params.get("method", ""), content, signature))
+        return _reply(wire.envelope(params.get("method", ""), content, signature))
     order_no = call.fields.get("out_trade_no")
     occasion = Occasion(call.method, False, order_no, call.env, lambda: owners.of_call(call))
     fault = take_fault(occasion)
@@ -50,10 +82,10 @@ def answer(params: Mapping[str, str]) -> Response:
     return _corrupt(call, _perform_despite(call, fault), fault.kind)
 
 
-def download(token: str) -> Response:
+def download(token: str) -> HttpResponse:
     if archive := statements.download(token):
-        return Response(archive, content_type="application/zip")
-    return Response(b"<html><body>This link has expired.</body></html>", 403)
+        return HttpResponse(archive, content_type="application/zip")
+    return HttpResponse(b"<html><body>This link has expired.</body></html>", status=403)
 
 
 def _perform(call: Call) -> Reply:
@@ -78,35 +110,32 @@ def _perform_despite(call: Call, fault: Fault) -> Reply:
     return _perform(call)
 
 
-def _signed(call: Call, reply: Reply, charset: str = "utf-8") -> Response:
+def _signed(call: Call, reply: Reply, charset: str = "utf-8") -> HttpResponse:
     content = wire.reply_content(reply, charset)
-    body = wire.envelope(call.method, content, wire.sign(content))
-    return Response(body, content_type=f"text/html;charset={charset}")
+    return _reply(wire.envelope(call.method, content, wire.sign(content)), charset)
 
 
-def _corrupt(call: Call, reply: Reply, kind: str) -> Response:
+def _reply(body: bytes, charset: str = "utf-8") -> HttpResponse:
+    return HttpResponse(body, content_type=f"text/html;charset={charset}")
+
+
+def _corrupt(call: Call, reply: Reply, kind: str) -> HttpResponse:
     if kind in SILENCES:
         raise NoReply(kind)
     match kind:
         case FaultKind.SERVER_ERROR:
-            return Response(b"<html><body><h1>502 Bad Gateway</h1></body></html>", 502)
+            return HttpResponse(b"<html><body><h1>502 Bad Gateway</h1></body></html>", status=502)
         case FaultKind.SYSTEM_ERROR:
             return _signed(call, Refusal("isp.unknow-error", "系统繁忙").as_reply(), "GBK")
         case FaultKind.GARBLED:
-            return Response(wire.envelope(call.method, wire.reply_content(reply), None)[:-9])
+            return _reply(wire.envelope(call.method, wire.reply_content(reply), None)[:-9])
         case FaultKind.BAD_SIGNATURE | FaultKind.UNSIGNED:
             signature = None if kind == FaultKind.UNSIGNED else wire.sign(b"something else")
-            return Response(wire.envelope(call.method, wire.reply_content(reply), signature))
+            return _reply(wire.envelope(call.method, wire.reply_content(reply), signature))
     return _signed(call, reply)
 
 
-def receive_late_calls(now: datetime) -> int:
-    """Carries out delayed calls, although nobody is waiting for their replies any more."""
-    with transaction.atomic():
-        due = LateCall.objects.filter(due_at__lte=now).order_by("due_at", "id")
-        late = due.select_for_update(skip_locked=True).first()
-        if late is None:
-            return 0
-        _perform(accept(late.params, read_environment(now)))
-        late.delete()
-    return 1
+def receive_late_call(late: LateCall, env: Environment) -> None:
+    """Carries out a delayed call, although nobody is waiting for its reply any more."""
+    _perform(accept(late.params, env))
+    late.delete()

@@ -2,8 +2,8 @@
 
 import io
 import zipfile
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from heapq import merge
 
@@ -31,15 +31,6 @@ COLUMNS = (
 SUMMARY_COLUMNS = "门店编号,门店名称,交易订单总笔数,退款订单总笔数,订单金额（元）,服务费（元）"
 
 
-@dataclass
-class Totals:
-    payments: int = 0
-    paid: int = 0
-    refunds: int = 0
-    refunded: int = 0
-    fees: int = 0
-
-
 def _span(day: date) -> tuple[datetime, datetime]:
     start = wire.midnight(day)
     return start, start + timedelta(days=1)
@@ -58,14 +49,14 @@ def _movements(day: date) -> Iterator[tuple[datetime, int, str, Trade]]:
     )
 
 
-def _rows(day: date, totals: Totals) -> Iterator[str]:
+def _rows(day: date, totals: Counter[str]) -> Iterator[str]:
     for moment, amount, refund_no, trade in _movements(day):
         fee = (abs(amount) * FEE_PER_THOUSAND + 500) // 1000
         if refund_no:
-            totals.refunds, totals.refunded = totals.refunds + 1, totals.refunded + amount
+            totals.update(refunds=1, refunded=amount, fees=fee)
         else:
-            totals.payments, totals.paid, fee = totals.payments + 1, totals.paid + amount, -fee
-        totals.fees += fee
+            fee = -fee
+            totals.update(payments=1, paid=amount, fees=fee)
         yield (
             f"{trade.trade_no}\t,{trade.order_no}\t,{'退款' if refund_no else '交易'}\t,"
             f"{trade.subject},{wire.stamp(trade.created_at)},{wire.stamp(moment)},\t,\t,\t,\t,"
@@ -85,21 +76,21 @@ def _heading(day: date, title: str) -> list[str]:
 
 
 def _files(day: date) -> dict[str, bytes]:
-    totals = Totals()
+    totals: Counter[str] = Counter()
     exported = f"#导出时间：[{day + timedelta(days=1):%Y年%m月%d日} 05:46:49]"
     details = [*_heading(day, "业务明细"), COLUMNS, *_rows(day, totals)]
+    paid, refunded = wire.yuan(totals["paid"]), wire.yuan(totals["refunded"])
     details += [
         f"#{RULE}业务明细列表结束{RULE}",
-        f"#交易合计：{totals.payments}笔，商家实收共{wire.yuan(totals.paid)}元，商家优惠共0.00元",
-        f"#退款合计：{totals.refunds}笔，商家实收退款共{wire.yuan(totals.refunded)}元，"
-        "商家优惠退款共0.00元",
+        f"#交易合计：{totals['payments']}笔，商家实收共{paid}元，商家优惠共0.00元",
+        f"#退款合计：{totals['refunds']}笔，商家实收退款共{refunded}元，商家优惠退款共0.00元",
         exported,
     ]
-    net, fees = wire.yuan(totals.paid + totals.refunded), wire.yuan(totals.fees)
+    net, fees = wire.yuan(totals["paid"] + totals["refunded"]), wire.yuan(totals["fees"])
     summary = [
         *_heading(day, "业务汇总"),
         SUMMARY_COLUMNS,
-        f"合计,,{totals.payments},{totals.refunds},{net},{fees}",
+        f"合计,,{totals['payments']},{totals['refunds']},{net},{fees}",
         f"#{RULE}业务汇总列表结束{RULE}",
         exported,
     ]

@@ -17,5 +17,4 @@ class GatewayTransport(httpx.BaseTransport):
             unreachable = silence.kind == FaultKind.UNREACHABLE
             error = httpx.ConnectError if unreachable else httpx.ReadTimeout
             raise error(str(silence), request=request) from None
-        headers = {"Content-Type": reply.content_type}
-        return httpx.Response(reply.status, headers=headers, content=reply.body)
+        return httpx.Response(reply.status_code, headers=reply.headers, content=reply.content)

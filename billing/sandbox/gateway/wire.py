@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import re
-import secrets
 from collections.abc import Mapping
 from datetime import date, datetime, time, timedelta, timezone
 from functools import cache
@@ -104,10 +103,6 @@ def day_of(moment: datetime) -> date:
 
 def midnight(day: date) -> datetime:
     return datetime.combine(day, time.min, BEIJING)
-
-
-def nonce() -> str:
-    return secrets.token_hex()
 
 
 def digits(length: int, *seeds: object) -> str:

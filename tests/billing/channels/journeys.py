@@ -12,7 +12,7 @@ from billing.channels.codes import shipped_codes
 from billing.channels.managed import Status
 from billing.channels.protocol import AgreementState, Client, RefundResult, Result
 from billing.sandbox import controls
-from billing.sandbox.gateway.managed.refunds import finish_due
+from billing.sandbox.tasks import gateway_finish_refunds
 from config.core import clock
 from tests.billing.channels.every_call import DELEGATION_TERMS, TOP_UP_TERMS
 from tests.billing.channels.stub import ORDER, REFUND, TERMS
@@ -150,7 +150,7 @@ def managed():
     refund = replace(REFUND, trade_no=trades[1999], extras={"subscription_id": number})
     assert channel.refund(refund, START).result is RefundResult.UNKNOWN
     ended = channel.cancel_now(number, START, refund_amount=100).value
-    while finish_due(START + timedelta(minutes=1)):
+    while gateway_finish_refunds.run_batch(START + timedelta(minutes=1)):
         pass
     assert channel.query_refund(refund, START).result is RefundResult.SUCCEEDED
     assert query_batch(channel.gateway, ended.refund_order_id, START).value.refunded_amount == 100

@@ -9,6 +9,7 @@ from billing.sandbox import controls
 from billing.sandbox.demo.outcome import failure_classes, renewal_counts
 from billing.sandbox.demo.samples import renewals
 from billing.sandbox.demo.scenario import Scenario
+from billing.sandbox.management.commands.demo import SAMPLES
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -19,7 +20,7 @@ def test_the_history_meets_every_failure_and_charges_nobody_twice(
     monkeypatch.setattr(renewals, "COHORT_SIZE", 10)
     # Its cohorts renew on days 28 to 31, which Alipay's monthly plans lack.
     end = datetime.fromisoformat("2027-03-31T23:30:00+08:00")
-    Scenario(live_server.url, api_key, end).run(lambda share: None)
+    Scenario(live_server.url, api_key, end).run(SAMPLES, lambda share: None)
     assert set(failure_classes()) >= set(FailureClass.values) - {FailureClass.ALREADY_PAID}
     assert all(renewal_counts().values())
     assert controls.money().double_charges == 0

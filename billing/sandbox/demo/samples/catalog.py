@@ -15,7 +15,7 @@ PLANS = [
 ]
 
 
-def schedule(scenario: Scenario) -> None:
+def create_catalog(scenario: Scenario) -> None:
     scenario.post_all("/resources", RESOURCES)
     for code, name, amount, tokens, images in PLANS:
         scenario.post(

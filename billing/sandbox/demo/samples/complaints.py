@@ -6,11 +6,7 @@ from billing.reconciliation.metrics import DOUBLE_CHARGE
 from billing.sandbox.demo.scenario import Scenario
 
 
-def schedule(scenario: Scenario) -> None:
-    scenario.at(scenario.end, lambda: _complain(scenario))
-
-
-def _complain(scenario: Scenario) -> None:
+def complain(scenario: Scenario) -> None:
     retried = Bill.objects.filter(paid_automatically=True, attempt_count__gt=1)
     message = "支付宝里有两条扣款记录，是不是扣了两次？"
     for bill in retried.order_by("-id")[:1]:

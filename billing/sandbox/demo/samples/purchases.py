@@ -15,11 +15,7 @@ TIERS = [{"up_to": 1_000_000, "unit_amount": "0.0012"}, {"unit_amount": "0.0008"
 MERCHANT = "maps.example.com"
 
 
-def schedule(scenario: Scenario) -> None:
-    scenario.at(scenario.end - timedelta(days=4), partial(_open_shop, scenario))
-
-
-def _open_shop(scenario: Scenario) -> None:
+def open_shop(scenario: Scenario) -> None:
     for code, name, amount, quota in PACKS:
         scenario.post(
             "/packs", code=code, name=name, amount=amount, allowances=quota, valid_days=365
@@ -33,22 +29,18 @@ def _open_shop(scenario: Scenario) -> None:
     _pay(scenario, scenario.post("/credits", customer=prepaid, amount=100_00))
     _pay(scenario, scenario.post("/packs/tokens-2m/buy", customer=regular))
     terms = {"pack": "tokens-2m", "threshold": 200_000, "monthly_limit": 60_00}
-    _confirm(scenario, scenario.post("/top_ups", customer=regular, **terms))
+    scenario.confirm(scenario.post("/top_ups", customer=regular, **terms))
     agents = [_agent(scenario, owner) for owner in (prepaid, delegator)]
-    _confirm(scenario, scenario.post(f"/agents/{agents[1]}/delegation", amount=100_00))
+    scenario.confirm(scenario.post(f"/agents/{agents[1]}/delegation", amount=100_00))
     for customer in (prepaid, debtor):
         scenario.post("/subscriptions", customer=customer, plan="metered")
     usage = {prepaid: 1_450_000, debtor: 1_200_000, regular: 1_900_000}
-    scenario.at(scenario.end - timedelta(days=2), partial(_use, scenario, usage))
-    scenario.at(scenario.end, partial(_let_agents_buy, scenario, agents))
-
-
-def _confirm(scenario: Scenario, offer: dict[str, Any]) -> None:
-    scenario.post("/test/cashier", url=offer["url"])
+    scenario.at(scenario.end - timedelta(days=2), _use, scenario, usage)
+    scenario.at(scenario.end, _let_agents_buy, scenario, agents)
 
 
 def _pay(scenario: Scenario, bill: dict[str, Any]) -> None:
-    _confirm(scenario, scenario.post(f"/bills/{bill['id']}/pay"))
+    scenario.confirm(scenario.post(f"/bills/{bill['id']}/pay"))
 
 
 def _agent(scenario: Scenario, owner: str) -> str:

@@ -1,7 +1,6 @@
 """Model calls: reported in batches through the last weeks, and a few through the gate."""
 
 from datetime import timedelta
-from functools import partial
 
 from billing.sandbox.demo.scenario import Scenario
 
@@ -14,8 +13,8 @@ SIZES = {"chat-lite": 60_000, "chat-pro": 120_000, "image": 4}
 
 def schedule(scenario: Scenario) -> None:
     for days in DAYS_AGO:
-        scenario.at(scenario.end - timedelta(days=days), partial(_report, scenario, days))
-    scenario.at(scenario.end, partial(_call_through_gate, scenario))
+        scenario.at(scenario.end - timedelta(days=days), _report, scenario, days)
+    scenario.at(scenario.end, _call_through_gate, scenario)
 
 
 def _call(scenario: Scenario) -> dict[str, str | int]:

@@ -2,10 +2,8 @@
 
 from datetime import datetime, timedelta
 
-from django.db import transaction
-
 from billing.sandbox.gateway import trades, wire
-from billing.sandbox.gateway.environment import Environment, read_environment
+from billing.sandbox.gateway.environment import Environment
 from billing.sandbox.gateway.faults import MANAGED_CHARGE, Occasion, take_fault
 from billing.sandbox.gateway.managed import catalog, replies
 from billing.sandbox.models import Action, FaultKind, Order, Subscription, SubscriptionStatus
@@ -114,20 +112,14 @@ def _is_declined(subscription: Subscription, env: Environment) -> bool:
     return fault is not None and fault.kind == FaultKind.DECLINE
 
 
-def advance_due(now: datetime) -> int:
-    with transaction.atomic():
-        due = Subscription.objects.filter(due_at__lte=now).order_by("due_at", "id")
-        subscription = due.select_for_update(skip_locked=True).first()
-        if subscription is None:
-            return 0
-        env = read_environment(now)
-        if subscription.status == SubscriptionStatus.INCOMPLETE:
-            subscription.status, subscription.due_at = SubscriptionStatus.INCOMPLETE_EXPIRED, None
-            subscription.save()
-        elif subscription.cancel_at_period_end:
-            end(subscription, env)
-        elif _is_declined(subscription, env):
-            _after_refusal(subscription, env)
-        else:
-            renew(subscription, env)
-    return 1
+def advance(subscription: Subscription, env: Environment) -> None:
+    """Expires, ends or charges a subscription whose time has come."""
+    if subscription.status == SubscriptionStatus.INCOMPLETE:
+        subscription.status, subscription.due_at = SubscriptionStatus.INCOMPLETE_EXPIRED, None
+        subscription.save()
+    elif subscription.cancel_at_period_end:
+        end(subscription, env)
+    elif _is_declined(subscription, env):
+        _after_refusal(subscription, env)
+    else:
+        renew(subscription, env)

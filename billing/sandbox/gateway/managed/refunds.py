@@ -1,13 +1,12 @@
 """Refunds of managed subscriptions: accepted first, made a little later, reported in yuan."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 
-from django.db import transaction
 from django.db.models import Sum
 
 from billing.sandbox.gateway import refunds, wire
 from billing.sandbox.gateway.call import Call, Refusal, Reply
-from billing.sandbox.gateway.environment import Environment, locked, read_environment
+from billing.sandbox.gateway.environment import Environment, locked
 from billing.sandbox.gateway.managed import replies
 from billing.sandbox.models import BatchRefund, Trade
 
@@ -45,19 +44,12 @@ def start(
     )
 
 
-def finish_due(now: datetime) -> int:
-    with transaction.atomic():
-        due = BatchRefund.objects.filter(due_at__lte=now).order_by("due_at", "id")
-        batch = due.select_for_update(skip_locked=True).first()
-        if batch is None:
-            return 0
-        env = read_environment(now)
-        batch.status, batch.due_at = "SUCCESS" if _made(batch, env) else "FAILED", None
-        batch.save()
-        content = describe(batch)
-        content["details"] = replies.as_text(content["details"])
-        replies.send(env, CHANGED, content, batch.subscription.customer)
-    return 1
+def finish(batch: BatchRefund, env: Environment) -> None:
+    batch.status, batch.due_at = "SUCCESS" if _made(batch, env) else "FAILED", None
+    batch.save()
+    content = describe(batch)
+    content["details"] = replies.as_text(content["details"])
+    replies.send(env, CHANGED, content, batch.subscription.customer)
 
 
 def _made(batch: BatchRefund, env: Environment) -> bool:

@@ -11,9 +11,18 @@ from rich.console import Console
 from rich.progress import Progress
 
 from billing.sandbox import controls
-from billing.sandbox.controls.business_time import database_is_empty
+from billing.sandbox.controls import database_is_empty
 from billing.sandbox.demo.outcome import outcome_table
-from billing.sandbox.demo.scenario import Scenario
+from billing.sandbox.demo.samples import (
+    ai_pay,
+    catalog,
+    checkouts,
+    complaints,
+    purchases,
+    renewals,
+    usage,
+)
+from billing.sandbox.demo.scenario import HISTORY, Sample, Scenario
 from config.api.keys import create_api_key
 from config.core import clock
 from config.core.models import ApiKey
@@ -23,6 +32,17 @@ from config.server.services import Services, add_address_arguments
 LOGIN = "demo"
 # The history is played with this key, which is revoked when it is complete.
 HISTORY_KEY = "demo history"
+# Each begins this many days before the present.
+SAMPLES: list[Sample] = [
+    (HISTORY.days, catalog.create_catalog),
+    (HISTORY.days, renewals.schedule),
+    (HISTORY.days, usage.schedule),
+    (12, checkouts.check_out),
+    (8, ai_pay.subscribe),
+    (4, purchases.open_shop),
+    (2, ai_pay.sell_requests),
+    (0, complaints.complain),
+]
 
 
 class Command(BaseCommand):
@@ -58,7 +78,7 @@ class Command(BaseCommand):
             scenario = Scenario(url, create_api_key(HISTORY_KEY), present)
             with Progress(console=self.console, transient=True) as progress:
                 task = progress.add_task("Playing two months of renewals", total=1)
-                scenario.run(lambda share: progress.update(task, completed=share))
+                scenario.run(SAMPLES, lambda share: progress.update(task, completed=share))
         elif unfinished.exists():
             self.console.print("The last demo was interrupted, so its history is incomplete.")
         controls.move_clock(max(clock.now(), datetime.now(UTC)), ticking=True)

@@ -7,10 +7,10 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
+from billing.sandbox.drill.checks import RULES
 from billing.sandbox.drill.plain_loop import run_plain_loop
 from billing.sandbox.drill.scratch import scratch_copy, scratch_database
-from billing.sandbox.drill.simulation import Simulation
-from billing.sandbox.drill.verdict import RULES, Verdict
+from billing.sandbox.drill.simulation import Simulation, Verdict
 
 FINDINGS_SHOWN = 5
 HEADLINES = ("bills", "calls", "faulty calls", "crashes", "surpluses refunded", "CPU seconds")

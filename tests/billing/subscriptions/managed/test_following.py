@@ -8,8 +8,8 @@ from billing.operations import handle_notification
 from billing.sandbox import controls
 from billing.sandbox.gateway import trades
 from billing.sandbox.gateway.environment import read_environment
-from billing.sandbox.gateway.managed import cycle
 from billing.sandbox.models import Message, Trade
+from billing.sandbox.tasks import gateway_renew_subscriptions
 from billing.subscriptions.managed.sync import refresh
 from config.core import clock
 from config.jobs import inline
@@ -21,7 +21,7 @@ MODIFY = "alipay.trade.subscription.modify"
 def channel_alone_until(text):
     """The channel goes on while none of our workers runs."""
     clock.set_test_clock(at(text))
-    while cycle.advance_due(clock.now()):
+    while gateway_renew_subscriptions.run_batch(clock.now()):
         pass
 
 
