@@ -5,7 +5,6 @@ The channel gets a short return address with no token in it. A cookie remembers 
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 import segno
 from django.conf import settings
@@ -16,7 +15,7 @@ from billing.channels.protocol import Link
 from billing.collection.agreements import check_agreements
 from billing.models import AgreementStatus, Bill, Subscription
 from billing.models.bill import IN_FLIGHT
-from billing.portal.polling import state_digest
+from billing.portal.overview import state_digest
 from billing.portal.requests import (
     ACTOR,
     PortalRequest,
@@ -26,38 +25,27 @@ from billing.portal.requests import (
     render_page,
 )
 from billing.subscriptions.signing import offer_signing
-from config.core.ids import new_id
 
 COOKIE = "portal_return"
 COOKIE_SECONDS = 3600
 
-# What every operation that makes a link takes: client, return_url, actor and now.
-LinkOptions = dict[str, Any]
-
 
 def send_to_channel(
-    portal: PortalRequest,
-    page: str,
-    get_link: Callable[[LinkOptions], Link | None],
-    *,
-    returns: bool = True,
+    portal: PortalRequest, link: Link | None, page: str, *, returns: bool = True
 ) -> HttpResponse:
     """Redirects to the channel's link, or shows it as a QR code. The customer returns to `page`."""
-    path = f"/portal/back/{new_id('options')}"
-    return_url = settings.TIDEOVER_PUBLIC_URL + path
-    link = get_link({"client": portal.client, "return_url": return_url, **portal.actor_and_now})
     if link is None:
         return portal.redirect(page)
     is_page = link.url.startswith(("http://", "https://"))
     if link.scan or not is_page or not returns:
-        context: dict[str, Any] = {
-            "link": link,
-            "is_page": is_page,
-            "code": _qr_code(link),
-            "next": portal.home + page,
-        }
         response = portal.render(
-            "channel_link", watch=True, state=state_digest(portal.customer), **context
+            "channel_link",
+            link=link,
+            is_page=is_page,
+            code=_qr_code(link),
+            next=portal.home + page,
+            watch=True,
+            state=state_digest(portal.customer),
         )
     else:
         response = HttpResponseRedirect(link.url)
@@ -65,7 +53,7 @@ def send_to_channel(
         COOKIE,
         portal.home + page,
         max_age=COOKIE_SECONDS,
-        path=path,
+        path=portal.return_path,
         secure=settings.SESSION_COOKIE_SECURE,
         httponly=True,
         samesite="Lax",
@@ -74,17 +62,13 @@ def send_to_channel(
 
 
 def pay(portal: PortalRequest, bill: Bill, page: str = "", *, sign: bool = False) -> HttpResponse:
-    return send_to_channel(
-        portal,
-        page,
-        lambda options: operations.pay_bill(bill_id=bill.id, sign=sign, **options).link,
-    )
+    offer = operations.pay_bill(bill_id=bill.id, sign=sign, **portal.link_options)
+    return send_to_channel(portal, offer.link, page)
 
 
 def sign(portal: PortalRequest, subscription: Subscription, page: str = "") -> HttpResponse:
-    return send_to_channel(
-        portal, page, lambda options: offer_signing(subscription_id=subscription.id, **options)[1]
-    )
+    _, link = offer_signing(subscription_id=subscription.id, **portal.link_options)
+    return send_to_channel(portal, link, page)
 
 
 def confirm_at_channel(
@@ -92,7 +76,7 @@ def confirm_at_channel(
 ) -> HttpResponse:
     """Shows a managed subscription's link and waits, because its page never redirects back."""
     link = offer(client=portal.client, **terms, **portal.actor_and_now)
-    return send_to_channel(portal, page, lambda _: link, returns=False)
+    return send_to_channel(portal, link, page, returns=False)
 
 
 @public_page

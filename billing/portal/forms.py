@@ -1,6 +1,8 @@
-from typing import Any, Self, cast
+from contextlib import suppress
+from typing import Any, cast
 
 from django import forms
+from django.forms import model_to_dict
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
@@ -25,24 +27,19 @@ class TaxInvoiceForm(PortalForm):
         label=_("Tax number"), help_text=_("For companies only."), max_length=50, required=False
     )
 
-    @classmethod
-    def prefilled(cls, earlier: TaxInvoice | None, data: QueryDict | None) -> Self:
-        """The form, filled in from the customer's last tax invoice."""
-        if earlier is None:
-            return cls(data)
-        initial = {"title": earlier.title, "tax_number": earlier.tax_number}
-        return cls(
-            data, initial={**initial, "buyer": "company" if earlier.tax_number else "person"}
-        )
+    def __init__(self, data: QueryDict | None, earlier: TaxInvoice | None) -> None:
+        """Fills the form in from the customer's last tax invoice."""
+        super().__init__(data)
+        if earlier:
+            buyer = "company" if earlier.tax_number else "person"
+            self.initial = {**model_to_dict(earlier, ["title", "tax_number"]), "buyer": buyer}
 
     def clean_tax_number(self) -> str:
         if self.cleaned_data.get("buyer") != "company":
             return ""
-        try:
+        with suppress(DomainError):
             if number := tax_invoices.clean_tax_number(self.cleaned_data["tax_number"]):
                 return number
-        except DomainError:
-            pass
         raise forms.ValidationError(BAD_TAX_NUMBER)
 
     def request(self) -> dict[str, Any]:

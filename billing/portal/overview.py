@@ -1,10 +1,13 @@
 """Works out what the portal shows a customer: what is owed, and what they can do about it."""
 
+import hashlib
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db.models import Q, QuerySet
 
+from billing.channels.registry import channel_rules
 from billing.collection.failures import count_customer_failures
 from billing.collection.links import is_usable_link
 from billing.collection.retries import earliest_retry
@@ -22,9 +25,9 @@ from billing.models import (
 from billing.models.attempt import OPEN
 from billing.models.bill import IN_FLIGHT, UNPAID
 from billing.portal import wording
-from billing.portal.polling import PAID_FOR_AN_AGENT
-from billing.portal.terms import can_auto_renew
 from billing.subscriptions.mandates import serving_mandate
+from billing.subscriptions.overage import current_overage
+from billing.subscriptions.periods import can_charge
 from billing.subscriptions.renewals import renewals_for
 from billing.subscriptions.signing import renews_automatically
 from notifications.wording.catalog import failure_advice, failure_reason, tier_effect
@@ -32,6 +35,8 @@ from notifications.wording.catalog import failure_advice, failure_reason, tier_e
 S = SubscriptionStatus
 # How long a page keeps watching for a signature, and announcing a payment.
 RECENT = timedelta(minutes=15)
+# A busy agent makes these all the time, and the customer has no part in them.
+PAID_FOR_AN_AGENT = Q(kind=BillKind.PURCHASE) & (~Q(agreement=None) | ~Q(paid_at=None))
 
 
 @dataclass(frozen=True)
@@ -132,6 +137,11 @@ class SubscriptionOverview:
     def effect(self) -> str:
         return tier_effect(self.subscription.tier, wording.language())
 
+    def overages(self) -> list[dict[str, Any]]:
+        """For each priced meter: this period's usage beyond the quota, and its cost so far."""
+        is_running = self.subscription.status not in (S.PENDING, S.CANCELED)
+        return current_overage(self.subscription) if is_running else []
+
     def other_plans(self) -> list[Plan]:
         own = self.subscription
         if own.status not in (S.ACTIVE, S.TRIALING) or not own.renews or own.hold:
@@ -143,6 +153,11 @@ class SubscriptionOverview:
             currency=own.currency,
         )
         return list(plans.exclude(id=own.renewal_plan_id).order_by("amount"))
+
+
+def can_auto_renew(subscription: Subscription) -> bool:
+    cycle, rules = subscription.renewal_plan.cycle, channel_rules(subscription.channel)
+    return subscription.ends_at is None and can_charge(cycle, subscription.renewal_amount, rules)
 
 
 def unpaid_bills(customer: Customer, now: datetime) -> list[UnpaidBill]:
@@ -180,3 +195,14 @@ def is_at_checkout(bill: Bill) -> bool:
 def listed_bills(customer: Customer) -> QuerySet[Bill]:
     """The customer's bills, except those closed before anyone tried to pay them."""
     return customer.bills.exclude(status=BillStatus.CLOSED, attempt_count=0).order_by("-id")
+
+
+def state_digest(customer: Customer) -> str:
+    """A hash that a waiting page polls, to notice that a payment or a signature has happened."""
+    unfinished = customer.bills.filter(Q(status__in=UNPAID) | Q(fulfilment_due_at__isnull=False))
+    states = (
+        unfinished.exclude(PAID_FOR_AN_AGENT).values_list("id", "status", "fulfilled_at"),
+        customer.agreements.filter(status=AgreementStatus.PENDING).values_list("id"),
+        customer.subscriptions.values_list("id", "status", "plan", "renewal_plan", "ends_at"),
+    )
+    return hashlib.sha256(repr([sorted(rows) for rows in states]).encode()).hexdigest()[:16]

@@ -8,11 +8,12 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache, wraps
+from functools import cached_property, lru_cache, wraps
 from typing import Any
 
 from django.conf import settings
 from django.core.signing import BadSignature
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect, QueryDict
 from django.shortcuts import render
 from django.utils import translation
@@ -24,15 +25,17 @@ from billing.channels.protocol import Client
 from billing.models import Customer
 from billing.portal import wording
 from billing.portal.new_link import send_new_link
-from billing.portal.polling import state_digest
+from billing.portal.overview import state_digest
 from config.core import clock
 from config.core.errors import DomainError
+from config.core.ids import new_id
 from config.core.portal_links import read_token
 
 ACTOR = "customer"
 LANGUAGE_COOKIE = "portal_language"
 # Most actions call the channel, whose rate limit all customers share.
 ACTIONS_PER_MINUTE = 30
+PAGE = 25
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; "
     "frame-ancestors 'none'",
@@ -76,7 +79,27 @@ class PortalRequest:
     def client(self) -> Client:
         return Client.WAP if "Mobi" in self.request.headers.get("User-Agent", "") else Client.WEB
 
-    def render(self, template: str, status: int = 200, **context: Any) -> HttpResponse:
+    @cached_property
+    def return_path(self) -> str:
+        """Where the channel sends the customer back. It is short, and holds no token."""
+        return f"/portal/back/{new_id('back')}"
+
+    @property
+    def link_options(self) -> dict[str, Any]:
+        """The keyword arguments of an operation that makes a link to the channel."""
+        return_url = settings.TIDEOVER_PUBLIC_URL + self.return_path
+        return {"client": self.client, "return_url": return_url, **self.actor_and_now}
+
+    def page_of(self, newest_first: QuerySet[Any]) -> dict[str, Any]:
+        """One page of rows, and the id from which the next, older page starts."""
+        if before := self.request.GET.get("before"):
+            newest_first = newest_first.filter(id__lt=before)
+        rows = list(newest_first[: PAGE + 1])
+        return {"rows": rows[:PAGE], "older": rows[PAGE - 1].id if len(rows) > PAGE else None}
+
+    def render(self, template: str, **context: Any) -> HttpResponse:
+        """Renders a page, with status 400 if its form has errors."""
+        status = 400 if "form" in context and context["form"].errors else 200
         context = {"home": self.home, "state": self.state, **context}
         return render_page(self.request, template, status, **context)
 
@@ -150,8 +173,7 @@ def customer_page(*methods: str) -> Callable[[View], View]:
             try:
                 if portal.is_post:
                     portal.throttle()
-                allowed = [*methods, "HEAD"] if "GET" in methods else list(methods)
-                if request.method not in allowed:
+                if ("POST" if portal.is_post else "GET") not in methods:
                     return portal.redirect()
                 return view(portal, **arguments)
             except DomainError as error:

@@ -9,9 +9,8 @@ from billing.channels.registry import channel_rules
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Subscription, SubscriptionStatus
 from billing.portal import wording
+from billing.portal.overview import can_auto_renew
 from billing.portal.requests import ACTOR, PortalRequest
-from billing.portal.usage_prices import tiered_price
-from billing.subscriptions.periods import can_charge
 from billing.subscriptions.renewals import renewals_for
 from config.core.money import format_money
 from entitlements.access import default_policy
@@ -32,11 +31,6 @@ class Terms:
     @property
     def digest(self) -> str:
         return hashlib.sha256(self.text.encode()).hexdigest()
-
-
-def can_auto_renew(subscription: Subscription) -> bool:
-    cycle, rules = subscription.renewal_plan.cycle, channel_rules(subscription.channel)
-    return subscription.ends_at is None and can_charge(cycle, subscription.renewal_amount, rules)
 
 
 def terms_of(portal: PortalRequest, subscription: Subscription) -> Terms:
@@ -84,10 +78,8 @@ def _price(subscription: Subscription) -> str:
 def _usage_prices(subscription: Subscription) -> list[tuple[str, str]]:
     prices = subscription.renewal_plan.usage_prices.filter(retired_at=None).order_by("meter")
     text = _("%(meter)s: %(price)s. It is billed separately, and you can set a spending limit.")
-    return [
-        (_("Usage beyond your quota"), text % {"meter": p.meter, "price": tiered_price(p.tiers)})
-        for p in prices
-    ]
+    parts = [{"meter": each.meter, "price": wording.tiered_price(each.tiers)} for each in prices]
+    return [(_("Usage beyond your quota"), text % each) for each in parts]
 
 
 def _renewal(portal: PortalRequest, subscription: Subscription) -> str:

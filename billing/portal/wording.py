@@ -1,10 +1,14 @@
 """The customer's wording for statuses, results, refusals and prices."""
 
+from collections.abc import Sequence
+from decimal import Decimal
+
 from django.conf import settings
 from django.utils.translation import get_language, gettext, ngettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 
 from billing.models import Plan
+from billing.pricing.tiers import EXACT, Tier
 from config.core.money import format_money
 
 DONE = {
@@ -139,3 +143,24 @@ def hours(count: int) -> str:
     if count and count % 24 == 0:
         return days(count // 24)
     return ngettext("%(count)d hour", "%(count)d hours", count) % {"count": count}
+
+
+def unit_price(unit_amount: str) -> str:
+    """Formats a unit price. One below a fen is given per thousand or million, never rounded."""
+    fen = Decimal(unit_amount)
+    count = next((each for each in (1, 1000) if fen * each >= 1 or not fen), 1_000_000)
+    yuan = EXACT.multiply(fen, count).scaleb(-2, EXACT).normalize(EXACT)
+    whole, _point, decimals = f"{yuan:f}".partition(".")
+    parts = {"amount": f"¥{whole}.{decimals:0<2}", "count": f"{count:,}"}
+    return (
+        gettext("%(amount)s each") if count == 1 else gettext("%(amount)s per %(count)s")
+    ) % parts
+
+
+def tiered_price(tiers: Sequence[Tier]) -> str:
+    *bounded, last = tiers
+    text = unit_price(last["unit_amount"])
+    for tier in reversed(bounded):
+        parts = {"price": unit_price(tier["unit_amount"]), "bound": f"{tier['up_to']:,}"}
+        text = gettext("%(price)s up to %(bound)s, then %(rest)s") % {**parts, "rest": text}
+    return text

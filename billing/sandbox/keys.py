@@ -46,15 +46,9 @@ def _generate(folder: Path) -> None:
     draft = Path(tempfile.mkdtemp(dir=folder.parent))
     for owner in ("app", "alipay"):
         key = rsa.generate_private_key(public_exponent=65537, key_size=2048)
-        halves = {
-            "private": key.private_bytes(
-                Encoding.PEM, PrivateFormat.TraditionalOpenSSL, NoEncryption()
-            ),
-            "public": key.public_key().public_bytes(
-                Encoding.PEM, PublicFormat.SubjectPublicKeyInfo
-            ),
-        }
-        for half, pem in halves.items():
+        private = key.private_bytes(Encoding.PEM, PrivateFormat.TraditionalOpenSSL, NoEncryption())
+        public = key.public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
+        for half, pem in (("private", private), ("public", public)):
             file = draft / f"{owner}_{half}.pem"
             file.touch(mode=0o600)
             file.write_bytes(pem)

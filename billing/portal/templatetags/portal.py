@@ -8,14 +8,14 @@ from django.utils.translation import gettext
 
 from billing.models.base import Record
 from billing.portal import wording
-from billing.portal.usage_prices import unit_price
 from config.core.money import format_money
 
 register = template.Library()
 register.filter("money", format_money)
 register.filter("allowance", wording.allowance)
 register.filter("days", wording.days)
-register.filter("unit_price", unit_price)
+register.filter("unit_price", wording.unit_price)
+register.filter("tiered_price", wording.tiered_price)
 register.filter("price", wording.price)
 
 

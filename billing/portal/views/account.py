@@ -7,7 +7,6 @@ from django.utils.timezone import localtime
 from billing.portal.appeals import send_appeal
 from billing.portal.export import export_customer_data
 from billing.portal.forms import AppealForm
-from billing.portal.paging import page_of
 from billing.portal.requests import PortalRequest, customer_page
 from entitlements.models import UsageEntry
 from entitlements.summaries import summarize
@@ -28,7 +27,7 @@ def usage(portal: PortalRequest) -> HttpResponse:
 
 @customer_page("GET")
 def notices(portal: PortalRequest) -> HttpResponse:
-    return portal.render("notices", **page_of(portal, inbox(portal.customer.id)))
+    return portal.render("notices", **portal.page_of(inbox(portal.customer.id)))
 
 
 @customer_page("GET", "POST")
@@ -38,7 +37,7 @@ def appeal(portal: PortalRequest, id: str = "") -> HttpResponse:
     if form.is_valid():
         send_appeal(portal.customer, bill, form.cleaned_data["message"], **portal.actor_and_now)
         return portal.redirect(done="appealed")
-    return portal.render("appeal", 400 if form.errors else 200, bill=bill, form=form)
+    return portal.render("appeal", bill=bill, form=form)
 
 
 @customer_page("GET")

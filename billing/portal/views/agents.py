@@ -4,11 +4,9 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 
 from billing import operations
-from billing.channels.protocol import Link
 from billing.models import Agent, AgreementStatus, PurchaseStatus
 from billing.portal import channel_links
 from billing.portal.forms import AgentLimitsForm, DelegationForm
-from billing.portal.paging import page_of
 from billing.portal.requests import ACTOR, PortalRequest, customer_page
 from billing.portal.views.store import require_offer
 from billing.purchases import agents, budget, buying, delegation
@@ -27,10 +25,8 @@ def _get_or_404(portal: PortalRequest, id: str) -> Agent:
 
 @customer_page("GET")
 def all_agents(portal: PortalRequest) -> HttpResponse:
-    page, today = (
-        page_of(portal, portal.customer.agents.order_by("-id")),
-        budget.budget_day(portal.now),
-    )
+    page = portal.page_of(portal.customer.agents.order_by("-id"))
+    today = budget.budget_day(portal.now)
     budgets = [(each, budget.budget_used(each, today)) for each in page["rows"]]
     return portal.render("agents", budgets=budgets, **page)
 
@@ -50,14 +46,13 @@ def agent(portal: PortalRequest, id: str) -> HttpResponse:
     )
     return portal.render(
         "agent",
-        400 if form.errors else 200,
         agent=agent,
         used=budget.budget_used(agent, budget.budget_day(portal.now)),
         form=form,
         watch=agent.delegation and agent.delegation.status == AgreementStatus.PENDING,
         signed=signed,
         signed_left=signed and delegation.delegated_budget_left(signed),
-        **page_of(portal, agent.purchases.order_by("-id")),
+        **portal.page_of(agent.purchases.order_by("-id")),
     )
 
 
@@ -66,12 +61,9 @@ def delegate(portal: PortalRequest, id: str) -> HttpResponse:
     require_offer("delegation")
     agent, form = _get_or_404(portal, id), DelegationForm(portal.form_data)
     if not form.is_valid():
-        return portal.render("delegate", 400 if form.errors else 200, agent=agent, form=form)
-
-    def get_link(options: channel_links.LinkOptions) -> Link:
-        return delegation.delegate(agent_id=id, **form.cleaned_data, **options)[1]
-
-    return channel_links.send_to_channel(portal, f"agents/{id}/", get_link)
+        return portal.render("delegate", agent=agent, form=form)
+    _, link = delegation.delegate(agent_id=id, **form.cleaned_data, **portal.link_options)
+    return channel_links.send_to_channel(portal, link, f"agents/{id}/")
 
 
 @customer_page("POST")

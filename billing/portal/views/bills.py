@@ -5,7 +5,6 @@ from billing import operations
 from billing.models import AttemptStatus, Bill, TaxInvoice, TaxInvoiceStatus
 from billing.portal import channel_links, overview
 from billing.portal.forms import TaxInvoiceForm
-from billing.portal.paging import page_of
 from billing.portal.requests import PortalRequest, customer_page
 from billing.tax_invoices import invoiceable_amount, request_invoice
 
@@ -16,7 +15,7 @@ def _get_or_404(portal: PortalRequest, id: str) -> Bill:
 
 @customer_page("GET")
 def bills(portal: PortalRequest) -> HttpResponse:
-    return portal.render("bills", **page_of(portal, overview.listed_bills(portal.customer)))
+    return portal.render("bills", **portal.page_of(overview.listed_bills(portal.customer)))
 
 
 @customer_page("GET", "POST")
@@ -25,14 +24,13 @@ def bill(portal: PortalRequest, id: str) -> HttpResponse:
     bill = _get_or_404(portal, id)
     invoice = TaxInvoice.objects.filter(bill=bill).first()
     latest = invoice or portal.customer.tax_invoices.order_by("id").last()
-    form = TaxInvoiceForm.prefilled(latest, portal.form_data)
+    form = TaxInvoiceForm(portal.form_data, latest)
     if form.is_valid():
         request_invoice(bill_id=id, **form.request(), **portal.actor_and_now)
         return portal.redirect(f"bills/{id}/", done="invoice_requested")
     may_ask = invoice is None or invoice.status == TaxInvoiceStatus.REJECTED
     return portal.render(
         "bill",
-        400 if form.errors else 200,
         bill=bill,
         name=portal.customer.recipient.name,
         payment=bill.attempts.filter(status=AttemptStatus.SUCCEEDED, is_surplus=False).first(),

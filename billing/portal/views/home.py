@@ -4,7 +4,6 @@ from django.http import HttpResponse
 from billing.models import CaseKind, CaseStatus, Customer, Pack, PurchaseStatus
 from billing.portal import overview
 from billing.portal.requests import PortalRequest, customer_page
-from billing.portal.usage_prices import overages
 from billing.purchases.credit import credit_balance
 from entitlements.reading import read_entitlement
 
@@ -42,7 +41,6 @@ def home(portal: PortalRequest) -> HttpResponse:
         subscriptions=subscriptions.values(),
         paid=paid,
         meters=entitlement["meters"].items(),
-        overages=overages([each.subscription for each in subscriptions.values()]),
         may_exceed=[meter for meter, state in beyond.items() if state["overage_available"]],
         credit=credit_balance(customer.id, now),
         has_store=_has_store(customer),

@@ -5,13 +5,11 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext as _
 
-from billing.channels.protocol import Link
 from billing.collection.unit_of_work import unit_of_work
 from billing.models import Bill, BillKind, Pack
 from billing.models.bill import UNPAID
 from billing.portal import channel_links
 from billing.portal.forms import CreditForm, TopUpForm
-from billing.portal.paging import page_of
 from billing.portal.requests import ACTOR, PortalRequest, customer_page
 from billing.purchases import packs
 from billing.purchases.credit import credit_balance, live_lots
@@ -50,7 +48,6 @@ def store(portal: PortalRequest) -> HttpResponse:
     top_ups = customer.top_ups.filter(ended_at=None).select_related("agreement", "pack")
     return portal.render(
         "store",
-        400 if form.errors else 200,
         packs=Pack.objects.filter(on_sale=True).order_by("amount"),
         orders=_count_pack_orders(portal),
         balance=credit_balance(customer.id, now),
@@ -73,16 +70,15 @@ def buy_pack(portal: PortalRequest, pack_id: str) -> HttpResponse:
                 return portal.redirect("?problem=ordered")
             packs.buy_pack(use_credit=True, **order)
             return portal.redirect()
-        bill = _unpaid_order(portal, kind=BillKind.PACK, reference=pack.id) or packs.buy_pack(
-            **order
-        )
+        bill = _unpaid_order(portal, kind=BillKind.PACK, reference=pack.id)
+        bill = bill or packs.buy_pack(**order)
     return channel_links.pay(portal, bill)
 
 
 @customer_page("GET")
 def credit_ledger(portal: PortalRequest) -> HttpResponse:
     entries = portal.customer.credit_entries.select_related("bill").order_by("-id")
-    return portal.render("credit", **page_of(portal, entries))
+    return portal.render("credit", **portal.page_of(entries))
 
 
 @customer_page("GET", "POST")
@@ -96,22 +92,16 @@ def top_up(portal: PortalRequest, pack_id: str = "") -> HttpResponse:
         "time, here or in Alipay."
     )
     if not form.is_valid():
-        return portal.render(
-            "top_up", 400 if form.errors else 200, pack=pack, form=form, terms=terms
-        )
-
-    def get_link(options: channel_links.LinkOptions) -> Link:
-        order, link = set_up_top_up(customer_id=portal.customer.id, **form.terms(), **options)
-        with unit_of_work(portal.now, ACTOR) as uow:
-            uow.log(order, "consent", terms)
-        return link
-
-    return channel_links.send_to_channel(portal, "store/", get_link)
+        return portal.render("top_up", pack=pack, form=form, terms=terms)
+    customer_id = portal.customer.id
+    order, link = set_up_top_up(customer_id=customer_id, **form.terms(), **portal.link_options)
+    with unit_of_work(portal.now, ACTOR) as uow:
+        uow.log(order, "consent", terms)
+    return channel_links.send_to_channel(portal, link, "store/")
 
 
 @customer_page("POST")
 def stop(portal: PortalRequest, id: str) -> HttpResponse:
-    stop_top_up(
-        top_up_id=get_object_or_404(portal.customer.top_ups, id=id).id, **portal.actor_and_now
-    )
+    get_object_or_404(portal.customer.top_ups, id=id)
+    stop_top_up(top_up_id=id, **portal.actor_and_now)
     return portal.redirect("store/", done="saved")

@@ -7,7 +7,6 @@ from billing.portal.forms import SpendingCapForm
 from billing.portal.overview import SubscriptionOverview
 from billing.portal.requests import PortalRequest, customer_page
 from billing.portal.terms import record_consent, terms_of
-from billing.portal.usage_prices import overages
 from billing.subscriptions.cancellation import cancel_subscription, undo_cancellation
 from billing.subscriptions.managed import offers
 from billing.subscriptions.overage import set_spending_cap
@@ -68,11 +67,9 @@ def agreement(portal: PortalRequest, id: str) -> HttpResponse:
         return portal.redirect()
     if problem := record_consent(portal, terms, signs=True):
         return portal.redirect(f"subscriptions/{id}/agreement/?problem={problem}")
-    return (
-        channel_links.pay(portal, overdue, sign=True)
-        if overdue
-        else channel_links.sign(portal, subscription)
-    )
+    if overdue:
+        return channel_links.pay(portal, overdue, sign=True)
+    return channel_links.sign(portal, subscription)
 
 
 @customer_page("GET", "POST")
@@ -118,11 +115,11 @@ def plans(portal: PortalRequest, id: str) -> HttpResponse:
 
 @customer_page("GET", "POST")
 def spending_cap(portal: PortalRequest, id: str) -> HttpResponse:
-    subscription, meter = _get_or_404(portal, id).subscription, portal.request.GET.get("meter", "")
-    overage = next((each for each in overages([subscription]) if each.meter == meter), None)
+    own, meter = _get_or_404(portal, id), portal.request.GET.get("meter", "")
+    overage = next((each for each in own.overages() if each["meter"] == meter), None)
     if overage is None:
         raise Http404
-    present = subscription.spending_caps.filter(meter=meter).first()
+    present = own.subscription.spending_caps.filter(meter=meter).first()
     form = SpendingCapForm(
         portal.form_data, initial={"amount": present.amount if present else None}
     )
@@ -131,4 +128,4 @@ def spending_cap(portal: PortalRequest, id: str) -> HttpResponse:
             subscription_id=id, meter=meter, **form.cleaned_data, **portal.actor_and_now
         )
         return portal.redirect(done="saved")
-    return portal.render("cap", 400 if form.errors else 200, overage=overage, form=form)
+    return portal.render("cap", overage=overage, form=form)

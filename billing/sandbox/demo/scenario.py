@@ -28,7 +28,7 @@ class Scenario:
         self.subscribers: list[str] = []
         self.random = random.Random(0)
         self._numbers, self._order = count(1), count()
-        self._scheduled: list[tuple[datetime, int, Callable[[], object]]] = []
+        self._scheduled: list[tuple[datetime, int, partial[object]]] = []
         self._http = httpx.Client(
             base_url=f"{url}/api/v1",
             headers={"Authorization": f"Bearer {api_key}"},

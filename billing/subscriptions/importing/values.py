@@ -41,9 +41,8 @@ def text(cell: str) -> str:
 
 
 def identifier(cell: str) -> str:
-    if cells.EXPONENT_FORM.fullmatch(cell) and (not cell.isalnum()):
-        raise InvalidValue(cells.ROUNDED)
-    if re.fullmatch(rf"\d{{{cells.KEPT_DIGITS + 1},}}\.0+", cell):
+    is_exponent = cells.EXPONENT_FORM.fullmatch(cell) and not cell.isalnum()
+    if is_exponent or re.fullmatch(rf"\d{{{cells.KEPT_DIGITS + 1},}}\.0+", cell):
         raise InvalidValue(cells.ROUNDED)
     return text(re.sub(r"^(\d+)\.0$", r"\1", cells.strip_text_marker(cell)))
 

@@ -1,7 +1,7 @@
 import re
 
 from billing.models import Case, TaxInvoice
-from billing.portal import paging
+from billing.portal import requests
 from config.jobs import inline
 from tests.billing.portal.visitor import Visitor
 from tests.factories import BillFactory
@@ -48,7 +48,7 @@ def test_usage_receipt_and_export_show_the_customers_own_figures(shop):
 
 
 def test_older_bills_are_a_page_further(shop, monkeypatch):
-    monkeypatch.setattr(paging, "PAGE", 1)
+    monkeypatch.setattr(requests, "PAGE", 1)
     february = BillFactory(paid=True, subscription__customer__id="c1")
     BillFactory(paid=True, subscription=february.subscription, period_start=february.period_end)
     visitor = Visitor(shop)

@@ -86,6 +86,10 @@ def test_overage_shows_its_price_cost_limit_and_bill(shop):
     cap = f"subscriptions/{subscription}/cap/?meter=tokens"
     assert "Extra usage is paused" in visitor.submit(cap, amount="2")
     assert 'value="2.00"' in visitor.get(cap).text
+    assert "tokens · ¥5.00 per 1,000" in visitor.read(cap)
+    assert "tokens · ¥5.00 per 1,000" in visitor.read()
+    assert "Spending limit ¥2.00" in visitor.read()
+    assert cap in visitor.get().text
     shop.until("02-11 00:00")
     bill = Bill.objects.get(kind="usage")
     assert "tokens 400 ¥5.00 per 1,000" in Visitor(shop).read(f"bills/{bill.id}/")
