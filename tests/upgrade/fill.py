@@ -1,6 +1,6 @@
-"""Fills a database through a release's commands, API and console, and stops in mid-flight.
+"""Fills a database through a release's commands, API and console, and leaves work unfinished.
 
-It adds to the demo one customer for each kind of unfinished business, named after it. Their first
+It adds to the demo one customer for each kind of such work, named after it. Their first
 period ends at `period_end`. The clock stops two days before that, just after the first charges.
 """
 
@@ -26,13 +26,13 @@ SCOPES = ("all", "billing", "gate", "read")
 ROLES = ("administrator", "finance", "support", "viewer")
 REFILLS = ("day", "week", "month")
 REFUNDED = ("refund-requested", "refund-made-unseen", "refund-lost")
+UNKNOWN = ("unknown-paid", "unknown-unpaid")
 PACK_BUYERS = ("paid-unannounced", "paid-not-granted")
 PACK_TOKENS = 2_000_000
 SUBSCRIBERS = (
-    *("paid-ahead", "unknown-paid", "unknown-unpaid", "no-funds", "upgraded", "downgrading"),
-    *("leaving", "paused", "holding", "awaiting-approval", *REFUNDED),
+    *("paid-ahead", "no-funds", "upgraded", "downgrading", "leaving", "paused", "holding"),
+    *("awaiting-approval", *UNKNOWN, *REFUNDED),
 )
-SILENT = {"kind": "unreachable", "times": None}
 
 
 @dataclass
@@ -173,13 +173,16 @@ class Filler:
     def fault(self, customer, **fault):
         self.api.post("test/faults", customer=customer, **fault)
 
+    def keep_outcome_hidden(self, customer):
+        """After the customer's next fault, Alipay sends no notification and answers no query."""
+        self.fault(customer, kind="drop_notification")
+        self.fault(customer, kind="unreachable", method="*", times=None)
+
     def run_through_first_charges(self):
-        """Two charges stay unknown, because Alipay then answers no query about them."""
         self.api.run_until(self.kept.period_end - timedelta(days=3))
         for customer, kind in (("unknown-paid", "lose_reply"), ("unknown-unpaid", "lose_request")):
             self.fault(customer, kind=kind)
-            self.fault(customer, kind="drop_notification")
-            self.fault(customer, method="*", **SILENT)
+            self.keep_outcome_hidden(customer)
         self.fault("no-funds", kind="decline", code="ACQ.BUYER_BALANCE_NOT_ENOUGH")
         self.api.run_until(self.kept.period_end - timedelta(days=2))
 
@@ -193,13 +196,10 @@ class Filler:
         self.peers.backend.answer = Reply(503)
         invoice = self.api.post("tax_invoices", bill=self.bill("refund-lost"), title="某某公司")
         self.api.post(f"tax_invoices/{invoice['id']}/issue", number="27110000000000000001")
-        for customer, kind in (
-            ("refund-made-unseen", "lose_reply"),
-            ("refund-lost", "lose_request"),
-        ):
+        faults = {"refund-made-unseen": "lose_reply", "refund-lost": "lose_request"}
+        for customer, kind in faults.items():
             self.fault(customer, kind=kind, method="alipay.trade.refund")
-            self.fault(customer, kind="drop_notification")
-            self.fault(customer, method="*", **SILENT)
+            self.keep_outcome_hidden(customer)
             self.refund(customer)
         self.api.run_for(minutes=1)
 
@@ -270,15 +270,14 @@ class Filler:
                 "shell", "-c", f"from billing.sandbox import controls; {announce}"
             )
         self.staff["support"].act(
-            "/admin/billing/bill/?status=unknown", "Ask the channel about these"
+            "/admin/billing/bill/?status=action_required", "Ask the channel about these"
         )
 
     def hold_quota(self):
         for purpose in ("settle", "release", "expire"):
             call = {"resource": "chat-lite", "quantity": HELD_TOKENS, "ttl_seconds": 3600}
-            self.kept.holds[purpose] = self.api.post("reservations", customer="holding", **call)[
-                "id"
-            ]
+            hold = self.api.post("reservations", customer="holding", **call)
+            self.kept.holds[purpose] = hold["id"]
         for refill in REFILLS:
             call = {"key": "all of it", "resource": "chat-lite", "quantity": TOKENS}
             self.api.post("usage", events=[{"customer": f"refill-{refill}", **call}])

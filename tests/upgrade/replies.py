@@ -43,10 +43,11 @@ def differences(before, after, where=""):
     """Says where `after` lacks or alters something in `before`. New fields are allowed."""
     if isinstance(before, dict) and isinstance(after, dict):
         for name, value in before.items():
+            path = f"{where}.{name}" if where else name
             if name in after:
-                yield from differences(value, after[name], f"{where}.{name}".lstrip("."))
+                yield from differences(value, after[name], path)
             else:
-                yield f"{where}.{name} is missing"
+                yield f"{path} is missing"
     elif isinstance(before, list) and isinstance(after, list):
         if len(before) != len(after):
             yield f"{where} had {len(before)} items and has {len(after)}"

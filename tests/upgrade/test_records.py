@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from tests.upgrade import replies
-from tests.upgrade.fill import PRICE
+from tests.upgrade.fill import PRICE, UNKNOWN
 from tests.upgrade.intended_changes import MAY_GAIN_ROWS, NOT_KEPT, RENAMED
 
 PRODUCT_APPS = ("billing_", "core_", "entitlements_", "notifications_")
@@ -45,8 +45,7 @@ def test_the_release_left_work_unfinished(before, table, column, values):
 
 
 def test_the_release_left_payments_that_only_the_gateway_knows_the_outcome_of(api):
-    customers = ("unknown-paid", "unknown-unpaid")
-    assert {api.latest("bills", customer=each)["status"] for each in customers} == {"unknown"}
+    assert {api.latest("bills", customer=each)["status"] for each in UNKNOWN} == {"unknown"}
     assert api.gateway_money("unknown-paid")["paid"] == PRICE
     assert api.gateway_money("unknown-unpaid")["paid"] == 0
 

@@ -23,6 +23,7 @@ from tests.upgrade.fill import (
     REFUND,
     REFUNDED,
     TOKENS,
+    UNKNOWN,
 )
 
 pytestmark = pytest.mark.usefixtures("run")
@@ -56,6 +57,9 @@ class Run:
     start: datetime
     end: datetime
     webhooks: list = field(default_factory=list)
+    # Two hours in, before the next day's reconciliation could put anything right.
+    attempts: dict = field(default_factory=dict)
+    refunds: list = field(default_factory=list)
     # The tokens that a customer had left, by the moment's name and the customer.
     tokens: dict = field(default_factory=dict)
 
@@ -78,6 +82,11 @@ def run(api, kept, upgraded):
         run.tokens[name] = {each: api.tokens(f"refill-{each}")["available"] for each in REFILLS}
 
     note_tokens("at once", run.start + timedelta(minutes=1))
+    api.run_for(hours=2)
+    for customer in UNKNOWN:
+        bill = api.latest("bills", customer=customer)
+        run.attempts[customer] = [each["status"] for each in api.all("attempts", bill=bill["id"])]
+    run.refunds = api.all("refunds")
     note_tokens("next day", run.start + timedelta(days=1))
     note_tokens("next period", kept.period_end + timedelta(hours=1))
     event = {"key": "again", "customer": "refill-week", "resource": "chat-lite"}
@@ -161,25 +170,23 @@ def test_the_gateway_and_the_books_agree_and_nobody_paid_twice(api):
     assert gateway["paid"] == sum(attempt["amount"] for attempt in received)
 
 
-def test_unknown_attempts_are_resolved(api, released):
-    def outcome(customer):
-        (bill,) = (each for each in released.replies["bills"] if each["customer"] == customer)
-        return [each["status"] for each in reversed(api.all("attempts", bill=bill["id"]))]
-
-    assert outcome("unknown-paid") == ["succeeded"]
-    assert outcome("unknown-unpaid") == ["failed", "succeeded"]
-    for customer in ("unknown-paid", "unknown-unpaid"):
+def test_unknown_attempts_are_resolved(api, run):
+    assert run.attempts == {
+        "unknown-paid": ["succeeded"],
+        "unknown-unpaid": ["succeeded", "failed"],
+    }
+    for customer in UNKNOWN:
         assert api.all("cases", customer=customer, status="open") == []
 
 
-def test_each_refund_is_made_once(api):
+def test_each_refund_is_made_once(api, run):
     expected = {
         **dict.fromkeys(REFUNDED, REFUND),
         "awaiting-approval": LARGE_REFUND,
         "leaving": PRICE,
     }
     assert {each: api.gateway_money(each)["refunded"] for each in expected} == expected
-    assert {refund["status"] for refund in api.all("refunds")} == {"succeeded"}
+    assert {refund["status"] for refund in run.refunds} == {"succeeded"}
     assert api.latest("tax_invoices", customer="refund-lost")["amount_to_reverse"] == REFUND
 
 
