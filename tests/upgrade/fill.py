@@ -6,7 +6,7 @@ period ends at `period_end`. The clock stops two days before that, just after th
 
 import re
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from dateutil.relativedelta import relativedelta
@@ -16,6 +16,7 @@ from tests.notifications.servers import Reply
 from tests.upgrade.api import Api
 from tests.upgrade.console import PASSWORD, Console, Page
 
+BEIJING = ZoneInfo("Asia/Shanghai")
 PRICE, PREMIUM_PRICE = 50_00, 80_00
 TOKENS, PREMIUM_TOKENS = 1000, 4000
 HELD_TOKENS = 300
@@ -52,6 +53,8 @@ class Kept:
 
 
 def play_demo(installation):
+    # The demo of a40e10e fails if it starts in the last two minutes of Beijing's day.
+    eventually(lambda: datetime.now(BEIJING).time() < time(23, 56), 300)
     with installation.serving("demo") as (process, _):
         log = installation.host.log
         eventually(lambda: "API key" in log.read_text() or process.poll() is not None, 900)
@@ -92,7 +95,7 @@ class Filler:
         self.installation.run("revoke_api_key", "revoked")
 
     def stop_clock(self):
-        now = self.api.now().astimezone(ZoneInfo("Asia/Shanghai")) + timedelta(minutes=5)
+        now = self.api.now().astimezone(BEIJING) + timedelta(minutes=5)
         self.api.run_until(now.replace(microsecond=0))
         # Room for the notice, and a day that every month has.
         end = now.replace(hour=14, minute=0, second=0, microsecond=0) + timedelta(days=9)
