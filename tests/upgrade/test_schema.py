@@ -9,10 +9,12 @@ from tests.upgrade.database import SCHEMA, scratch_database
 # What `migrate` puts into tables, without the ids and times that differ between installations.
 INSTALLED_ROWS = {
     "error codes": "SELECT provider, code FROM billing_errorcode",
+    # Administrators have every permission, also those that Django keeps under a model's old name.
     "permissions of roles": """
         SELECT auth_group.name, codename FROM auth_group_permissions
         JOIN auth_group ON auth_group.id = group_id
         JOIN auth_permission ON auth_permission.id = permission_id
+        WHERE auth_group.name <> 'administrator'
     """,
     "schedules": "SELECT name, func, cluster FROM django_q_schedule",
 }
