@@ -101,6 +101,28 @@ class WordingFactory(Factory):
     locale = "en"
 
 
+class AlertFactory(Factory):
+    class Meta:
+        model = notifications.Alert
+
+    key = Sequence("alert-{}".format)
+    subject = "Something needs a look"
+    created_at = NOW
+
+
+class DeliveryFactory(Factory):
+    """An alert's mail, due now."""
+
+    class Meta:
+        model = notifications.Delivery
+
+    alert = SubFactory(AlertFactory)
+    transport = "email"
+    address = "ops@example.com"
+    created_at = NOW
+    next_attempt_at = WHEN_CREATED
+
+
 class WebhookEndpointFactory(Factory):
     class Meta:
         model = notifications.WebhookEndpoint

@@ -13,7 +13,7 @@ from notifications.inbox import inbox, post_notices
 from notifications.models import Alert, Delivery, EventRecord, NoticeRecord, Recipient
 from notifications.outbox import resend_notice, withdraw
 from notifications.recipients import erase_recipient, save_recipient
-from tests.factories import RecipientFactory, StoredReplyFactory
+from tests.factories import DeliveryFactory, RecipientFactory, StoredReplyFactory
 
 pytestmark = pytest.mark.usefixtures("ada")
 MINUTE = timedelta(minutes=1)
@@ -163,15 +163,8 @@ def test_an_alert_is_mailed_and_published_once(mailbox, settings, now, work):
     }
 
 
-def test_an_alert_stored_with_no_code_is_mailed_as_it_is(mailbox, now, work):
-    alert = Alert.objects.create(key="k", subject="Channel\npaused", body="Check.", created_at=now)
-    Delivery.objects.create(
-        alert=alert,
-        transport="email",
-        address="ops@example.com",
-        created_at=now,
-        next_attempt_at=now,
-    )
+def test_an_alert_stored_with_no_code_is_mailed_as_it_is(mailbox, work):
+    DeliveryFactory(alert__subject="Channel\npaused", alert__body="Check.")
     work()
     [mail] = mailbox.mails
     assert mail["Subject"] == "[Tideover] Channel paused"
