@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from itertools import zip_longest
+from typing import Any, NamedTuple
 
 from django.db import transaction
 
 from config.db.bulk import insert_all, update_all
-from entitlements.accounts import bump_versions, lock_accounts
+from entitlements.accounts import accounts_changed, lock_accounts
 from entitlements.database import fetch_all
 from entitlements.models import Access, TierPolicy
 
@@ -18,6 +20,12 @@ UNPAID_HOURS = """
     JOIN entitlements_account account ON account.id = terms.customer,
     gate_policy(terms.plan, account.cohort)
 """
+
+
+class PlanStart(NamedTuple):
+    starts_at: datetime
+    code: str
+    resources: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,8 @@ class AccessTerms:
     # A cancellation: access ends then, with no grace.
     ends_at: datetime | None = None
     never_lapses: bool = False
+    # The plans from some time on, in order, those to come too. Earlier ones are remembered.
+    plans: Sequence[PlanStart] = ()
 
 
 @dataclass(frozen=True)
@@ -63,12 +73,8 @@ def set_access(all_terms: Sequence[AccessTerms], now: datetime) -> dict[str, Dea
     stored = Access.objects.in_bulk(list(latest))
     added, changed = [], []
     for id, terms in latest.items():
-        values = {
-            "plan_code": terms.plan_code,
-            "resources": sorted(terms.resources),
-            **vars(deadlines[id]),
-        }
         access = stored.get(id)
+        values = {**_plan_fields(terms, access, now), **vars(deadlines[id])}
         if access is None:
             added.append(Access(subscription_id=id, account_id=terms.customer_id, **values))
         elif not values.items() <= vars(access).items():
@@ -79,8 +85,37 @@ def set_access(all_terms: Sequence[AccessTerms], now: datetime) -> dict[str, Dea
             changed.append(access)
     insert_all(added)
     update_all(changed)
-    bump_versions(access.account_id for access in added + changed)
+    accounts_changed((access.account_id for access in added + changed), now)
     return deadlines
+
+
+def _plan_fields(terms: AccessTerms, access: Access | None, now: datetime) -> dict[str, Any]:
+    """The present plan, and the list that gives the plan of any other time."""
+    starts = terms.plans or [PlanStart(now, terms.plan_code, terms.resources)]
+    spans: list[dict[str, Any]] = []
+    if access:
+        only = {"starts_at": None, "plan": access.plan_code, "resources": access.resources}
+        since = _text(starts[0].starts_at)
+        spans = [{**each} for each in access.plans or [only] if (each["starts_at"] or "") < since]
+    for at, code, resources in starts:
+        span = {"plan": code, "resources": sorted(resources)}
+        if not spans or not span.items() <= spans[-1].items():
+            spans.append({"starts_at": _text(at) if spans else None, **span})
+    for span, following in zip_longest(spans, spans[1:], fillvalue={"starts_at": None}):
+        span["ends_at"] = following["starts_at"]
+    *_, present = (span for span in spans if (span["starts_at"] or "") <= _text(now))
+    return {
+        "plan_code": present["plan"],
+        "resources": present["resources"],
+        "plan_starts_at": present["starts_at"] and datetime.fromisoformat(present["starts_at"]),
+        "plan_ends_at": present["ends_at"] and datetime.fromisoformat(present["ends_at"]),
+        "plans": spans if len(spans) > 1 else [],
+    }
+
+
+def _text(moment: datetime) -> str:
+    """ISO 8601 that sorts as the times do."""
+    return moment.astimezone(UTC).isoformat(timespec="microseconds")
 
 
 def _unpaid_hours(all_terms: Sequence[AccessTerms]) -> dict[str, list[int]]:

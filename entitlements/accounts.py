@@ -29,6 +29,7 @@ def lock_accounts(customer_ids: Iterable[str], now: datetime) -> None:
     call("gate_lock_all", list(set(customer_ids)), now, settings.TIME_ZONE)
 
 
-def bump_versions(customer_ids: Iterable[str]) -> None:
-    """Raises the accounts' `version`, which tells callers that access or grants changed."""
-    Account.objects.filter(id__in=set(customer_ids)).update(version=F("version") + 1)
+def accounts_changed(customer_ids: Iterable[str], now: datetime) -> None:
+    """Raises the versions of locked accounts, and opens whatever their new rules give now."""
+    if ids := list(set(customer_ids)):
+        call("gate_accounts_changed", ids, now, settings.TIME_ZONE)

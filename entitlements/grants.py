@@ -1,31 +1,22 @@
-"""Gives and withdraws quota."""
+"""Gives packs and goodwill, and withdraws quota. A subscription's is in `allowances`."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.conf import settings
 from django.db import transaction
 
 from config.core.ids import new_id
 from config.db.bulk import insert_all
-from entitlements.accounts import lock_accounts
-from entitlements.database import call
-from entitlements.models import NEVER, Grant, GrantKind
-
-# A period that grants nothing still needs a grant, to end the leftovers of the one before.
-NO_METER = "none"
-# These end when they say. Every other kind belongs to a period.
-FIXED_SPAN_KINDS = (GrantKind.PACK, GrantKind.GOODWILL)
+from entitlements.accounts import accounts_changed, lock_accounts
+from entitlements.models import NEVER, Grant, GrantKind, RefillRule
 
 
 @dataclass(frozen=True)
 class GrantTerms:
     key: str
     customer_id: str
-    # None for packs.
-    subscription_id: str | None
     meter: str
     quantity: int
     starts_at: datetime
@@ -33,9 +24,6 @@ class GrantTerms:
     # What paid for it, such as a bill's id.
     source: str
     kind: str
-    used: int = 0
-    # "day", "week" or "month": the quantity starts afresh that often, until `ends_at`.
-    refill: str = ""
 
 
 @transaction.atomic(savepoint=False)
@@ -46,9 +34,9 @@ def grant_all(all_terms: Sequence[GrantTerms], now: datetime) -> None:
     lock_accounts((terms.customer_id for terms in all_terms), now)
     keys = [terms.key for terms in all_terms]
     known = set(Grant.objects.filter(key__in=keys).values_list("key", flat=True))
-    grants = [build_grant(terms, now) for terms in all_terms if terms.key not in known]
+    grants = [_build_grant(terms, now) for terms in all_terms if terms.key not in known]
     insert_all(grants, skip_conflicts=True)
-    grants_changed(grants, now)
+    accounts_changed((grant.account_id for grant in grants), now)
 
 
 @transaction.atomic(savepoint=False)
@@ -60,7 +48,9 @@ def withdraw_grants(sources: Sequence[str], now: datetime) -> Counter[str]:
         lock_accounts(customer_ids, now)
         grants = list(current)
         current.update(withdrawn_at=now)
-        grants_changed(grants, now)
+        rules = RefillRule.objects.filter(account__in=customer_ids, source__in=sources)
+        rules.filter(withdrawn_at=None).update(withdrawn_at=now)
+        accounts_changed(customer_ids, now)
         for grant in grants:
             if now < grant.usable_until and grant.kind != GrantKind.OVERAGE:
                 unused[grant.source] += grant.quantity - grant.used - grant.held
@@ -72,34 +62,22 @@ def grant_goodwill(
 ) -> Grant:
     key = new_id("goodwill")
     kind = GrantKind.GOODWILL
-    grant_all([GrantTerms(key, customer_id, None, meter, quantity, now, ends_at, actor, kind)], now)
+    grant_all([GrantTerms(key, customer_id, meter, quantity, now, ends_at, actor, kind)], now)
     return Grant.objects.get(key=key)
 
 
-def build_grant(terms: GrantTerms, now: datetime) -> Grant:
-    carries_over = bool(terms.subscription_id) and terms.kind not in FIXED_SPAN_KINDS
-    used = min(terms.used, terms.quantity)
+def _build_grant(terms: GrantTerms, now: datetime) -> Grant:
     return Grant(
         key=terms.key,
         account_id=terms.customer_id,
-        subscription_id=terms.subscription_id or "",
         kind=GrantKind(terms.kind),
         source=terms.source,
         meter=terms.meter,
         quantity=terms.quantity,
-        used=used,
-        imported_used=used,
-        starts_at=terms.starts_at,
         period_start=terms.starts_at,
+        starts_at=terms.starts_at,
         ends_at=terms.ends_at,
-        carries_over=carries_over,
-        usable_until=NEVER if carries_over else terms.ends_at or NEVER,
-        refill=terms.refill,
+        usable_from=terms.starts_at,
+        usable_until=terms.ends_at or NEVER,
         created_at=now,
     )
-
-
-def grants_changed(grants: Iterable[Grant], now: datetime) -> None:
-    """Updates what follows from an account's grants: their ends, refills and its version."""
-    if customer_ids := list({grant.account_id for grant in grants}):
-        call("gate_grants_changed", customer_ids, now, NEVER, settings.TIME_ZONE)

@@ -7,8 +7,7 @@ from datetime import datetime
 from django.db import transaction
 
 from config.db.bulk import update_all
-from entitlements.accounts import lock_accounts
-from entitlements.grants import grants_changed
+from entitlements.accounts import accounts_changed, lock_accounts
 from entitlements.models import Grant, GrantKind
 
 OF_PERIOD = (GrantKind.PERIOD, GrantKind.REFILL)
@@ -57,7 +56,7 @@ def sync_imported_grants(
         _use(grant, report.quantity - grant.imported_used)
         changed.append(grant)
     update_all(changed, ["quantity", "used", "imported_used"])
-    grants_changed(changed, now)
+    accounts_changed((grant.account_id for grant in changed), now)
 
 
 def _use(grant: Grant, quantity: int) -> None:

@@ -40,9 +40,28 @@ CHECKS = {
                 WHERE grant_id = g.id))
     """,
 }
+# A hold that was extended may reach into a later grant. Ids start with their time in microseconds,
+# and entries older than the migration were placed by when they were reported.
+MISDATED = """
+    SELECT u.id FROM entitlements_usageentry u
+    JOIN entitlements_grant g ON g.id = ANY (u.grant_ids)
+    LEFT JOIN entitlements_reservation r ON r.id = u.reservation_id
+    WHERE (u.occurred_at < g.starts_at OR u.occurred_at > coalesce(g.refills_at, g.usable_until)
+            AND NOT g.carries_over)
+        AND (g.id = ANY (r.grant_ids)) IS NOT TRUE
+        AND u.id > (
+            SELECT 'use_' || lpad(to_hex((extract(epoch FROM applied) * 1000000)::bigint), 13, '0')
+            FROM django_migrations WHERE app = 'entitlements' AND name LIKE '%_refill_rules')
+    LIMIT 20
+"""
 
 
 def find_breaches() -> dict[str, list[str]]:
     """For each broken rule, the records that break it."""
     found = {rule: [row["id"] for row in fetch_all(sql)] for rule, sql in CHECKS.items()}
     return {rule: ids for rule, ids in found.items() if ids}
+
+
+def misdated_usage() -> list[str]:
+    """Some entries that draw on a grant of another time, among those made under that rule."""
+    return [row["id"] for row in fetch_all(MISDATED)]

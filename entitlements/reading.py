@@ -7,8 +7,8 @@ from django.utils.timezone import localtime
 
 from config.core.errors import NotFound
 from entitlements.accounts import lock_accounts
+from entitlements.allowances import NO_METER
 from entitlements.database import fetch_all
-from entitlements.grants import NO_METER
 from entitlements.models import Account, Tier
 
 SUBSCRIPTIONS = """
@@ -33,12 +33,13 @@ METERS = """
             sum(used) FILTER (WHERE overage AND current) AS overage_used,
             least(sum(gate_available(g)) FILTER (WHERE overage AND live), 9223372036854775807)
                 * bool_or(overage AND live)::integer AS overage_available,
-            max(period_start) FILTER (WHERE live AND carries_over) AS since,
+            max(period_start) FILTER (WHERE live AND g.subscription_id <> '') AS since,
             max(starts_at) FILTER (WHERE starts_at <= %(now)s) AS last_start
         FROM entitlements_grant g
         LEFT JOIN entitlements_access a USING (subscription_id),
         LATERAL (SELECT gate_is_live(g, a, %(now)s) AS live, kind = 'overage' AS overage,
-            starts_at <= %(now)s AND %(now)s < usable_until AS current) state,
+            starts_at <= %(now)s AND (%(now)s < usable_until
+                OR %(now)s < ends_at AND gate_tier(a, %(now)s) <> 'terminated') AS current) state,
         LATERAL (SELECT live AND NOT overage AS prepaid) paid
         WHERE g.account_id = %(customer)s AND (meter, quantity) <> (%(no_meter)s, 0)
         GROUP BY meter

@@ -14,6 +14,7 @@ from factory import (
     LazyAttribute,
     LazyFunction,
     List,
+    Maybe,
     RelatedFactory,
     SelfAttribute,
     Sequence,
@@ -204,6 +205,7 @@ class GrantFactory(Factory):
     created_at = NOW
     starts_at = WHEN_CREATED
     period_start = SelfAttribute("starts_at")
+    usable_from = SelfAttribute("starts_at")
     ends_at = None
     usable_until = LazyAttribute(lambda grant: grant.ends_at or entitlements.NEVER)
 
@@ -323,6 +325,37 @@ class SubscriptionFactory(RecordFactory):
     anchor = SelfAttribute("current_period_start")
     paid_through = SelfAttribute("current_period_end")
     next_action_at = WHEN_CREATED
+    fact = RelatedFactory("tests.factories.ServiceFactFactory", "subscription")
+
+
+class ServiceFactFactory(Factory):
+    """A subscription's adopted period, or the one that a bill is for."""
+
+    class Meta:
+        model = billing.ServiceFact
+
+    bill = None
+    subscription = SelfAttribute("bill.subscription")
+    kind = "period"
+    key = LazyAttribute(lambda fact: f"{(fact.bill or fact.subscription).id}:factory")
+    period_start = SelfAttribute("starts_at")
+    starts_at = Maybe(
+        "bill",
+        SelfAttribute("bill.period_start"),
+        SelfAttribute("subscription.current_period_start"),
+    )
+    ends_at = Maybe(
+        "bill", SelfAttribute("bill.period_end"), SelfAttribute("subscription.current_period_end")
+    )
+    period_seconds = LazyAttribute(lambda fact: (fact.ends_at - fact.starts_at).total_seconds())
+    plan = SelfAttribute("subscription.plan")
+    price = SelfAttribute("subscription.amount")
+    amount = Maybe("bill", SelfAttribute("bill.amount"), SelfAttribute("price"))
+    allowances = first_allowances = SelfAttribute("plan.allowances")
+    refill = SelfAttribute("plan.refill")
+    refill_anchor = SelfAttribute("starts_at")
+    effective_at = Maybe("bill", None, SelfAttribute("starts_at"))
+    created_at = NOW
 
 
 class AgreementFactory(RecordFactory):
@@ -380,6 +413,11 @@ class BillFactory(RecordFactory):
     channel = SelfAttribute("subscription.channel")
     period_start = SelfAttribute("subscription.paid_through")
     period_end = LazyAttribute(lambda bill: bill.period_start + MONTH)
+    kind = "period"
+    fact = Maybe(
+        LazyAttribute(lambda bill: bill.kind == "period"),
+        RelatedFactory(ServiceFactFactory, "bill"),
+    )
 
 
 class AttemptFactory(RecordFactory):

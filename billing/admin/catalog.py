@@ -24,7 +24,7 @@ from billing.api.packs import NewPack
 from billing.api.plans import NewPlan, PlanChanges
 from billing.models import Interval, Pack, Plan, UsagePrice
 from billing.purchases.packs import create_pack
-from billing.subscriptions import overage, plans
+from billing.subscriptions import plans, usage_prices
 
 ALLOWANCES_HELP_TEXT = _("One meter to a line, then its quantity: tokens 1000000")
 
@@ -198,7 +198,7 @@ class UsagePriceAdmin(ReadOnlyAdmin):
     def set_usage_price(self, form: ActionForm) -> UsagePrice:
         plan = form.cleaned_data["plan"]
         fields = validate_as_api(NewUsagePrice, {**form.values, "plan": plan.id})
-        return overage.set_usage_price(now=form.now, **{**fields, "plan": plan})
+        return usage_prices.set_usage_price(now=form.now, **{**fields, "plan": plan})
 
     @confirmed_action(
         _("Retire the price"),
@@ -207,4 +207,4 @@ class UsagePriceAdmin(ReadOnlyAdmin):
         destructive=True,
     )
     def retire_usage_price(self, form: ActionForm, price: UsagePrice) -> None:
-        overage.retire_usage_price(plan=price.plan, meter=price.meter, now=form.now)
+        usage_prices.retire_usage_price(plan=price.plan, meter=price.meter, now=form.now)

@@ -12,7 +12,7 @@ from rest_framework.views import APIView
 
 from billing.api.fields import AmountField, CodeField, plan_named
 from billing.models import Subscription, UsagePrice
-from billing.subscriptions import overage
+from billing.subscriptions import overage, usage_prices
 from config.api.fields import WholeNumberField
 from config.api.views import RecordViewSet, audit, idempotent, parse, post_action
 from config.core import clock
@@ -72,13 +72,13 @@ class UsagePrices(RecordViewSet[UsagePrice]):
         """Replaces the plan's price for the meter, from each subscriber's next period."""
         data = parse(NewUsagePrice, request.data)
         plan = plan_named(data.pop("plan"))
-        return self.present(overage.set_usage_price(plan=plan, now=clock.now(), **data), 201)
+        return self.present(usage_prices.set_usage_price(plan=plan, now=clock.now(), **data), 201)
 
     @post_action()
     def retire(self, request: Request, pk: str) -> Response:
         price = self.get_object()
         if price.retired_at is None:
-            overage.retire_usage_price(plan=price.plan, meter=price.meter, now=clock.now())
+            usage_prices.retire_usage_price(plan=price.plan, meter=price.meter, now=clock.now())
         return self.present(price)
 
 
@@ -107,14 +107,16 @@ class Overage(APIView):
     def get(self, request: Request, pk: str) -> Response:
         """This period's usage beyond the quota, and its cost so far."""
         subscription = get_object_or_404(Subscription, id=pk)
-        return Response(PeriodOverage({"meters": overage.current_overage(subscription)}).data)
+        return Response(
+            PeriodOverage({"meters": overage.current_overage(subscription, clock.now())}).data
+        )
 
     @extend_schema(request=NewSpendingCap, responses=PeriodOverage)
     @idempotent()
     def post(self, request: Request, pk: str) -> Response:
         """Sets the subscriber's own cap on a meter."""
         data = parse(NewSpendingCap, request.data)
-        overage.set_spending_cap(
+        usage_prices.set_spending_cap(
             subscription_id=get_object_or_404(Subscription, id=pk).id,
             meter=data["meter"],
             amount=data["spending_cap"],

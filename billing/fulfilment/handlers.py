@@ -11,9 +11,9 @@ from billing.purchases.credit import sync_lot, unused_credit
 from billing.purchases.funding import fulfil_purchases
 from billing.purchases.packs import fulfil_credit, fulfil_packs
 from billing.purchases.usage_bills import fulfil_usage_bills
-from billing.subscriptions.quota import grants_of_bill
+from billing.subscriptions.allowances import write_allowances
+from billing.subscriptions.context import load_contexts
 from billing.subscriptions.sync import fulfil_subscription_bills
-from entitlements.grants import grant_all
 
 
 class Handler:
@@ -45,9 +45,10 @@ class UpgradeHandler(Handler):
     fulfil = staticmethod(fulfil_subscription_bills)
 
     def grant_again(self, uow: UnitOfWork, bill: Bill) -> None:
-        """Repeats only the grants: fulfilling it again could undo a later change of plan."""
-        if bill.fulfilled_at:
-            grant_all(grants_of_bill(bill), uow.now)
+        """Writes the schedule again from the bill's period on, which restores missing grants."""
+        first = bill.facts.order_by("period_start").first()
+        if bill.fulfilled_at and bill.subscription and first:
+            write_allowances(uow, load_contexts(uow, [bill.subscription], first.period_start))
 
 
 class PeriodHandler(UpgradeHandler):

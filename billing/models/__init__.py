@@ -11,7 +11,7 @@ from billing.models.error_code import ErrorCode, FailureClass
 from billing.models.history import History
 from billing.models.mandate import ManagedPayer, ManagedPrice, Mandate, MandateStatus
 from billing.models.message import ChannelMessage, MessageResult
-from billing.models.metering import MeteredPeriod, SpendingCap, UsagePrice
+from billing.models.metering import SpendingCap, UsagePrice
 from billing.models.pack import Pack, TopUp
 from billing.models.paid_request import PaidRequest, PaidRequestStatus
 from billing.models.pause import Pause, PauseCause, PauseScope
@@ -28,5 +28,6 @@ from billing.models.reconciliation import (
     StatementEntry,
 )
 from billing.models.refund import Refund, RefundCause, RefundStatus
+from billing.models.service import FactKind, ServiceFact
 from billing.models.subscription import Hold, ImportedRow, Origin, Subscription, SubscriptionStatus
 from billing.models.tax_invoice import TaxInvoice, TaxInvoiceStatus

@@ -115,8 +115,6 @@ class Bill(Record):
     # The plan it buys and that plan's recurring price, which `amount` may be less than.
     plan = optional_foreign_key(Plan, _("plan"), related_name="bills", db_index=False)
     plan_amount = models.PositiveBigIntegerField(default=0)
-    # The plan's id and the price that refunding an upgrade goes back to.
-    upgraded_from = models.JSONField(null=True, blank=True)
 
     # Automatic collection: under which agreement, since what notice, and until when.
     channel = models.CharField(_("channel"), max_length=30, choices=ChannelName)

@@ -42,31 +42,6 @@ class UsagePrice(models.Model):
         return f"{self.plan_id} {self.meter}"
 
 
-class MeteredPeriod(models.Model):
-    """The price and cap under which one period may use a meter beyond its allowance."""
-
-    id = id_field("met")
-    subscription = foreign_key(Subscription, related_name="metered_periods", db_index=False)
-    meter = KeyField()
-    starts_at = models.DateTimeField()
-    ends_at = models.DateTimeField()
-    price = foreign_key(UsagePrice, related_name="+", db_index=False)
-    spending_cap = models.PositiveBigIntegerField(null=True, blank=True)
-    # Its plan or price was given up before the period began.
-    is_void = models.BooleanField(default=False)
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(
-                fields=["subscription", "starts_at", "meter"], name="period_is_metered_once"
-            )
-        ]
-        triggers = [never_deleted()]
-
-    def __str__(self) -> str:
-        return f"{self.subscription_id} {self.meter}"
-
-
 class SpendingCap(models.Model):
     """A subscriber's own cap on a meter. The plan's still applies."""
 

@@ -8,6 +8,8 @@ from django.utils import timezone
 from billing.models import Interval
 
 Cycle = tuple[str, int]
+TimeRange = tuple[datetime, datetime]
+REFILL_DAYS = {"day": 1, "week": 7}
 
 
 def local(moment: datetime) -> datetime:
@@ -40,3 +42,30 @@ def period_end(anchor: datetime, start: datetime, cycle: Cycle) -> datetime:
     anchor = anchor_for(anchor, start)
     months = count * (12 if interval == Interval.YEAR else 1)
     return _add_months(anchor, _months_between(anchor, start) + months)
+
+
+def refill_anchor(refill: str, anchor: datetime, start: datetime) -> datetime:
+    """What a period's refills count from: monthly ones keep the anchor's day, as periods do."""
+    return anchor_for(anchor, start) if refill == "month" else start
+
+
+def refill_interval(refill: str, anchor: datetime, moment: datetime) -> tuple[datetime, datetime]:
+    """The day, week or month from the anchor that holds the moment. The gate's SQL agrees."""
+
+    def boundary(count: int) -> datetime:
+        if refill == "month":
+            return _add_months(anchor, count)
+        return add_days(anchor, count * REFILL_DAYS[refill])
+
+    if refill == "month":
+        count = _months_between(anchor, moment)
+    else:
+        count = (moment - anchor).days // REFILL_DAYS[refill] + 1
+    while boundary(count) > moment:
+        count -= 1
+    return boundary(count), boundary(count + 1)
+
+
+def seconds_between(start: datetime, end: datetime) -> int:
+    """Whole seconds, and at least one so that shares can be taken of it."""
+    return max((end - start) // timedelta(seconds=1), 1)

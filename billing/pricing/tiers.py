@@ -38,11 +38,14 @@ def slices(tiers: Sequence[Tier], before: int, quantity: int) -> Iterator[Slice]
 
 
 def rounded_total(parts: Iterable[Slice]) -> int:
-    """Half a minor unit rounds up."""
-    return floor(sum(Fraction(part.cost) for part in parts) + Fraction(1, 2))
+    return round_half_up(sum((Fraction(part.cost) for part in parts), Fraction(0)))
 
 
-def units_within(tiers: Sequence[Tier], amount: int) -> int:
+def round_half_up(amount: Fraction) -> int:
+    return floor(amount + Fraction(1, 2))
+
+
+def units_within(tiers: Sequence[Tier], amount: int | Fraction) -> int:
     """The most units of a period that cost no more than the amount."""
     units, left = 0, Fraction(amount)
     for part in slices(tiers, 0, MAX_INT64):

@@ -84,11 +84,15 @@ def _usage() -> Iterator[Check]:
     claimed = _total(UsageClaim.objects.filter(bill_id=OuterRef("id")), "quantity")
     totalled = bills.alias(
         units=RawSQL(LINES, ["quantity"], BigIntegerField()),
+        itemised=RawSQL(LINES, ["amount"], BigIntegerField()),
         cost=Func(
             RawSQL(LINES, ["exact_amount"]), function="round", output_field=BigIntegerField()
         ),
     )
-    wrong = totalled.exclude(units=claimed, cost=F("amount"))
+    # A line is rounded within its period's running total. Older lines have no amount of their own.
+    is_itemised = Q(lines__0__has_key="amount")
+    adds_up = is_itemised & Q(itemised=F("amount")) | ~is_itemised & Q(cost=F("amount"))
+    wrong = totalled.exclude(adds_up, units=claimed)
     yield 4, "A usage bill disagrees with its usage", wrong
     frozen = Access.objects.filter(subscription_id=OuterRef("subscription"), overage_frozen=True)
     unchecked = bills.filter(~Exists(frozen), status__in=UNPAID)

@@ -148,7 +148,6 @@ def _grants_of(bill: Bill, now: datetime) -> list[GrantTerms]:
         GrantTerms(
             key=f"{bill.id}:pack:{meter}",
             customer_id=bill.customer_id,
-            subscription_id=None,
             meter=meter,
             quantity=quantity,
             starts_at=min(now, bill.paid_at or now),

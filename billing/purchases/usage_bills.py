@@ -1,8 +1,9 @@
 """Billing usage beyond the quota."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 
 from django.db.models import Count
 from django.utils.translation import gettext_lazy as _
@@ -15,18 +16,17 @@ from billing.collection.locks import lock_bill, lock_subscriptions
 from billing.collection.notices import send_payment_notice
 from billing.collection.payments import require_payable
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
-from billing.models import Bill, BillKind, BillStatus, MeteredPeriod, Subscription
-from billing.pricing.tiers import Tier, rounded_total, slices
+from billing.models import Bill, BillKind, BillStatus, Subscription
 from billing.purchases.common import phrase_for
 from billing.purchases.credit import pay_from_credit, return_refunded_credit
+from billing.purchases.usage_lines import RunningTotals
+from billing.subscriptions.overage import OverageBook
 from billing.subscriptions.overage_freeze import sync_overage_freeze
 from config.core.errors import Conflict
 from config.core.ids import new_id
 from entitlements.accounts import lock_accounts
 from entitlements.models import Grant, UsageClaim
 from entitlements.overage import claim_usage, unbilled_overage
-
-TiersByPeriod = Mapping[tuple[str, str, datetime], Sequence[Tier]]
 
 
 def bill_due_usage(now: datetime) -> int:
@@ -42,16 +42,21 @@ def _bill_usage(uow: UnitOfWork, grants: Sequence[Grant]) -> None:
     claims = defaultdict(list)
     for claim in claim_usage(bill_ids, uow.now):
         claims[claim.grant.subscription_id].append(claim)
-    starts = {claim.grant.starts_at for each in claims.values() for claim in each}
-    periods = MeteredPeriod.objects.filter(subscription__in=claims, starts_at__in=starts)
-    tiers = {
-        (row.subscription_id, row.meter, row.starts_at): row.price.tiers
-        for row in periods.select_related("price")
-    }
+    if not claims:
+        return
+    since = min(claim.grant.period_start for each in claims.values() for claim in each)
+    book = OverageBook(list(subscriptions.values()), since, uow.now)
+    totals = RunningTotals(book, [claim for each in claims.values() for claim in each])
     earlier = Bill.objects.filter(subscription__in=claims, kind=BillKind.USAGE)
     counts = dict(earlier.values_list("subscription").annotate(Count("id")))
     bills = [
-        _issue(uow, subscriptions[id], counts.get(id, 0) + 1, claimed, tiers)
+        _issue(
+            uow,
+            subscriptions[id],
+            counts.get(id, 0) + 1,
+            claimed,
+            totals.lines(subscriptions[id], claimed),
+        )
         for id, claimed in claims.items()
     ]
     fulfil_usage_bills(uow, bills)
@@ -62,27 +67,8 @@ def _issue(
     subscription: Subscription,
     number: int,
     claims: Sequence[UsageClaim],
-    tiers: TiersByPeriod,
+    lines: list[dict[str, Any]],
 ) -> Bill:
-    parts = [
-        (claim.grant, part)
-        for claim in claims
-        for part in slices(
-            tiers[subscription.id, claim.grant.meter, claim.grant.starts_at],
-            claim.billed_before,
-            claim.quantity,
-        )
-    ]
-    lines = [
-        {
-            "meter": grant.meter,
-            "period_start": grant.starts_at.isoformat(),
-            "quantity": part.quantity,
-            "unit_amount": part.unit_amount,
-            "exact_amount": f"{part.cost:f}",
-        }
-        for grant, part in parts
-    ]
     return issue_bill(
         uow,
         id=claims[0].bill_id,
@@ -91,9 +77,9 @@ def _issue(
         customer_id=subscription.customer_id,
         subscription=subscription,
         description=phrase_for(subscription.customer_id, "usage", plan=subscription.plan.name),
-        amount=rounded_total(part for _, part in parts),
+        amount=sum(line["amount"] for line in lines),
         currency=subscription.currency,
-        period_start=claims[0].grant.starts_at,
+        period_start=claims[0].grant.period_start,
         period_end=uow.now,
         lines=lines,
         channel=DEFAULT_CHANNEL,

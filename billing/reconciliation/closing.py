@@ -17,6 +17,7 @@ from billing.models import (
     ReconciliationRun,
     StatementDay,
 )
+from billing.reconciliation.deferred import deferred_by_bill
 from config.core.errors import DomainError
 
 AGES = ("unpaid_0_to_7_days", "unpaid_8_to_30_days", "unpaid_31_to_60_days", "unpaid_over_60_days")
@@ -38,12 +39,12 @@ _CASH = """
       AND a.trigger NOT IN ('credit', 'elsewhere')
     GROUP BY 1, 2
 """
-# Money held at one instant that is not yet earned: the rest of each paid period, surpluses
+# Money held at one instant that is not yet earned, besides that for periods: surpluses
 # on their way back, and each customer's prepaid credit less what has expired.
 _DEFERRED = """
     WITH held AS (
-        SELECT b.customer_id, b.currency, b.kind, b.period_start, b.period_end, b.released_at,
-               a.trigger, a.is_surplus, a.amount - coalesce(r.amount, 0) AS amount
+        SELECT b.customer_id, b.currency, b.kind, a.trigger, a.is_surplus,
+               a.amount - coalesce(r.amount, 0) AS amount
         FROM billing_attempt a
         JOIN billing_bill b ON b.id = a.bill_id
         LEFT JOIN (
@@ -52,16 +53,7 @@ _DEFERRED = """
         ) r ON r.attempt_id = a.id
         WHERE a.paid_at < %(at)s AND a.trigger <> 'elsewhere'
     )
-    SELECT %(name)s, currency, sum(
-        CASE
-            WHEN is_surplus OR released_at < %(at)s THEN amount
-            WHEN kind IN ('period', 'upgrade') AND period_end > %(at)s THEN round(
-                amount * extract(epoch FROM period_end - greatest(period_start, %(at)s))
-                / nullif(extract(epoch FROM period_end - period_start), 0)
-            )
-            ELSE 0
-        END
-    ) FROM held GROUP BY 2
+    SELECT %(name)s, currency, sum(amount) FROM held WHERE is_surplus GROUP BY 2
     UNION ALL
     SELECT %(name)s, currency,
            greatest(sum(CASE trigger WHEN 'credit' THEN -amount ELSE amount END), 0)
@@ -134,6 +126,9 @@ def _figures(start: datetime, end: datetime, fees: int) -> dict[str, dict[str, i
         cursor.execute(" UNION ALL ".join(parts))
         for name, currency, amount in cursor:
             sums[currency][name] += int(amount or 0)
+    for name, at in (("deferred_at_start", start), ("deferred_at_end", end)):
+        for _bill, currency, amount in deferred_by_bill(at):
+            sums[currency][name] += amount
     for figure in sums.values():
         figure["net"] = figure["gross"] - figure["refunds"] - figure["fees"]
         kept = figure["gross"] + figure["offline"] - figure["refunds"] - figure["offline_refunds"]

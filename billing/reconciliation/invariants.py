@@ -27,15 +27,15 @@ from billing.models.attempt import AUTOMATIC, OPEN
 from billing.models.bill import IN_FLIGHT, PAID, UNPAID
 from billing.models.refund import UNFINISHED
 from billing.purchases.invariants import purchase_checks
+from billing.reconciliation.schedule_checks import Check, schedule_checks
 from billing.subscriptions.context import SUBSCRIPTION_BILL_KINDS
+from config.core import clock
 from entitlements import invariants as gate
 from entitlements.models import Grant
 
 EXAMPLES = 20
 # A pause and a claim this close together may have crossed.
 RACE = timedelta(seconds=5)
-
-Check = tuple[int, str, QuerySet[Any, Any]]
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,10 @@ class Breach:
 
 def find_breaches() -> list[Breach]:
     checks = [*_uniqueness(), *_payments(), *_grants(), *_charges(), *_progress(), *_history()]
-    checks += purchase_checks()
+    checks += [*purchase_checks(), *schedule_checks(clock.now())]
     found = [Breach(n, rule, list(map(str, ids[:EXAMPLES]))) for n, rule, ids in checks]
     found += [Breach(9, rule, ids[:EXAMPLES]) for rule, ids in gate.find_breaches().items()]
+    found.append(Breach(13, "Usage is counted in another time's quota", gate.misdated_usage()))
     found.append(Breach(4, "A trigger that protects records is missing or off", _lost_triggers()))
     return sorted((each for each in found if each.examples), key=lambda each: each.promise)
 
@@ -111,7 +112,8 @@ def _grants() -> Iterator[Check]:
     unpaid = Bill.objects.filter(granted, paid_at=None).exclude(kind=BillKind.USAGE)
     yield 5, "An unpaid bill has a grant", _ids(unpaid)
     firsts = Grant.objects.filter(source__startswith="bill_").exclude(kind="refill")
-    yield 5, "A bill granted twice", _repeated(firsts, "source", "meter")
+    standing = firsts.filter(withdrawn_at=None)
+    yield 5, "A bill granted twice", _repeated(standing, "source", "meter", "starts_at")
 
 
 def _charges() -> Iterator[Check]:

@@ -8,7 +8,7 @@ from billing.models import Hold, SubscriptionStatus
 from billing.subscriptions.context import SubscriptionContext
 from billing.subscriptions.notices import notify_customer
 from billing.subscriptions.period_bills import next_price
-from entitlements.access import AccessTerms, Deadlines
+from entitlements.access import AccessTerms, Deadlines, PlanStart
 
 S = SubscriptionStatus
 TIERS = ("grace", "restricted", "suspended", "terminated")
@@ -31,7 +31,10 @@ def access_terms(context: SubscriptionContext, now: datetime) -> AccessTerms:
     graces = [subscription.grace_until]
     if is_waiting_on_us(context, now):
         graces.append(context.paid_through + timedelta(days=context.policy.hold_days))
-    is_free = not subscription.amount and not subscription.renewal_amount
+    plans = [(at, fact.plan) for at, fact in context.schedule.plan_changes()]
+    if context.renews_free:
+        plans.append((context.paid_through, subscription.renewal_plan))
+    is_free = not subscription.renewal_amount
     return AccessTerms(
         subscription_id=subscription.id,
         customer_id=subscription.customer_id,
@@ -41,6 +44,7 @@ def access_terms(context: SubscriptionContext, now: datetime) -> AccessTerms:
         grace_until=max(filter(None, graces), default=None),
         ends_at=subscription.ends_at,
         never_lapses=is_free or subscription.hold == Hold.IMPORT,
+        plans=[PlanStart(at, plan.code, plan.resources) for at, plan in plans],
     )
 
 

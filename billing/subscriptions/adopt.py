@@ -21,13 +21,12 @@ from billing.models import (
 from billing.pricing import calendar
 from billing.subscriptions import periods
 from billing.subscriptions.context import load_contexts
-from billing.subscriptions.quota import grants_for
+from billing.subscriptions.facts import period_fact, record_fact
 from billing.subscriptions.renewals import renewals_for
 from billing.subscriptions.start import already_subscribed, live_subscription, new_subscription
 from billing.subscriptions.sync import sync_subscriptions
 from config.core.errors import Conflict, DomainError
 from config.db.locks import lock_until_commit
-from entitlements.grants import grant_all
 
 
 class AgreementInUse(Conflict):
@@ -78,21 +77,13 @@ def adopt_all(adoptions: Sequence[Adoption], now: datetime, actor: str) -> list[
     """Creates the subscriptions. The customers exist, and the caller has ruled out conflicts."""
     with unit_of_work(now, actor) as uow:
         subscriptions = [_add(uow, adoption) for adoption in adoptions]
-        grants = [
-            grant
-            for adoption, subscription in zip(adoptions, subscriptions, strict=True)
-            for grant in grants_for(
-                subscription,
-                "period",
-                adoption.plan.allowances,
-                (adoption.period_start, adoption.period_end),
-                source=subscription.id,
-                refill=adoption.plan.refill,
-                used=adoption.used,
-            )
-        ]
-        grant_all(grants, now)
-        sync_subscriptions(uow, load_contexts(uow, subscriptions))
+        contexts = load_contexts(uow, subscriptions)
+        for adoption, context in zip(adoptions, contexts, strict=True):
+            subscription, span = context.subscription, (adoption.period_start, adoption.period_end)
+            fact = period_fact(adoption.plan, subscription.amount, span, subscription.anchor)
+            record_fact(uow, context, fact)
+            context.used_before = adoption.used
+        sync_subscriptions(uow, contexts)
     return subscriptions
 
 

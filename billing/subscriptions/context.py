@@ -1,6 +1,6 @@
 """A locked subscription with the bills and agreements that still matter to it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 
@@ -17,11 +17,15 @@ from billing.models import (
     BillKind,
     BillStatus,
     CollectionPolicy,
+    Plan,
+    ServiceFact,
     Subscription,
 )
 from billing.models.attempt import OPEN
 from billing.models.bill import IN_FLIGHT, UNPAID
+from billing.pricing.schedule import Schedule
 from billing.subscriptions import periods
+from entitlements.models import NEVER
 
 SUBSCRIPTION_BILL_KINDS = (BillKind.PERIOD, BillKind.UPGRADE)
 LIVE = (AgreementStatus.PENDING, AgreementStatus.ACTIVE)
@@ -34,10 +38,15 @@ class SubscriptionContext:
     subscription: Subscription
     policy: CollectionPolicy
     rules: Rules
+    since: datetime
     # Those not yet delivered, and those of periods after the current one. Oldest first.
     bills: list[Bill] = field(default_factory=list)
     agreements: list[Agreement] = field(default_factory=list)
     open_attempts: list[Attempt] = field(default_factory=list)
+    # Those of the periods that start at `since` or later: the current one, and any after it.
+    facts: list[ServiceFact] = field(default_factory=list)
+    # How much of a new subscription's quota was used elsewhere, by meter.
+    used_before: Mapping[str, int] = field(default_factory=dict)
     # The channel has just confirmed the agreement.
     agreement_is_fresh: bool = False
 
@@ -45,6 +54,19 @@ class SubscriptionContext:
     def paid_through(self) -> datetime:
         assert self.subscription.paid_through is not None
         return self.subscription.paid_through
+
+    @property
+    def schedule(self) -> Schedule:
+        return Schedule(self.facts)
+
+    @property
+    def renews_free(self) -> bool:
+        """Whether periods follow one another with nothing to pay."""
+        subscription = self.subscription
+        return subscription.renews and not subscription.renewal_amount and not subscription.hold
+
+    def facts_of(self, bill: Bill) -> list[ServiceFact]:
+        return [fact for fact in self.facts if fact.bill_id == bill.id and not fact.released_at]
 
     @property
     def agreement(self) -> Agreement | None:
@@ -91,12 +113,16 @@ class SubscriptionContext:
 
 
 def load_contexts(
-    uow: UnitOfWork, subscriptions: Iterable[Subscription]
+    uow: UnitOfWork, subscriptions: Iterable[Subscription], since: datetime = NEVER
 ) -> list[SubscriptionContext]:
+    """Reads what matters to locked subscriptions. `since` reaches back to an earlier period."""
     uow.flush()
     contexts = {
         each.id: SubscriptionContext(
-            each, uow.policy(each.renewal_plan_id), channel_rules(each.channel)
+            each,
+            uow.policy(each.renewal_plan_id),
+            channel_rules(each.channel),
+            min(each.current_period_start, since),
         )
         for each in subscriptions
     }
@@ -116,4 +142,24 @@ def load_contexts(
     agreements = Agreement.objects.filter(subscription__in=list(contexts), status__in=LIVE)
     for agreement in uow.track(agreements.order_by("id")):
         contexts[agreement.subscription_id or ""].agreements.append(agreement)
+    if contexts:
+        _load_facts(uow, list(contexts.values()))
     return list(contexts.values())
+
+
+def _load_facts(uow: UnitOfWork, contexts: Sequence[SubscriptionContext]) -> None:
+    by_id = {context.subscription.id: context for context in contexts}
+    plans = {}
+    for context in contexts:
+        subscription = context.subscription
+        plans.update({plan.id: plan for plan in (subscription.plan, subscription.renewal_plan)})
+        # A channel that manages subscriptions may report an old period late.
+        paid = [b for b in context.bills if b.awaits_delivery and b.kind == BillKind.PERIOD]
+        context.since = min([context.since, *(bill.period[0] for bill in paid)])
+    earliest = min(context.since for context in contexts)
+    rows = ServiceFact.objects.filter(subscription__in=by_id, period_start__gte=earliest)
+    facts = uow.track(f for f in rows if f.period_start >= by_id[f.subscription_id].since)
+    plans |= Plan.objects.in_bulk({fact.plan_id for fact in facts} - plans.keys())
+    for fact in facts:
+        fact.plan = plans[fact.plan_id]
+        by_id[fact.subscription_id].facts.append(fact)

@@ -6,14 +6,13 @@ from django.utils.translation import gettext_noop
 
 from billing.collection.agreements import end_agreement
 from billing.collection.bills import close_bill
-from billing.collection.refunds import refund_in_full
 from billing.collection.unit_of_work import UnitOfWork
-from billing.models import Bill, Hold, RefundCause
+from billing.models import Hold, RefundCause
 from billing.models.bill import UNPAID
 from billing.subscriptions.agreement_dates import release_date_hold
 from billing.subscriptions.context import SubscriptionContext
 from billing.subscriptions.mandates import pass_on_cancellation
-from entitlements.grants import withdraw_grants
+from billing.subscriptions.prepaid import refund_prepaid_periods
 
 
 def stop_renewing(uow: UnitOfWork, context: SubscriptionContext, reason: str) -> None:
@@ -27,19 +26,6 @@ def stop_renewing(uow: UnitOfWork, context: SubscriptionContext, reason: str) ->
     for agreement in context.agreements:
         end_agreement(uow, agreement)
     pass_on_cancellation(uow, subscription)
-
-
-def refund_prepaid_period(uow: UnitOfWork, context: SubscriptionContext, cause: str) -> list[Bill]:
-    """Refunds a period that is paid for and has not begun, and frees it to be billed again."""
-    bills = context.prepaid
-    for bill in bills:
-        bill.released_at = uow.now
-        uow.log(bill, "release")
-        refund_in_full(uow, bill, cause)
-    if bills:
-        withdraw_grants([bill.id for bill in bills], uow.now)
-        context.subscription.paid_through = context.subscription.current_period_end
-    return bills
 
 
 def end_subscription(
@@ -63,7 +49,7 @@ def schedule_end(uow: UnitOfWork, context: SubscriptionContext, at: datetime, re
 
 def cancel(uow: UnitOfWork, context: SubscriptionContext, *, at_period_end: bool) -> None:
     subscription = context.subscription
-    refund_prepaid_period(uow, context, RefundCause.CANCELLATION)
+    refund_prepaid_periods(uow, context, RefundCause.CANCELLATION)
     subscription.canceled_at = uow.now
     has_time_left = subscription.paid_through and uow.now < subscription.current_period_end
     if at_period_end and has_time_left:

@@ -1,45 +1,60 @@
-"""What a paid period or upgrade gives its subscription."""
+"""What a paid or refunded period or upgrade does to its subscription."""
 
 from datetime import datetime
 
+from django.utils.translation import gettext_noop
+
+from billing.collection.bills import close_bill
 from billing.collection.unit_of_work import UnitOfWork
-from billing.models import Bill, BillKind, Plan, Subscription, SubscriptionStatus, Trigger
+from billing.models import Bill, BillKind, FactKind, ServiceFact, SubscriptionStatus, Trigger
 from billing.pricing import calendar
+from billing.pricing.quotes import is_upgrade
 from billing.subscriptions import periods
 from billing.subscriptions.context import SubscriptionContext
+from billing.subscriptions.facts import period_fact, record_fact
 from billing.subscriptions.notices import notify_customer
-from billing.subscriptions.proration import refund_prepaid_difference
-from billing.subscriptions.quota import grants_for, grants_of_bill, plan_of
-from entitlements.grants import GrantTerms
+from billing.subscriptions.prepaid import downgrade_prepaid_periods
+from billing.subscriptions.renewal_plan import announce_plan, set_renewal_plan
+from billing.subscriptions.upgrades import issue_upgrade_bill, quote
+from entitlements.grants import withdraw_grants
+from entitlements.models import NEVER
 
 
-def fulfil_paid_bills(uow: UnitOfWork, context: SubscriptionContext) -> list[GrantTerms]:
-    """Applies each paid bill that is not yet fulfilled, and returns the grants to make."""
-    grants = []
-    for bill in [bill for bill in context.bills if bill.awaits_delivery]:
-        fulfil = fulfil_period if bill.kind == BillKind.PERIOD else fulfil_upgrade
-        fulfil(uow, context, bill)
-        if _was_paid_by_hand(bill):
+def fulfil_paid_bills(uow: UnitOfWork, context: SubscriptionContext) -> list[Bill]:
+    """Puts the facts of each paid bill into effect, and returns those bills."""
+    paid = [bill for bill in context.bills if bill.awaits_delivery]
+    for bill in paid:
+        by_hand = bool(bill.amount) and not bill.paid_automatically and not _paid_elsewhere(bill)
+        if bill.kind == BillKind.PERIOD:
+            fulfil_period(uow, context, bill, is_ours=by_hand or bill.paid_automatically)
+        else:
+            for fact in context.facts_of(bill):
+                fact.effective_at = max(fact.starts_at, uow.now)
+        if by_hand:
             context.subscription.billable_since = bill.paid_at
         bill.fulfilled_at = uow.now
         uow.log(bill, "fulfil")
-        grants += grants_of_bill(bill)
-    return grants
+    return paid
 
 
-def _was_paid_by_hand(bill: Bill) -> bool:
-    if bill.paid_automatically or not bill.amount:
-        return False
-    return not bill.attempts.filter(trigger=Trigger.ELSEWHERE).exists()
+def _paid_elsewhere(bill: Bill) -> bool:
+    return bill.attempts.filter(trigger=Trigger.ELSEWHERE).exists()
 
 
-def fulfil_period(uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> None:
-    """Extends `paid_through` to the end of the bill's period."""
-    subscription = context.subscription
-    start, end = bill.period
+def fulfil_period(
+    uow: UnitOfWork, context: SubscriptionContext, bill: Bill, *, is_ours: bool
+) -> None:
+    """Adds the bill's period to the schedule. One that we collected late starts when paid."""
+    subscription, (start, end) = context.subscription, bill.period
+    (fact,) = context.facts_of(bill)
+    fact.effective_at = fact.leftovers_until = start
+    if is_ours:
+        fact.effective_at = max(start, min(bill.paid_at or uow.now, uow.now))
+        fact.leftovers_until = min(max(start, uow.now), subscription.suspends_at or NEVER)
     if subscription.paid_through and end <= subscription.paid_through:
         return
-    subscription.anchor = calendar.anchor_for(subscription.anchor, start)
+    if calendar.anchor_for(subscription.anchor, end) != subscription.anchor:
+        subscription.anchor = calendar.anchor_for(subscription.anchor, start)
     subscription.paid_through = end
     if subscription.status == SubscriptionStatus.PENDING:
         subscription.current_period_start, subscription.current_period_end = start, end
@@ -53,58 +68,100 @@ def fulfil_period(uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> 
         and bill.paid_automatically
         and bill.due_date
     ):
-        following = periods.following_due_date(bill.due_date, plan_of(bill).cycle)
+        following = periods.following_due_date(bill.due_date, fact.plan.cycle)
         agreement.planned_date = agreement.next_charge_date = following
 
 
-def fulfil_upgrade(uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> None:
+def renew_on_upgrade(uow: UnitOfWork, context: SubscriptionContext, fact: ServiceFact) -> None:
+    """Makes the plan of an upgrade that has come into effect the one that it renews on."""
+    if fact.starts_at > uow.now:
+        uow.emit(
+            "subscription.plan_change_scheduled", context.subscription, renewal_plan=fact.plan_id
+        )
+    set_renewal_plan(uow, context, fact.plan, fact.price)
+
+
+def align_paid_period(uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> None:
+    """Deals with a change of plan that crossed the payment of a period."""
     subscription = context.subscription
-    if bill.period[0] < subscription.current_period_end:
-        bill.upgraded_from = [subscription.plan_id, subscription.amount]
-        _switch_plan(uow, subscription, plan_of(bill), bill.plan_amount)
+    if not subscription.renews:
+        return
+    if unpaid := context.unpaid(BillKind.UPGRADE):
+        # Its quote left this period out, and paying it would not last.
+        first = context.facts_of(unpaid)[0]
+        if is_upgrade(context.facts_of(bill)[0], first.plan, first.price):
+            close_bill(uow, unpaid, gettext_noop("The next period was paid, so the price changed."))
+            replaces = None if context.open_attempts else unpaid
+            _ask_for_upgrade(uow, context, quote(uow, context, first.plan, first.price), replaces)
+    elif bill.plan_id != subscription.renewal_plan_id:
+        if refund := downgrade_prepaid_periods(uow, context):
+            announce_plan(uow, context, refund)
+        facts = quote(uow, context, subscription.renewal_plan, subscription.renewal_amount)
+        _ask_for_upgrade(uow, context, [f for f in facts if f.period_start == bill.period_start])
 
 
-def undo_upgrade(uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> None:
-    """Goes back to the plan before an upgrade that was refunded in full."""
-    subscription = context.subscription
-    if (
-        bill.upgraded_from
-        and bill.plan_id == subscription.plan_id == subscription.renewal_plan_id
-        and bill.period[1] > subscription.current_period_start
-    ):
-        plan_id, amount = bill.upgraded_from
-        _switch_plan(uow, subscription, Plan.objects.get(id=plan_id), amount)
-        refund_prepaid_difference(uow, context)
+def _ask_for_upgrade(
+    uow: UnitOfWork,
+    context: SubscriptionContext,
+    facts: list[ServiceFact],
+    replaces: Bill | None = None,
+) -> None:
+    if facts and (bill := issue_upgrade_bill(uow, context, facts, replaces)).amount:
+        uow.transition(bill.require_action)
+        bill.notice_owed, bill.fulfilment_due_at = "pay_link", uow.now
 
 
-def _switch_plan(uow: UnitOfWork, subscription: Subscription, plan: Plan, amount: int) -> None:
-    subscription.plan = subscription.renewal_plan = plan
-    subscription.amount = subscription.renewal_amount = amount
-    uow.emit("subscription.plan_changed", subscription)
-    notify_customer(uow, subscription, "plan_changed", effective_at=uow.now)
+def reverse_bill(uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> ServiceFact | None:
+    """Takes back what a bill refunded in full gave.
+
+    If that undoes the plan which the subscription renews on, it returns the fact to go back to.
+    """
+    schedule = context.schedule
+    periods = (
+        [schedule.period_at(uow.now), *schedule.periods_after(uow.now)] if schedule.periods else []
+    )
+    before = [period.plan_fact() for period in periods]
+    facts = uow.track(bill.facts.all())
+    for fact in facts:
+        fact.refunded_at = uow.now
+    # Those of earlier periods are outside the context.
+    withdraw_grants([bill.id, *{fact.source for fact in facts}], uow.now)
+    bill.reversed_at = uow.now
+    uow.log(bill, "withdraw_grant")
+    for period, old in zip(periods, before, strict=True):
+        if old.plan_id == context.subscription.renewal_plan_id != period.plan_fact().plan_id:
+            return period.plan_fact()
+    return None
 
 
 def start_trial(
     uow: UnitOfWork, context: SubscriptionContext, span: tuple[datetime, datetime] | None = None
-) -> list[GrantTerms]:
+) -> None:
     subscription, plan = context.subscription, context.subscription.plan
     start = uow.now.replace(microsecond=0)
     span = span or (start, calendar.add_days(start, plan.trial_days))
     uow.transition(subscription.start_trial, *span)
-    return grants_for(
-        subscription, "trial", plan.allowances, span, source=subscription.id, refill=plan.refill
-    )
+    fact = period_fact(plan, subscription.amount, span, span[0], FactKind.TRIAL)
+    fact.amount = 0
+    record_fact(uow, context, fact)
 
 
-def enter_prepaid_period(uow: UnitOfWork, context: SubscriptionContext) -> None:
-    """Makes a period paid ahead the current one once it has begun, under the plan paid for."""
-    subscription, prepaid = context.subscription, context.prepaid
-    begun = [bill for bill in prepaid if bill.period[0] <= uow.now]
-    if not begun:
+def follow_schedule(uow: UnitOfWork, context: SubscriptionContext) -> None:
+    """Sets the subscription's current period, plan and price to what the schedule says now."""
+    subscription, schedule = context.subscription, context.schedule
+    period = schedule.period_at(min(uow.now, subscription.ends_at or NEVER))
+    fact = period.plan_fact(uow.now)
+    is_new_period = period.starts_at != subscription.current_period_start
+    subscription.current_period_start = period.starts_at
+    subscription.current_period_end = period.ends_at
+    subscription.paid_through, subscription.amount = schedule.paid_through, fact.price
+    if fact.plan_id == subscription.plan_id:
         return
-    latest = max(begun, key=lambda bill: (bill.period[0], bill.id))
-    subscription.current_period_start, subscription.current_period_end = latest.period
-    subscription.amount = latest.plan_amount
-    if latest.plan_id != subscription.plan_id:
-        subscription.plan = plan_of(latest)
-        uow.emit("subscription.plan_changed", subscription)
+    was_renewal_plan = subscription.plan_id == subscription.renewal_plan_id
+    subscription.plan = fact.plan
+    uow.emit("subscription.plan_changed", subscription)
+    if is_new_period and was_renewal_plan and subscription.renews:
+        # Nobody chose this: the period was paid for under another plan.
+        notify_customer(
+            uow, subscription, "plan_changed", amount=fact.price, effective_at=period.starts_at
+        )

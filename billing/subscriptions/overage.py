@@ -1,177 +1,150 @@
-"""Usage prices and caps, and telling the gate how far each period may go beyond its quota."""
+"""The overage that a subscription's schedule allows, under its plans' usage prices and its caps."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
-from django.db import transaction
-from django.db.models import F
-from django.utils.translation import gettext_lazy as _
-
-from billing.collection.locks import lock_subscription, locked
-from billing.collection.unit_of_work import UnitOfWork, unit_of_work
-from billing.models import MeteredPeriod, Plan, SpendingCap, Subscription, UsagePrice
-from billing.pricing.tiers import Tier, rounded_total, slices, units_within
-from billing.subscriptions.context import SubscriptionContext, load_contexts
-from billing.subscriptions.overage_freeze import sync_overage_freeze
-from config.core.errors import DomainError
-from config.core.money import MAX_AMOUNT
-from entitlements.models import Grant, GrantKind
-from entitlements.overage import OverageTerms, allow_overage
+from billing.models import SpendingCap, Subscription, UsagePrice
+from billing.pricing.overage import Overage, lowest_cap
+from billing.pricing.schedule import Period, Span
+from billing.pricing.tiers import round_half_up
+from billing.subscriptions.context import SubscriptionContext
+from entitlements.allowances import Allowance, is_opened_ahead
+from entitlements.models import NEVER, Grant, GrantKind
 
 
-@transaction.atomic
-def set_usage_price(
-    *, plan: Plan, meter: str, tiers: Sequence[Tier], now: datetime, **limits: int | None
-) -> UsagePrice:
-    """Replaces a plan's price for a meter. Periods under way keep theirs.
+class OverageBook:
+    """The usage prices, caps and recent overage of some subscriptions, read in a few queries."""
 
-    Takes `spending_cap` and `bill_after_units`.
-    """
-    *bounds, last = (tier["up_to"] for tier in tiers)
-    if last is not None or bounds != sorted({bound for bound in bounds if bound}):
-        raise DomainError(
-            _("Give a rising `up_to` for each but the last, and null for the last."), field="tiers"
+    def __init__(
+        self, subscriptions: Sequence[Subscription], since: datetime, now: datetime
+    ) -> None:
+        self.now = now
+        self.prices = UsagePrice.objects.in_bulk()
+        self._caps: dict[str, dict[str, int]] = defaultdict(dict)
+        # By customer and plan group, so that ended subscriptions count too.
+        self._grants: dict[tuple[str, str], list[Grant]] = defaultdict(list)
+        if not self.prices:
+            return
+        for cap in SpendingCap.objects.filter(subscription__in=subscriptions):
+            self._caps[cap.subscription_id][cap.meter] = cap.amount
+        grants = Grant.objects.filter(
+            account__in={each.customer_id for each in subscriptions},
+            kind=GrantKind.OVERAGE,
+            ends_at__gte=since,
         )
-    locked(Plan.objects.filter(id=plan.id)).get()
-    retire_usage_price(plan=plan, meter=meter, now=now)
-    return UsagePrice.objects.create(plan=plan, meter=meter, tiers=tiers, created_at=now, **limits)
+        owners = Subscription.objects.filter(id__in={grant.subscription_id for grant in grants})
+        groups = dict(owners.values_list("id", "group"))
+        for grant in grants:
+            self._grants[grant.account_id, groups[grant.subscription_id]].append(grant)
 
+    def grants(self, subscription: Subscription) -> list[Grant]:
+        return self._grants[subscription.customer_id, subscription.group]
 
-def retire_usage_price(*, plan: Plan, meter: str, now: datetime) -> None:
-    UsagePrice.objects.filter(plan=plan, meter=meter, retired_at=None).update(retired_at=now)
-    # Periods that are paid ahead were opened under the old price.
-    prepaid = Subscription.objects.filter(
-        renewal_plan=plan, paid_through__gt=F("current_period_end")
-    )
-    prepaid.filter(id__in=locked(prepaid, skip=True).values("id")).update(next_action_at=now)
+    def cap(self, subscription: Subscription, price: UsagePrice) -> int | None:
+        return lowest_cap(price, self._caps[subscription.id])
 
-
-def set_spending_cap(
-    *, subscription_id: str, meter: str, amount: int | None, actor: str, now: datetime
-) -> None:
-    """Sets the subscriber's own cap at once. None leaves only the plan's."""
-    with unit_of_work(now, actor) as uow:
-        subscription = lock_subscription(uow, subscription_id)
-        priced = UsagePrice.objects.filter(plan=subscription.plan_id, meter=meter)
-        if not (priced.exists() or subscription.metered_periods.filter(meter=meter).exists()):
-            raise DomainError(_("The plan has no usage price for it."), field="meter")
-        subscription.spending_caps.filter(meter=meter).delete()
-        if amount is not None:
-            subscription.spending_caps.create(meter=meter, amount=amount)
-        uow.log(subscription, "set_spending_cap", f"{meter}: {amount}")
-        if subscription.paid_through:
-            open_overage(uow, load_contexts(uow, [subscription]))
-
-
-def open_overage(uow: UnitOfWork, contexts: Sequence[SubscriptionContext]) -> None:
-    """Opens overage in each current period and each that is paid ahead. Safe to repeat."""
-    prices = defaultdict(list)
-    for price in UsagePrice.objects.all():
-        prices[price.plan_id].append(price)
-    if not prices:
-        return
-    uow.flush()
-    ids = [context.subscription.id for context in contexts]
-    rows = MeteredPeriod.objects.filter(
-        subscription__in=ids, starts_at__gte=F("subscription__current_period_start")
-    )
-    opened: dict[tuple[str, datetime], dict[str, MeteredPeriod]] = defaultdict(dict)
-    for row in uow.track(rows.select_related("price")):
-        opened[row.subscription_id, row.starts_at][row.meter] = row
-    own = SpendingCap.objects.filter(subscription__in=ids)
-    caps = {(cap.subscription_id, cap.meter): cap.amount for cap in own}
-    terms = []
-    for context in contexts:
-        subscription = context.subscription
-        for start, end, plan_id in _paid_periods(context):
-            metered = opened[subscription.id, start]
-            before = {meter: _terms(subscription, row) for meter, row in metered.items()}
-            _choose_prices(uow, subscription, start, metered, prices[plan_id])
-            for meter, row in metered.items():
-                row.ends_at = end
-                row.spending_cap = _cap(row, caps.get((subscription.id, meter)))
-                if (after := _terms(subscription, row)) != before.get(meter):
-                    terms.append(after)
-    allow_overage(terms, uow.now)
-    sync_overage_freeze(uow, {each.customer_id for each in terms})
-
-
-def _paid_periods(context: SubscriptionContext) -> Iterator[tuple[datetime, datetime, str]]:
-    subscription = context.subscription
-    if subscription.current_period_end != subscription.trial_ends_at:
-        start, end = subscription.current_period_start, subscription.current_period_end
-        yield start, end, subscription.plan_id
-    # A later bill for the same period changes its plan.
-    for period, plan_id in {bill.period: bill.plan_id for bill in context.prepaid}.items():
-        yield *period, plan_id or ""
-
-
-def _choose_prices(
-    uow: UnitOfWork,
-    subscription: Subscription,
-    start: datetime,
-    metered: dict[str, MeteredPeriod],
-    prices: Sequence[UsagePrice],
-) -> None:
-    """Gives a period its plan's prices as they stood when the subscriber began it."""
-    began = max(start, subscription.created_at)
-    in_force = {
-        price.meter: price
-        for price in prices
-        if price.created_at <= began and (price.retired_at is None or began < price.retired_at)
-    }
-    for meter in in_force.keys() - metered.keys():
-        row = MeteredPeriod(subscription=subscription, meter=meter, starts_at=start)
-        row.price = in_force[meter]
-        metered[meter] = uow.add(row)
-    if uow.now < start:
-        for meter, row in metered.items():
-            row.is_void = meter not in in_force
-            row.price = in_force.get(meter, row.price)
-
-
-def _cap(row: MeteredPeriod, own: int | None) -> int | None:
-    caps = (row.price.spending_cap, own, 0 if row.is_void else None)
-    return min((cap for cap in caps if cap is not None), default=None)
-
-
-def _terms(subscription: Subscription, row: MeteredPeriod) -> OverageTerms:
-    cap = MAX_AMOUNT if row.spending_cap is None else row.spending_cap
-    return OverageTerms(
-        subscription_id=subscription.id,
-        customer_id=subscription.customer_id,
-        meter=row.meter,
-        starts_at=row.starts_at,
-        ends_at=row.ends_at,
-        cap=units_within(row.price.tiers, cap),
-        bill_threshold=row.price.bill_after_units,
-    )
-
-
-def current_overage(subscription: Subscription) -> list[dict[str, Any]]:
-    """For each priced meter: this period's usage beyond the quota, and its cost so far."""
-    start = subscription.current_period_start
-    grants = Grant.objects.filter(
-        account=subscription.customer_id,
-        subscription_id=subscription.id,
-        kind=GrantKind.OVERAGE,
-        starts_at=start,
-    )
-    used = dict(grants.values_list("meter", "used"))
-    rows = subscription.metered_periods.filter(starts_at=start, is_void=False).select_related(
-        "price"
-    )
-    return [
-        {
-            "meter": row.meter,
-            "quantity": used[row.meter],
-            "amount": rounded_total(slices(row.price.tiers, 0, used[row.meter])),
-            "currency": subscription.currency,
-            "spending_cap": row.spending_cap,
-            "plan_cap": row.price.spending_cap,
-            "tiers": row.price.tiers,
+    def in_force(self, plan_id: str, at: datetime) -> dict[str, UsagePrice]:
+        return {
+            price.meter: price
+            for price in self.prices.values()
+            if price.plan_id == plan_id and price.created_at <= at < (price.retired_at or NEVER)
         }
-        for row in rows.order_by("meter")
-    ]
+
+    def sharing_cap(
+        self, subscription: Subscription, meter: str, start: datetime, end: datetime
+    ) -> list[Grant]:
+        """A period's grants, and those of an ended subscription whose period is still running."""
+        return [
+            grant
+            for grant in self.grants(subscription)
+            if grant.meter == meter
+            and grant.starts_at <= self.now
+            and (grant.ends_at == end or _is_inherited(grant, subscription, max(start, self.now)))
+        ]
+
+    def cap_lifts_at(self, subscription: Subscription) -> datetime | None:
+        """When an ended subscription's usage stops counting against this one's cap."""
+        inherited = (
+            g for g in self.grants(subscription) if _is_inherited(g, subscription, self.now)
+        )
+        return min((grant.ends_at for grant in inherited if grant.ends_at), default=None)
+
+
+def _is_inherited(grant: Grant, subscription: Subscription, at: datetime) -> bool:
+    is_earlier = grant.subscription_id < subscription.id
+    return is_earlier and bool(grant.used + grant.held) and at < (grant.ends_at or NEVER)
+
+
+def overage_allowances(
+    context: SubscriptionContext, book: OverageBook, until: datetime
+) -> Iterator[Allowance]:
+    """One for each priced meter in each span that is paid for. Trials have none."""
+    for period, successor in context.schedule.with_successors():
+        limit = min(until, period.ends_at if successor else NEVER)
+        for span in () if period.is_trial or not book.prices else period.spans():
+            yield from _allowances_of(context.subscription, book, period, span, limit)
+
+
+def _allowances_of(
+    subscription: Subscription, book: OverageBook, period: Period, span: Span, limit: datetime
+) -> Iterator[Allowance]:
+    if span.fact is None:
+        return
+    stem = f"overage:{subscription.id}"
+    when = ":".join(filter(None, [period.starts_at.astimezone(UTC).isoformat(), span.cause]))
+    # A span has its plan's prices as they stood when the subscriber began it.
+    prices = book.in_force(span.fact.plan_id, max(span.fact.starts_at, subscription.created_at))
+    stored = {g.key: g for g in book.grants(subscription) if g.key.endswith(when)}
+    for grant in stored.values():
+        if grant.subscription_id == subscription.id and grant.starts_at <= book.now:
+            prices[grant.meter] = book.prices[grant.price]
+    for meter, price in prices.items():
+        key, cap = f"{stem}:{meter}:{when}", book.cap(subscription, price)
+        sharing = book.sharing_cap(subscription, meter, period.starts_at, period.ends_at)
+        others = (g for g in sharing if g.key != key and not is_opened_ahead(g))
+        used = Overage((book.prices[grant.price], grant.used + grant.held) for grant in others)
+        yield Allowance(
+            key=key,
+            source=stem,
+            kind=GrantKind.OVERAGE,
+            meter=meter,
+            quantity=used.units_left(price, cap),
+            period_start=period.starts_at,
+            starts_at=span.starts_at if span.cause else period.starts_at,
+            ends_at=period.ends_at,
+            usable_from=span.starts_at,
+            usable_until=min(limit, span.ends_at or NEVER),
+            price=price.id,
+            spending_cap=cap,
+            bill_threshold=price.bill_after_units,
+        )
+
+
+def current_overage(subscription: Subscription, now: datetime) -> list[dict[str, Any]]:
+    """For each priced meter: this period's usage beyond the quota, and its cost so far."""
+    start, end = subscription.current_period_start, subscription.current_period_end
+    book = OverageBook([subscription], start, now)
+    latest = {
+        grant.meter: book.prices[grant.price]
+        for grant in sorted(book.grants(subscription), key=lambda g: (g.usable_from, g.id))
+        if (grant.subscription_id, grant.period_start) == (subscription.id, start)
+        and (grant.used or not grant.withdrawn_at)
+    }
+    rows = []
+    for meter, price in sorted(latest.items()):
+        grants = book.sharing_cap(subscription, meter, start, end)
+        used = Overage((book.prices[grant.price], grant.used) for grant in grants)
+        rows.append(
+            {
+                "meter": meter,
+                "quantity": sum(grant.used for grant in grants),
+                "amount": round_half_up(used.cost),
+                "currency": subscription.currency,
+                "spending_cap": book.cap(subscription, price),
+                "plan_cap": price.spending_cap,
+                "tiers": price.tiers,
+            }
+        )
+    return rows

@@ -8,10 +8,11 @@ from billing.collection import timing
 from billing.collection.bills import bill_number, close_bill, issue_bill
 from billing.collection.notices import send_payment_notice, withdraw_payment_notices
 from billing.collection.unit_of_work import UnitOfWork
-from billing.models import Bill, BillKind, BillStatus
+from billing.models import Bill, BillKind, BillStatus, Plan, ServiceFact
 from billing.pricing import calendar
 from billing.subscriptions import periods
 from billing.subscriptions.context import SubscriptionContext
+from billing.subscriptions.facts import period_fact, record_fact
 
 
 def issue_period_bill(
@@ -42,7 +43,17 @@ def issue_period_bill(
         plan_amount=subscription.renewal_amount,
     )
     context.bills.append(bill)
+    record_period(uow, context, bill, plan)
     return bill
+
+
+def record_period(
+    uow: UnitOfWork, context: SubscriptionContext, bill: Bill, plan: Plan
+) -> ServiceFact:
+    """Records the period that a bill just issued will pay for."""
+    fact = period_fact(plan, bill.plan_amount, bill.period, context.subscription.anchor)
+    fact.amount = bill.amount
+    return record_fact(uow, context, fact, bill)
 
 
 def next_number(uow: UnitOfWork, context: SubscriptionContext, start: datetime) -> str:

@@ -1,28 +1,25 @@
 """Changing a subscription's plan or price."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import gettext_noop
 
-from billing.collection import timing
 from billing.collection.bills import close_bill
 from billing.collection.payments import PaymentUnresolved
 from billing.collection.unit_of_work import UnitOfWork
-from billing.models import Bill, BillKind, Plan, RefundCause, SubscriptionStatus
+from billing.models import Bill, BillKind, Plan, ServiceFact, SubscriptionStatus
 from billing.subscriptions import periods
 from billing.subscriptions.context import SubscriptionContext
-from billing.subscriptions.ending import refund_prepaid_period
+from billing.subscriptions.facts import record_fact
+from billing.subscriptions.fulfilment import renew_on_upgrade
 from billing.subscriptions.notices import notify_customer
-from billing.subscriptions.proration import (
-    bill_difference,
-    bill_prepaid_difference,
-    is_upgrade,
-    refund_prepaid_difference,
-    rest_of_period,
-)
+from billing.subscriptions.renewal_plan import set_renewal_plan
 from billing.subscriptions.renewals import renewals_for
+from billing.subscriptions.start import intro_price
 from billing.subscriptions.sync import locked_subscription
+from billing.subscriptions.upgrades import issue_upgrade_bill, quote
 from config.core.errors import Conflict, DomainError
 from config.core.messages import Message
 
@@ -48,27 +45,40 @@ def change_plan(*, subscription_id: str, plan: Plan, actor: str, now: datetime) 
         if earlier:
             close_bill(uow, earlier, gettext_noop("Another plan was chosen."))
         stays = plan.id == subscription.plan_id
-        amount = subscription.own_price.get(plan.id, subscription.amount) if stays else plan.amount
-        pays_now = not stays and subscription.status == S.ACTIVE
-        if pays_now and is_upgrade(subscription.plan, subscription.amount, plan, amount):
-            return _bill_upgrade(uow, context, plan)
-        if not amount and plan.id != subscription.renewal_plan_id:
-            refund_prepaid_period(uow, context, RefundCause.PLAN_CHANGE)
-        schedule_plan(uow, context, plan, amount)
-        refund_prepaid_difference(uow, context)
-        bill_prepaid_difference(uow, context)
-        return context.unpaid(BillKind.UPGRADE)
+        price = subscription.own_price.get(plan.id, subscription.amount) if stays else plan.amount
+        facts = quote(uow, context, plan, price)
+        if any(fact.amount for fact in facts):
+            return issue_upgrade_bill(uow, context, facts)
+        if facts:
+            _upgrade_for_nothing(uow, context, facts)
+        elif schedule_plan(uow, context, plan):
+            set_renewal_plan(uow, context, plan, price)
+        return None
 
 
-def schedule_plan(uow: UnitOfWork, context: SubscriptionContext, plan: Plan, amount: int) -> None:
+def _upgrade_for_nothing(
+    uow: UnitOfWork, context: SubscriptionContext, facts: Sequence[ServiceFact]
+) -> None:
+    """Applies an upgrade that needs no bill, such as one during a trial."""
+    subscription, plan = context.subscription, facts[0].plan
+    for fact in facts:
+        record_fact(uow, context, fact).effective_at = max(fact.starts_at, uow.now)
+    if subscription.paid_through == subscription.trial_ends_at:
+        subscription.intro_amount = intro_price(subscription.customer_id, plan, subscription.id)
+    subscription.billable_since = uow.now
+    uow.log(subscription, "change_plan", plan.code)
+    renew_on_upgrade(uow, context, facts[0])
+
+
+def schedule_plan(uow: UnitOfWork, context: SubscriptionContext, plan: Plan) -> bool:
+    """Records the choice of a plan for the renewal, and says whether it is a new one."""
     subscription = context.subscription
-    if plan.id != subscription.renewal_plan_id:
-        subscription.renewal_plan, subscription.renewal_amount = plan, amount
-        subscription.billable_since = uow.now
-        uow.log(subscription, "change_plan", plan.code)
-        uow.emit("subscription.plan_change_scheduled", subscription, renewal_plan=plan.id)
-        starts_at = context.paid_through
-        notify_customer(uow, subscription, "plan_changed", plan=plan.name, effective_at=starts_at)
+    if plan.id == subscription.renewal_plan_id:
+        return False
+    subscription.billable_since = uow.now
+    uow.log(subscription, "change_plan", plan.code)
+    uow.emit("subscription.plan_change_scheduled", subscription, renewal_plan=plan.id)
+    return True
 
 
 def check_change(context: SubscriptionContext, plan: Plan) -> None:
@@ -88,21 +98,6 @@ def check_change(context: SubscriptionContext, plan: Plan) -> None:
         raise CannotChange(_("Pay the overdue bill first."), bill=unpaid.id if unpaid else None)
     if not subscription.renews or subscription.hold:
         raise CannotChange(_("Only a subscription that is renewing can change its plan."))
-
-
-def _bill_upgrade(uow: UnitOfWork, context: SubscriptionContext, plan: Plan) -> Bill:
-    subscription = context.subscription
-    period = subscription.current_period_start, subscription.current_period_end
-    span, share = rest_of_period(period, uow.now)
-    return bill_difference(
-        uow,
-        context,
-        paid=(subscription.plan.allowances, subscription.amount),
-        wanted=(plan, plan.amount),
-        span=span,
-        share=share,
-        expires_at=min(uow.now + timing.DAY, span[1]),
-    )
 
 
 def change_price(*, subscription_id: str, amount: int, actor: str, now: datetime) -> None:

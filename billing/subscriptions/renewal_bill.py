@@ -25,7 +25,7 @@ from billing.subscriptions.postponement import postpone
 def sync_renewal_bill(uow: UnitOfWork, context: SubscriptionContext, *, may_issue: bool) -> None:
     """Issues the next period's bill when its time has come, or reviews the one that is unpaid.
 
-    `may_issue` says that the agreement has just been queried.
+    `may_issue` says that the agreement has just been queried, which a free plan does not wait for.
     """
     subscription = context.subscription
     next_query, subscription.renew_at = subscription.renew_at, None
@@ -44,7 +44,7 @@ def sync_renewal_bill(uow: UnitOfWork, context: SubscriptionContext, *, may_issu
         return
     elif bill := context.unpaid():
         _review(uow, context, bill)
-    elif may_issue and issue_time(context) <= uow.now:
+    elif (may_issue or not subscription.renewal_amount) and issue_time(context) <= uow.now:
         issue_renewal_bill(uow, context)
     else:
         subscription.renew_at = issue_time(context)

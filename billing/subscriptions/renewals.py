@@ -8,13 +8,13 @@ from typing import Protocol
 
 from billing.channels.registry import channel_rules
 from billing.collection.unit_of_work import UnitOfWork
-from billing.models import Bill, Plan, Subscription
+from billing.models import Bill, BillKind, Plan, ServiceFact, Subscription
 from billing.subscriptions import mandates, periods
 from billing.subscriptions.context import SubscriptionContext
-from billing.subscriptions.fulfilment import undo_upgrade
+from billing.subscriptions.fulfilment import align_paid_period, renew_on_upgrade
 from billing.subscriptions.period_bills import issue_period_bill
-from billing.subscriptions.proration import bill_prepaid_difference
 from billing.subscriptions.renewal_bill import sync_renewal_bill
+from billing.subscriptions.renewal_plan import announce_plan, set_renewal_plan
 
 
 class Renewals(Protocol):
@@ -35,11 +35,11 @@ class Renewals(Protocol):
 
     def trial_can_start(self, context: SubscriptionContext) -> bool: ...
 
-    def after_fulfilment(self, uow: UnitOfWork, context: SubscriptionContext) -> None:
-        """Bills what a plan that was just paid for adds to a period paid ahead."""
+    def after_payment(self, uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> None:
+        """Makes the renewal plan and the periods paid ahead agree, once a bill is fulfilled."""
 
-    def undo_upgrade(self, uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> None:
-        """Goes back to the plan before an upgrade that was refunded in full."""
+    def go_back_to(self, uow: UnitOfWork, context: SubscriptionContext, fact: ServiceFact) -> None:
+        """Renews on the plan from before an upgrade that was refunded in full."""
 
     def sync_renewal_bill(
         self, uow: UnitOfWork, context: SubscriptionContext, *, may_issue: bool
@@ -54,8 +54,6 @@ class OwnRenewals:
     """We issue each bill, and charge it under an agreement or ask for it by link."""
 
     is_managed = False
-    after_fulfilment = staticmethod(bill_prepaid_difference)
-    undo_upgrade = staticmethod(undo_upgrade)
     sync_renewal_bill = staticmethod(sync_renewal_bill)
 
     def check_plan(self, plan: Plan) -> None:
@@ -65,8 +63,20 @@ class OwnRenewals:
         pass
 
     def open_checkout(self, uow: UnitOfWork, context: SubscriptionContext) -> None:
-        if not context.subscription.trial_ends_at:
-            issue_period_bill(uow, context, context.subscription.current_period_start)
+        subscription = context.subscription
+        if not subscription.trial_ends_at:
+            start, end = subscription.current_period_start, subscription.current_period_end
+            issue_period_bill(uow, context, start, end=end)
+
+    def after_payment(self, uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> None:
+        if bill.kind == BillKind.PERIOD:
+            align_paid_period(uow, context, bill)
+        else:
+            renew_on_upgrade(uow, context, context.facts_of(bill)[0])
+
+    def go_back_to(self, uow: UnitOfWork, context: SubscriptionContext, fact: ServiceFact) -> None:
+        price = context.subscription.own_price.get(fact.plan_id, fact.price)
+        set_renewal_plan(uow, context, fact.plan, price)
 
     def keeps_checkout_open(self, subscription: Subscription) -> bool:
         return False
@@ -100,11 +110,15 @@ class ManagedRenewals:
     def trial_can_start(self, context: SubscriptionContext) -> bool:
         return False
 
-    def after_fulfilment(self, uow: UnitOfWork, context: SubscriptionContext) -> None:
-        pass
+    def after_payment(self, uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> None:
+        if bill.kind == BillKind.UPGRADE:
+            for fact in context.facts_of(bill)[:1]:
+                context.subscription.renewal_plan = fact.plan
+                context.subscription.renewal_amount = fact.price
+                announce_plan(uow, context)
 
-    def undo_upgrade(self, uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> None:
-        pass
+    def go_back_to(self, uow: UnitOfWork, context: SubscriptionContext, fact: ServiceFact) -> None:
+        """The channel goes on renewing on the dearer plan."""
 
     def sync_renewal_bill(
         self, uow: UnitOfWork, context: SubscriptionContext, *, may_issue: bool

@@ -16,6 +16,11 @@ from billing.pricing import calendar
 from billing.subscriptions.context import load_contexts
 from billing.subscriptions.ending import end_subscription
 from billing.subscriptions.renewals import renewals_for
+from billing.subscriptions.restarts import (
+    inherit_free_period,
+    inherit_spending_caps,
+    running_free_period,
+)
 from billing.subscriptions.sync import locked_subscription, sync_subscriptions
 from config.core.errors import Conflict, DomainError
 from config.core.portal_links import portal_url
@@ -94,14 +99,27 @@ def start_subscription(
     earlier = customer.subscriptions
     if plan.amount and plan.trial_days and not earlier.exclude(trial_ends_at=None).exists():
         subscription.trial_ends_at = calendar.add_days(start, plan.trial_days)
-    was_priced = Q(amount__gt=0) | Q(intro_amount__isnull=False)
-    if not earlier.filter(was_priced, group=plan.group).exclude(paid_through=None).exists():
-        subscription.intro_amount = plan.intro_amount
+    subscription.intro_amount = intro_price(customer.id, plan)
+    running = running_free_period(customer.id, plan, now)
+    if running:
+        subscription.anchor = running.subscription.anchor
+        subscription.current_period_end = min(running.ends_at, span[1])
     with unit_of_work(now, actor) as uow:
         (context,) = load_contexts(uow, [uow.add(subscription)])
         renewals.open_checkout(uow, context)
+        if running:
+            inherit_free_period(context, running, now)
+        inherit_spending_caps(uow, subscription)
         sync_subscriptions(uow, [context])
     return subscription, True
+
+
+def intro_price(customer_id: str, plan: Plan, apart_from: str = "") -> int | None:
+    """The plan's introductory price, unless the customer has had a paid plan of its group."""
+    earlier = Subscription.objects.filter(customer=customer_id, group=plan.group)
+    was_priced = Q(amount__gt=0) | Q(intro_amount__isnull=False)
+    had_one = earlier.filter(was_priced).exclude(paid_through=None).exclude(id=apart_from).exists()
+    return None if had_one else plan.intro_amount
 
 
 def _reuse_or_abandon(

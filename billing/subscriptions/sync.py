@@ -16,17 +16,18 @@ from billing.collection.notices import ask_for_payment, send_owed_notice
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Bill, BillKind, BillStatus, FailureClass, SubscriptionStatus
 from billing.subscriptions import access
+from billing.subscriptions.allowances import write_allowances
 from billing.subscriptions.context import SubscriptionContext, load_contexts
 from billing.subscriptions.ending import end_subscription
 from billing.subscriptions.fulfilment import (
-    enter_prepaid_period,
+    follow_schedule,
     fulfil_paid_bills,
+    reverse_bill,
     start_trial,
 )
-from billing.subscriptions.overage import open_overage
 from billing.subscriptions.renewals import renewals_for
+from billing.subscriptions.upgrades import is_outdated
 from entitlements.access import Deadlines, set_access
-from entitlements.grants import GrantTerms, grant_all, withdraw_grants
 
 S = SubscriptionStatus
 REMINDER_AHEAD = timing.DAY
@@ -36,15 +37,20 @@ def sync_subscriptions(
     uow: UnitOfWork, contexts: Sequence[SubscriptionContext], *, may_issue: bool = False
 ) -> None:
     """Fulfils paid bills, reviews the next one, tells the gate, and sets the next sync's time."""
-    grants = [grant for each in contexts for grant in _advance(uow, each, may_issue)]
+    for context in contexts:
+        _advance(uow, context, may_issue)
+        # A bill for nothing is paid as it is issued, and a free plan may be several periods behind.
+        while any(bill.awaits_delivery and not bill.amount for bill in context.bills):
+            uow.flush()
+            _advance(uow, context, may_issue)
     started = [each for each in contexts if each.subscription.paid_through]
     deadlines = set_access([access.access_terms(each, uow.now) for each in started], uow.now)
-    grant_all(grants, uow.now)
-    open_overage(uow, started)
     for context in started:
         _apply_deadlines(uow, context, deadlines[context.subscription.id])
+    caps_lift_at = write_allowances(uow, started)
     for context in contexts:
-        moments = _upcoming_deadlines(context, deadlines.get(context.subscription.id), uow.now)
+        id = context.subscription.id
+        moments = [*_upcoming_deadlines(context, deadlines.get(id), uow.now), caps_lift_at.get(id)]
         ahead = (at for at in moments if at and at > uow.now)
         context.subscription.next_action_at = min(ahead, default=None)
 
@@ -65,55 +71,49 @@ def fulfil_subscription_bills(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
     """Syncs the subscriptions of period and upgrade bills, and takes back what was refunded."""
     owners = {bill.subscription_id: bill.subscription for bill in bills if bill.subscription}
     sync_subscriptions(uow, load_contexts(uow, owners.values()))
-    if refunded := [bill for bill in bills if bill.awaits_reversal]:
-        ids = [bill.id for bill in refunded]
-        swaps = Bill.objects.filter(reference__in=ids).exclude(reference="")
-        withdraw_grants([*ids, *swaps.values_list("id", flat=True)], uow.now)
-        for bill in refunded:
-            bill.reversed_at = uow.now
-            uow.log(bill, "withdraw_grant")
-            if bill.kind == BillKind.UPGRADE and bill.subscription:
-                (context,) = load_contexts(uow, [bill.subscription])
-                if bill in context.prepaid:
-                    bill.released_at = uow.now
-                else:
-                    renewals_for(bill.channel).undo_upgrade(uow, context, bill)
-                sync_subscriptions(uow, [context])
+    for bill in (bill for bill in bills if bill.awaits_reversal and bill.subscription):
+        (context,) = load_contexts(uow, [owners[bill.subscription_id]])
+        if (earlier := reverse_bill(uow, context, bill)) and context.subscription.renews:
+            renewals_for(bill.channel).go_back_to(uow, context, earlier)
+        sync_subscriptions(uow, [context])
 
 
-def _advance(uow: UnitOfWork, context: SubscriptionContext, may_issue: bool) -> list[GrantTerms]:
-    """Takes one subscription through whatever is due, and returns the grants to make."""
+def apply_payments(uow: UnitOfWork, context: SubscriptionContext) -> None:
+    """Adds what has been paid for to the schedule, and sets the renewal plan that follows."""
+    for bill in fulfil_paid_bills(uow, context):
+        renewals_for(bill.channel).after_payment(uow, context, bill)
+
+
+def _advance(uow: UnitOfWork, context: SubscriptionContext, may_issue: bool) -> None:
+    """Takes one subscription through whatever is due."""
     subscription, now = context.subscription, uow.now
     renewals = renewals_for(subscription.channel)
-    if grants := fulfil_paid_bills(uow, context):
-        renewals.after_fulfilment(uow, context)
+    apply_payments(uow, context)
     if subscription.status == S.PENDING:
-        grants += _sync_checkout(uow, context)
+        _sync_checkout(uow, context)
     if subscription.status in (S.PENDING, S.CANCELED):
-        return grants
-    enter_prepaid_period(uow, context)
-    if (upgrade := context.unpaid(BillKind.UPGRADE)) and upgrade.period[1] <= now:
+        return
+    follow_schedule(uow, context)
+    if (upgrade := context.unpaid(BillKind.UPGRADE)) and is_outdated(uow, context, upgrade):
         close_bill(uow, upgrade, gettext_noop("The period it was for is over."))
     _sync_agreement(uow, context)
     if subscription.ends_at and subscription.ends_at <= now:
-        end_subscription(
-            uow, context, subscription.ends_at, gettext_noop("The cancelled period ended.")
-        )
+        reason = gettext_noop("The cancelled period ended.")
+        end_subscription(uow, context, subscription.ends_at, reason)
     elif subscription.renews:
         renewals.sync_renewal_bill(uow, context, may_issue=may_issue)
-    return grants
 
 
-def _sync_checkout(uow: UnitOfWork, context: SubscriptionContext) -> list[GrantTerms]:
+def _sync_checkout(uow: UnitOfWork, context: SubscriptionContext) -> None:
     """Starts a pending subscription's trial, or ends a checkout that has run out."""
     subscription = context.subscription
     renewals = renewals_for(subscription.channel)
     if subscription.trial_ends_at and renewals.trial_can_start(context):
-        return start_trial(uow, context)
+        start_trial(uow, context)
+        return
     has_run_out = uow.now >= _checkout_end(context) and not context.open_attempts
     if has_run_out and not renewals.keeps_checkout_open(subscription):
         end_subscription(uow, context, uow.now, gettext_noop("The checkout was not completed."))
-    return []
 
 
 def _checkout_end(context: SubscriptionContext) -> datetime:

@@ -11,7 +11,7 @@ class Account(models.Model):
     cohort = KeyField(blank=True)
     version = models.BigIntegerField(default=0)
     open_holds = models.IntegerField(default=0)
-    # No hold expires and no grant refills before this. Unindexed, to keep updates cheap.
+    # No hold expires and no allowance or plan changes before this. Unindexed, for cheap updates.
     catch_up_at = models.DateTimeField(null=True, blank=True)
 
     def __str__(self) -> str:
@@ -26,6 +26,11 @@ class Access(models.Model):
     plan_code = KeyField()
     # Empty permits every resource.
     resources = ArrayField(models.TextField(), default=list, blank=True)
+    # If the plan changes: each one's `starts_at`, `ends_at`, `plan` and `resources`.
+    plans = models.JSONField(default=list, blank=True)
+    # The time for which `plan_code` and `resources` hold. Null is unbounded.
+    plan_starts_at = models.DateTimeField(null=True, blank=True)
+    plan_ends_at = models.DateTimeField(null=True, blank=True)
     grace_at = models.DateTimeField(null=True, blank=True)
     restricted_at = models.DateTimeField(null=True, blank=True)
     suspended_at = models.DateTimeField(null=True, blank=True)
@@ -33,6 +38,8 @@ class Access(models.Model):
     # When a suspension was last lifted.
     resumed_at = models.DateTimeField(null=True, blank=True)
     overage_frozen = models.BooleanField(default=False)
+    # When overage was frozen, resumed, frozen again and so on.
+    freeze_times = ArrayField(models.DateTimeField(), default=list, blank=True)
     # Calls of one day in one tier, counted only while a daily limit applies.
     counted_day = models.DateField(null=True, blank=True)
     counted_tier = models.CharField(max_length=10, blank=True)

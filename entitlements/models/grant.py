@@ -51,19 +51,24 @@ class Grant(models.Model):
     imported_used = models.BigIntegerField(default=0)
     starts_at = models.DateTimeField(_("starts"))
     ends_at = models.DateTimeField(_("ends"), null=True, blank=True)
-    # A period's grant outlives `ends_at` until the next one starts, so that it works in grace.
-    carries_over = models.BooleanField(default=False)
+    # The time that it covers. A period paid late starts when paid, and its leftovers outlive
+    # `ends_at` until the next period takes over, so that they work in grace.
+    usable_from = models.DateTimeField()
     usable_until = models.DateTimeField(default=NEVER)
+    # It is the last of its allowance, so it lasts as long as the period's leftovers do.
+    carries_over = models.BooleanField(default=False)
     withdrawn_at = models.DateTimeField(_("withdrawn"), null=True, blank=True)
     created_at = models.DateTimeField(_("time"))
 
-    refill = models.CharField(_("quota refills"), max_length=5, choices=Refill, blank=True)
-    # Refills are counted from here. Differs from `starts_at` only for a refill.
     period_start = models.DateTimeField()
-    refill_no = models.IntegerField(default=0)
+    # The key of the allowance that it is one interval of. Blank for packs.
+    allowance = KeyField(max_length=600, blank=True)
+    refill = models.CharField(_("quota refills"), max_length=5, choices=Refill, blank=True)
     refills_at = models.DateTimeField(null=True, blank=True)
 
-    # Overage only.
+    # Overage only: billing's price, and the highest cap in money that it has had.
+    price = KeyField(blank=True)
+    spending_cap = models.BigIntegerField(null=True, blank=True)
     billed = models.BigIntegerField(default=0)
     bill_threshold = models.BigIntegerField(null=True, blank=True)
     bill_due_at = models.DateTimeField(null=True, blank=True)
@@ -90,6 +95,43 @@ class Grant(models.Model):
 
     def __str__(self) -> str:
         return f"{self.quantity} {self.meter} ({self.kind})"
+
+
+class RefillRule(models.Model):
+    """An allowance that repeats. The gate opens each interval's grant from it, with no worker."""
+
+    key = KeyField(primary_key=True, max_length=600)
+    account = models.ForeignKey(Account, models.PROTECT, related_name="+", db_index=False)
+    subscription_id = KeyField()
+    source = KeyField()
+    meter = KeyField()
+    quantity = models.BigIntegerField()
+    period_start = models.DateTimeField()
+    starts_at = models.DateTimeField()
+    ends_at = models.DateTimeField(null=True, blank=True)
+    usable_from = models.DateTimeField()
+    usable_until = models.DateTimeField()
+    withdrawn_at = models.DateTimeField(null=True, blank=True)
+
+    # Intervals are counted from here.
+    anchor = models.DateTimeField()
+    refill = models.CharField(max_length=5, blank=True)
+    # For a free plan's periods to come: their length, in "day" or "month".
+    cycle = models.CharField(max_length=5, blank=True)
+    cycle_count = models.IntegerField(default=0)
+    # When the next interval is to be opened.
+    opens_at = models.DateTimeField(null=True, blank=True)
+
+    # Overage only, as on a grant.
+    price = KeyField(blank=True)
+    spending_cap = models.BigIntegerField(null=True, blank=True)
+    bill_threshold = models.BigIntegerField(null=True, blank=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["account", "usable_until"], name="refill_rule_usable")]
+
+    def __str__(self) -> str:
+        return self.key
 
 
 class UsageClaim(models.Model):

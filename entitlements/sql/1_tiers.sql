@@ -34,14 +34,48 @@ LANGUAGE sql IMMUTABLE AS $$
     SELECT coalesce(cardinality(access.resources), 0) = 0 OR resource = ANY (access.resources)
 $$;
 
+-- The plan that a subscription whose plan changes has at some time.
+CREATE OR REPLACE FUNCTION gate_plan_at(access entitlements_access, moment timestamptz)
+RETURNS TABLE (plan text, resources text[], starts_at timestamptz, ends_at timestamptz)
+LANGUAGE sql STABLE AS $$
+    SELECT * FROM jsonb_to_recordset(access.plans)
+        span(plan text, resources text[], starts_at timestamptz, ends_at timestamptz)
+    WHERE tstzrange(starts_at, ends_at) @> moment
+$$;
+
+-- As gate_permits, under the plan of another time.
+CREATE OR REPLACE FUNCTION gate_permitted_then(
+    access entitlements_access, resource text, moment timestamptz
+) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    SELECT resources INTO access.resources FROM gate_plan_at(access, moment);
+    RETURN gate_permits(access, resource);
+END $$;
+
 -- Whether a grant counts towards the balance. A pack has no access, which reads as active.
 CREATE OR REPLACE FUNCTION gate_is_live(
     g entitlements_grant, access entitlements_access, moment timestamptz
 ) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
-    SELECT g.starts_at <= moment AND moment < g.usable_until AND CASE
+    SELECT g.usable_from <= moment AND moment < g.usable_until AND CASE
         WHEN g.kind = 'overage'
             THEN gate_tier(access, moment) = 'active' AND access.overage_frozen IS NOT TRUE
         ELSE gate_tier(access, moment) IN ('active', 'grace', 'restricted')
+    END
+$$;
+
+-- Whether a grant could be spent on a resource at some time, perhaps a past one. A withdrawal, a
+-- freeze or a change of plan applies only from when it happened.
+CREATE OR REPLACE FUNCTION gate_covers(
+    g entitlements_grant, access entitlements_access, resource text, moment timestamptz
+) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT g.usable_from <= moment AND moment < least(g.usable_until, g.withdrawn_at) AND CASE
+        WHEN g.kind = 'overage' THEN gate_tier(access, moment) = 'active'
+            AND width_bucket(moment, access.freeze_times) % 2 = 0
+        ELSE gate_tier(access, moment) IN ('active', 'grace', 'restricted')
+    END AND CASE
+        WHEN moment < access.plan_starts_at OR moment >= access.plan_ends_at
+            THEN gate_permitted_then(access, resource, moment)
+        ELSE gate_permits(access, resource)
     END
 $$;
 

@@ -7,41 +7,94 @@ CREATE OR REPLACE FUNCTION gate_new_id(prefix text) RETURNS text LANGUAGE sql AS
         || right(gen_random_uuid()::text, 10)
 $$;
 
--- When a grant's nth refill comes, or NULL if its period is over by then.
-CREATE OR REPLACE FUNCTION gate_refill_time(g entitlements_grant, n integer, zone text)
-RETURNS timestamptz LANGUAGE sql STABLE AS $$
-    SELECT moment
-    FROM timezone(zone, timezone(zone, g.period_start) + (n || ' ' || g.refill)::interval) moment
-    WHERE moment < least(g.ends_at, g.usable_until)
-$$;
-
--- Ends a grant whose refill is due, and starts the one for the present day, week or month.
-CREATE OR REPLACE FUNCTION gate_refill(g entitlements_grant, now_ timestamptz, zone text)
-RETURNS void LANGUAGE plpgsql AS $$
+-- The interval that holds a moment, among those of `n` days, weeks or months that follow one another
+-- from `origin`. Months fall on the anchor's day. billing.pricing.calendar agrees with this.
+CREATE OR REPLACE FUNCTION gate_interval(
+    anchor timestamptz, origin timestamptz, unit text, n integer, moment timestamptz, zone text
+) RETURNS tstzrange LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    base timestamp := timezone(zone, CASE unit WHEN 'month' THEN anchor ELSE origin END);
+    step interval := (n || ' ' || unit)::interval;
+    skipped interval := '0';
+    elapsed numeric := extract(epoch FROM timezone(zone, moment) - base) / extract(epoch FROM step);
+    k integer;
 BEGIN
-    -- It ends for good: a caller whose clock is a moment behind must not revive or refill it.
-    UPDATE entitlements_grant SET
-        usable_until = least(usable_until, refills_at), carries_over = false, refill = '',
-        refills_at = NULL
-    WHERE id = g.id;
-    IF g.withdrawn_at IS NOT NULL OR g.usable_until <= g.refills_at THEN
-        RETURN;
+    IF unit = 'month' THEN
+        skipped := age(date_trunc('month', timezone(zone, origin)), date_trunc('month', base));
+        elapsed := (
+            SELECT (extract(year FROM gap) * 12 + extract(month FROM gap)) / n
+            FROM age(date_trunc('month', timezone(zone, moment)),
+                date_trunc('month', timezone(zone, origin))) gap);
     END IF;
-    WHILE g.refills_at <= now_ LOOP
-        g.starts_at := g.refills_at;
-        g.refill_no := g.refill_no + 1;
-        g.refills_at := gate_refill_time(g, g.refill_no + 1, zone);
+    k := floor(elapsed) + 1;
+    WHILE timezone(zone, base + (skipped + step * k)) > moment LOOP
+        k := k - 1;
     END LOOP;
-    g.id := gate_new_id('grt');
-    g.key := g.id;
-    g.kind := 'refill';
-    g.created_at := now_;
-    g.used := 0;
-    g.held := 0;
-    g.imported_used := 0;
-    INSERT INTO entitlements_grant SELECT g.*;
-    UPDATE entitlements_account SET version = version + 1 WHERE id = g.account_id;
+    RETURN tstzrange(
+        timezone(zone, base + (skipped + step * k)),
+        timezone(zone, base + (skipped + step * (k + 1))));
 END $$;
+
+-- Opens a rule's grant for the interval that holds a moment, unless it is open. After the rule's end
+-- that is the last interval, whose leftovers work in grace. Returns when the next one starts.
+CREATE OR REPLACE FUNCTION gate_open_interval(
+    r entitlements_refillrule, moment timestamptz, now_ timestamptz, zone text
+) RETURNS timestamptz LANGUAGE plpgsql AS $$
+DECLARE
+    period tstzrange := tstzrange(r.period_start, r.ends_at);
+    span tstzrange;
+    next_at timestamptz;
+BEGIN
+    IF moment >= least(r.usable_until, r.withdrawn_at) THEN
+        RETURN NULL;
+    END IF;
+    SELECT CASE WHEN NOT carries_over THEN usable_until END INTO next_at FROM entitlements_grant
+    WHERE account_id = r.account_id AND usable_until > moment AND starts_at <= moment
+        AND allowance = r.key
+    LIMIT 1;
+    IF FOUND THEN
+        RETURN next_at;
+    END IF;
+
+    moment := least(moment, r.ends_at - interval '1 microsecond');
+    IF r.cycle <> '' THEN
+        period := gate_interval(r.anchor, r.starts_at, r.cycle, r.cycle_count, moment, zone);
+        IF (r.cycle, r.refill) <> ('month', 'month') THEN
+            r.anchor := lower(period);
+        END IF;
+    END IF;
+    span := period * tstzrange(r.starts_at, r.ends_at);
+    IF r.refill <> '' THEN
+        span := span * gate_interval(r.anchor, r.anchor, r.refill, 1, moment, zone);
+    END IF;
+    next_at := nullif(upper(span), r.ends_at);
+    INSERT INTO entitlements_grant (
+        id, key, allowance, account_id, subscription_id, source, meter, quantity, kind,
+        period_start, starts_at, ends_at, usable_from, usable_until, carries_over, withdrawn_at,
+        refill, refills_at, price, spending_cap, bill_threshold,
+        used, held, imported_used, billed, created_at
+    ) VALUES (
+        gate_new_id('grt'), r.key || ':' || extract(epoch FROM lower(span)), r.key, r.account_id,
+        r.subscription_id, r.source, r.meter, r.quantity,
+        CASE WHEN r.price <> '' THEN 'overage' WHEN lower(span) = lower(period) THEN 'period'
+            ELSE 'refill' END,
+        lower(period), lower(span), upper(period), greatest(lower(span), r.usable_from),
+        least(next_at, r.usable_until), next_at IS NULL, r.withdrawn_at,
+        r.refill, nullif(upper(span), upper(period)), r.price, r.spending_cap, r.bill_threshold,
+        0, 0, 0, 0, now_
+    ) ON CONFLICT (key) DO NOTHING;
+    UPDATE entitlements_account SET version = version + 1 WHERE id = r.account_id;
+    RETURN next_at;
+END $$;
+
+-- When time next changes an account's allowances or plans.
+CREATE OR REPLACE FUNCTION gate_next_change(customer text, now_ timestamptz) RETURNS timestamptz
+LANGUAGE sql STABLE AS $$
+    SELECT least(
+        (SELECT min(opens_at) FROM entitlements_refillrule
+         WHERE account_id = customer AND usable_until > now_),
+        (SELECT min(plan_ends_at) FROM entitlements_access WHERE account_id = customer))
+$$;
 
 -- Adds to, or with a sign of -1 takes from, what grants have on hold.
 CREATE OR REPLACE FUNCTION gate_hold(grant_ids text[], quantities bigint[], sign integer)
@@ -52,7 +105,7 @@ BEGIN
     END LOOP;
 END $$;
 
--- Locks an account, expires its holds and refills its grants. Unknown accounts give NULLs.
+-- Locks an account, and brings its holds, grants and plans up to `now_`. Unknown ones give NULLs.
 CREATE OR REPLACE FUNCTION gate_lock(customer text, now_ timestamptz, zone text)
 RETURNS entitlements_account LANGUAGE plpgsql AS $$
 DECLARE
@@ -72,14 +125,18 @@ BEGIN
         PERFORM gate_hold(hold.grant_ids, hold.grant_quantities, -1);
         expired := expired + 1;
     END LOOP;
-    PERFORM gate_refill(g, now_, zone) FROM entitlements_grant g
-    WHERE account_id = customer AND refills_at <= now_;
+    UPDATE entitlements_refillrule r SET opens_at = gate_open_interval(r, now_, now_, zone)
+    WHERE account_id = customer AND usable_until > now_ AND opens_at <= now_;
+    UPDATE entitlements_access a
+    SET (plan_code, resources, plan_starts_at, plan_ends_at) = (SELECT * FROM gate_plan_at(a, now_))
+    WHERE account_id = customer AND plan_ends_at <= now_;
     UPDATE entitlements_account SET
+        version = version + FOUND::integer,
         open_holds = open_holds - expired,
         catch_up_at = least(
             (SELECT min(expires_at) FROM entitlements_reservation
              WHERE account_id = customer AND status = 'held'),
-            (SELECT min(refills_at) FROM entitlements_grant WHERE account_id = customer))
+            gate_next_change(customer, now_))
     WHERE id = customer RETURNING * INTO account;
     RETURN account;
 END $$;
@@ -100,34 +157,13 @@ BEGIN
     END LOOP;
 END $$;
 
--- After grants were added or withdrawn: each period's grants last until the next period starts.
-CREATE OR REPLACE FUNCTION gate_grants_changed(
-    customers text[], now_ timestamptz, never timestamptz, zone text
-) RETURNS void LANGUAGE plpgsql AS $$
+-- After billing has changed these accounts' allowances or plans.
+CREATE OR REPLACE FUNCTION gate_accounts_changed(customers text[], now_ timestamptz, zone text)
+RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    UPDATE entitlements_grant g SET usable_until = successor.starts_at
-    FROM entitlements_grant earlier, LATERAL (
-        SELECT coalesce(min(later.starts_at), never) AS starts_at FROM entitlements_grant later
-        WHERE later.account_id = earlier.account_id
-            AND later.subscription_id = earlier.subscription_id
-            AND later.starts_at > earlier.period_start AND later.withdrawn_at IS NULL
-            AND (later.kind IN ('period', 'trial')
-                OR later.kind = 'overage' AND earlier.kind = 'overage'
-                    AND later.meter = earlier.meter)
-    ) successor
-    WHERE earlier.account_id = ANY (customers) AND earlier.usable_until > now_
-        AND earlier.carries_over
-        AND g.id = earlier.id AND earlier.usable_until <> successor.starts_at;
-
-    UPDATE entitlements_grant g SET refills_at = gate_refill_time(g, refill_no + 1, zone)
-    WHERE account_id = ANY (customers) AND usable_until > now_
-        AND refill <> '' AND refills_at IS NULL;
-
-    UPDATE entitlements_account a SET
-        version = version + 1,
-        catch_up_at = least(
-            catch_up_at,
-            (SELECT min(refills_at) FROM entitlements_grant
-             WHERE account_id = a.id AND usable_until > now_))
+    UPDATE entitlements_account a
+    SET version = version + 1, catch_up_at = least(catch_up_at, gate_next_change(a.id, now_))
     WHERE id = ANY (customers);
+    PERFORM gate_lock(id, now_, zone) FROM entitlements_account
+    WHERE id = ANY (customers) AND catch_up_at <= now_;
 END $$;

@@ -89,7 +89,7 @@ BEGIN
         bool_or(g.starts_at <= now_ AND g.subscription_id = '') AS has_pack,
         bool_or(g.starts_at <= now_ AND kind = 'overage' AND gate_is_live(g, a, now_)) AS capped,
         bool_or(g.starts_at <= now_ AND kind = 'overage' AND overage_frozen) AS frozen,
-        min(CASE WHEN g.starts_at > now_ THEN g.starts_at ELSE refills_at END) AS next_grant_at
+        min(CASE WHEN g.starts_at > now_ THEN g.starts_at END) AS next_grant_at
     INTO grants FROM entitlements_grant g LEFT JOIN entitlements_access a USING (subscription_id)
     WHERE g.account_id = account.id AND meter = resource.meter AND usable_until > now_
         AND withdrawn_at IS NULL;
@@ -104,7 +104,7 @@ BEGIN
             false) AS enough
         FROM entitlements_grant g
         WHERE g.account_id = account.id AND g.subscription_id = a.subscription_id
-            AND meter = resource.meter AND starts_at <= now_ AND now_ < usable_until
+            AND meter = resource.meter AND usable_from <= now_ AND now_ < usable_until
             AND (kind <> 'overage' OR v.tier = 'active' AND NOT a.overage_frozen)
     ) blocked
     WHERE a.account_id = account.id
@@ -136,7 +136,11 @@ BEGIN
                 verdict.next_step_at,
                 (SELECT min(expires_at) FROM entitlements_reservation
                  WHERE account_id = account.id AND status = 'held'))
-            WHEN reason IN ('quota_exhausted', 'spending_cap') THEN grants.next_grant_at
+            WHEN reason IN ('quota_exhausted', 'spending_cap') THEN least(
+                grants.next_grant_at,
+                (SELECT min(opens_at) FROM entitlements_refillrule
+                 WHERE account_id = account.id AND usable_until > now_ AND meter = resource.meter
+                    AND opens_at < usable_until AND withdrawn_at IS NULL))
         END);
 END $$;
 

@@ -5,9 +5,9 @@ CREATE OR REPLACE FUNCTION gate_rate(e entitlements_usageentry, r entitlements_r
 RETURNS bigint LANGUAGE sql IMMUTABLE AS $$
     SELECT ceil(e.tool_calls * r.tool_call_rate + CASE
         WHEN r.unit = 'calls' THEN e.calls * r.unit_rate
-        WHEN r.unit = 'images' AND e.images > 0 OR e.input_tokens + e.output_tokens = 0
+        WHEN r.unit = 'images' AND (e.images > 0 OR e.input_tokens + e.output_tokens = 0)
             THEN e.images * r.unit_rate
-        WHEN r.unit = 'tokens' THEN
+        WHEN r.unit = 'tokens' AND (e.images = 0 OR e.input_tokens + e.output_tokens > 0) THEN
             (e.input_tokens - e.cached_tokens - e.cache_write_tokens) * r.input_rate
             + e.cached_tokens * r.cached_rate
             + e.cache_write_tokens * r.cache_write_rate
@@ -29,9 +29,11 @@ $$;
 CREATE OR REPLACE FUNCTION gate_repeats(e entitlements_usageentry, stored entitlements_usageentry)
 RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
     SELECT (e.resource_id, coalesce(e.quantity, stored.quantity), e.input_tokens, e.output_tokens,
-            e.cached_tokens, e.images)
+            e.cached_tokens, e.cache_write_tokens, e.reasoning_tokens, e.images, e.tool_calls,
+            e.calls)
         = (stored.resource_id, stored.quantity, stored.input_tokens, stored.output_tokens,
-            stored.cached_tokens, stored.images)
+            stored.cached_tokens, stored.cache_write_tokens, stored.reasoning_tokens,
+            stored.images, stored.tool_calls, stored.calls)
 $$;
 
 -- An entry with the defaults for whatever a report leaves out.
@@ -50,7 +52,7 @@ BEGIN
 END $$;
 
 -- The grants that may cover an entry, in spending order: its hold's, then those that were live when
--- it occurred or are live now, then overage. Also its meter's present balance.
+-- it occurred, then that time's overage. Also its meter's present balance.
 CREATE OR REPLACE FUNCTION gate_candidate_grants(
     e entitlements_usageentry, of_meter text, now_ timestamptz
 ) RETURNS TABLE (
@@ -69,15 +71,17 @@ CREATE OR REPLACE FUNCTION gate_candidate_grants(
                 ELSE 'lapsed'
             END AS category,
             gate_tier(a, e.occurred_at) AS tier,
-            CASE WHEN g.subscription_id <> '' THEN g.period_start END AS period_start,
+            CASE WHEN g.subscription_id <> '' AND g.starts_at <= e.occurred_at
+                THEN g.period_start END AS period_start,
             greatest(
                 (SELECT sum(own) FROM unnest(e.grant_ids, e.grant_quantities) hold(id, own)
                  WHERE e.grant_ids <> '{}' AND hold.id = g.id)::bigint,
-                CASE WHEN gate_permits(a, e.resource_id) AND (gate_is_live(g, a, now_)
-                    OR gate_is_live(g, a, e.occurred_at)) THEN gate_available(g) ELSE 0 END
+                CASE WHEN gate_covers(g, a, e.resource_id, e.occurred_at)
+                    THEN greatest(g.quantity - g.used - g.held, 0) ELSE 0 END
             ) AS capacity
         FROM entitlements_grant g LEFT JOIN entitlements_access a USING (subscription_id)
-        WHERE g.account_id = e.account_id AND g.meter = of_meter AND g.starts_at <= now_
+        WHERE g.account_id = e.account_id AND g.meter = of_meter
+            AND g.starts_at <= greatest(now_, e.occurred_at)
             AND g.usable_until >= CASE WHEN e.grant_ids = '{}' THEN e.occurred_at ELSE least(
                 e.occurred_at,
                 (SELECT min(usable_until) FROM entitlements_grant WHERE id = ANY (e.grant_ids))
@@ -96,7 +100,8 @@ BEGIN
         ELSE coalesce(
             (SELECT min(ends_at) FROM entitlements_grant
              WHERE account_id = g.account_id AND subscription_id = g.subscription_id
-                AND kind = 'overage' AND ends_at > now_),
+                AND kind = 'overage' AND ends_at > now_ AND usable_until > now_
+                AND withdrawn_at IS NULL),
             now_ + interval '1 day')
     END);
 END $$;

@@ -110,5 +110,11 @@ BEGIN
     END IF;
     PERFORM gate_lock_all(
         ARRAY(SELECT report ->> 'account_id' FROM jsonb_array_elements(reports) report), now_, zone);
+    -- An interval in which nobody called has no grant yet.
+    PERFORM gate_open_interval(r, e.occurred_at, now_, zone)
+    FROM jsonb_to_recordset(reports) e(account_id text, occurred_at timestamptz)
+    JOIN entitlements_refillrule r ON r.account_id = e.account_id
+    WHERE e.occurred_at <= now_ + interval '5 minutes'
+        AND r.starts_at <= e.occurred_at AND e.occurred_at < r.usable_until;
     RETURN json_build_object('results', gate_record(reports, now_));
 END $$;

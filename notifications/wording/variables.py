@@ -18,7 +18,7 @@ from notifications.wording.catalog import (
 )
 
 TEXTS = ("plan", "subscription", "bill", "agent", "merchant", "purpose", "reason", "number")
-AMOUNTS = ("amount", "old_amount", "limit")
+AMOUNTS = ("amount", "old_amount", "limit", "refund")
 TIMES = (
     "period_start",
     "period_end",

@@ -15,6 +15,7 @@ from billing.collection.unit_of_work import UnitOfWork
 from billing.sandbox.drill.patching import patch_everywhere
 from billing.sandbox.gateway.delivery import deliver
 from billing.sandbox.models import Message
+from entitlements.allowances import Service, set_allowances
 from entitlements.grants import GrantTerms, grant_all
 
 CRASH_BEFORE_COMMIT = 0.005
@@ -53,6 +54,7 @@ class WorkerFaults:
             patch.object(UnitOfWork, "flush", flush_or_crash),
             patch_everywhere(call_each, self._call_each),
             patch_everywhere(grant_all, self._grant_all),
+            patch_everywhere(set_allowances, self._set_allowances),
             patch_everywhere(deliver, _deliver),
         ):
             yield
@@ -75,16 +77,22 @@ class WorkerFaults:
         return [replies[id(item)] for item in items]
 
     def _grant_all(self, all_terms: Sequence[GrantTerms], now: datetime) -> None:
-        if len(all_terms) <= LARGEST_FAILING_BATCH:
-            for source in sorted({terms.source for terms in all_terms}):
-                if source not in self._failures_left:
-                    fails = source.startswith("bill") and self.rng.random() < FAILING_GRANT
-                    self._failures_left[source] = self.rng.randint(1, 8) if fails else 0
-                if self._failures_left[source]:
-                    self._failures_left[source] -= 1
-                    self.tally["failed grants"] += 1
-                    raise GrantFailure
+        self._maybe_fail([terms.source for terms in all_terms])
         grant_all(all_terms, now)
+
+    def _set_allowances(self, services: Sequence[Service], now: datetime) -> None:
+        self._maybe_fail([each.source for service in services for each in service.allowances])
+        set_allowances(services, now)
+
+    def _maybe_fail(self, sources: Sequence[str]) -> None:
+        for source in sorted(set(sources)) if len(sources) <= LARGEST_FAILING_BATCH else ():
+            if source not in self._failures_left:
+                fails = source.startswith("bill") and self.rng.random() < FAILING_GRANT
+                self._failures_left[source] = self.rng.randint(1, 8) if fails else 0
+            if self._failures_left[source]:
+                self._failures_left[source] -= 1
+                self.tally["failed grants"] += 1
+                raise GrantFailure
 
 
 def _deliver(message: Message) -> bool:

@@ -29,7 +29,6 @@ def _empty_pack(entry: Entry, meter: str, now: datetime) -> GrantTerms:
     return GrantTerms(
         key=f"{entry.subscription_id}:pack:{meter}",
         customer_id=entry.row.customer,
-        subscription_id=None,
         meter=meter,
         quantity=0,
         starts_at=now,

@@ -10,20 +10,21 @@ from billing.collection.bills import close_bill
 from billing.collection.locks import lock_subscriptions
 from billing.collection.payments import pay_without_channel
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
-from billing.models import Hold, Trigger
+from billing.models import FactKind, Hold, Trigger
+from billing.pricing.calendar import seconds_between
+from billing.pricing.quotes import added_allowances
 from billing.subscriptions.adopt import adopt_agreement
 from billing.subscriptions.agreement_dates import release_date_hold
 from billing.subscriptions.context import SubscriptionContext, load_contexts
 from billing.subscriptions.ending import cancel, stop_renewing
+from billing.subscriptions.facts import period_fact, record_fact
 from billing.subscriptions.importing.columns import Problem, ProblemCode
 from billing.subscriptions.importing.entries import END, Entry, is_cancelled
 from billing.subscriptions.importing.rows import Row
 from billing.subscriptions.importing.values import PAST_DUE
 from billing.subscriptions.period_bills import issue_period_bill
-from billing.subscriptions.quota import grants_for
 from billing.subscriptions.sync import sync_subscriptions
 from config.core.messages import Message
-from entitlements.grants import grant_all
 
 REASON = gettext_noop("Changed in the old system.")
 BEING_PAID = _("A payment of this subscription is being confirmed. Import it again when it is.")
@@ -75,21 +76,27 @@ def _is_next_period(context: SubscriptionContext, row: Row) -> bool:
 
 
 def _change_terms(uow: UnitOfWork, context: SubscriptionContext, row: Row) -> None:
-    subscription, old = context.subscription, context.subscription.plan
-    subscription.renewal_plan = row.plan
-    subscription.renewal_amount = row.plan.amount if row.amount is None else row.amount
+    """Follows a change of plan or price. The old system has settled it, so nothing is prorated."""
+    subscription, period = context.subscription, context.schedule.periods[-1]
+    price = row.plan.amount if row.amount is None else row.amount
+    subscription.renewal_plan, subscription.renewal_amount = row.plan, price
     if _is_next_period(context, row) or context.prepaid:
         return
-    subscription.plan, subscription.amount = row.plan, subscription.renewal_amount
-    extra = {
-        meter: quantity - old.allowances.get(meter, 0)
-        for meter, quantity in row.plan.allowances.items()
-        if quantity > old.allowances.get(meter, 0)
-    }
-    if extra and row.plan != old:
-        span, source = row.period, subscription.id
-        grants = grants_for(subscription, "upgrade", extra, span, source=source, refill=old.refill)
-        grant_all(grants, uow.now)
+    present, span = period.plan_fact(), (period.starts_at, period.ends_at)
+    fact = period_fact(row.plan, price, span, subscription.anchor, FactKind.UPGRADE)
+    fact.amount = price - present.price
+    fact.refill, fact.refill_anchor = present.refill, present.refill_anchor
+    added = {} if row.plan == present.plan else added_allowances(row.plan, period.facts)
+    fact.allowances = fact.first_allowances = {m: each for m, each in added.items() if each > 0}
+    record_fact(uow, context, fact)
+
+
+def _correct_end(context: SubscriptionContext, end: datetime) -> None:
+    period = context.schedule.periods[-1]
+    for fact in [fact for fact in period.facts if fact.ends_at == period.ends_at]:
+        fact.ends_at = max(end, fact.starts_at)
+    period.opening.period_seconds = seconds_between(period.starts_at, period.opening.ends_at)
+    context.subscription.current_period_end = context.subscription.paid_through = end
 
 
 def _follow_period(uow: UnitOfWork, context: SubscriptionContext, row: Row) -> datetime | None:
@@ -112,7 +119,7 @@ def _follow_period(uow: UnitOfWork, context: SubscriptionContext, row: Row) -> d
         if bill.amount:
             pay_without_channel(uow, bill, Trigger.ELSEWHERE)
     else:
-        subscription.current_period_end = subscription.paid_through = end
+        _correct_end(context, end)
     if agreement := context.agreement:
         # Its date was a guess from the old period. The channel is asked before the next bill.
         agreement.next_charge_date = agreement.planned_date = None

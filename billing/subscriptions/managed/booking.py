@@ -22,8 +22,15 @@ from billing.models import (
     Subscription,
     SubscriptionStatus,
 )
+from billing.pricing.calendar import TimeRange
+from billing.pricing.quotes import upgrade_facts
+from billing.subscriptions.context import load_contexts
+from billing.subscriptions.facts import kept_amounts, record_fact
 from billing.subscriptions.managed.catalog import Price
-from billing.subscriptions.proration import Span, added_allowances, rest_of_period
+from billing.subscriptions.period_bills import record_period
+from billing.subscriptions.sync import apply_payments
+from billing.subscriptions.upgrades import total_allowances
+from entitlements.models import NEVER
 
 PAID_TWICE = gettext_noop("The period was already paid for.")
 
@@ -37,27 +44,36 @@ def paid_periods(subscription: Subscription) -> QuerySet[Bill]:
 
 
 def book_period(
-    uow: UnitOfWork, mandate: Mandate, payment: PaymentOutcome, price: Price, period: Span
+    uow: UnitOfWork, mandate: Mandate, payment: PaymentOutcome, price: Price, period: TimeRange
 ) -> None:
     subscription = mandate.subscription
     free = _free_part(subscription, period)
     unwanted = _why_unwanted(mandate, period[0]) or ("" if free else PAID_TWICE)
     bill = _issue(uow, subscription, payment, price, free or period, price[0].allowances)
+    record_period(uow, load_contexts(uow, [subscription])[0], bill, price[0])
     if unwanted == PAID_TWICE:
         uow.open_case(CaseKind.DUPLICATE_PAYMENT, payment.order_no, bill)
     _pay(uow, mandate, bill, payment, unwanted)
 
 
 def book_upgrade(uow: UnitOfWork, mandate: Mandate, payment: PaymentOutcome, price: Price) -> None:
+    """Records an upgrade with the quota that we would give, for the amount that was paid."""
     subscription, paid_at = mandate.subscription, payment.paid_at or uow.now
     begun = paid_periods(subscription).filter(period_start__lte=paid_at).order_by("period_start")
-    current = subscription.current_period_start, subscription.current_period_end
-    span, share = rest_of_period(latest.period if (latest := begun.last()) else current, paid_at)
-    allowances = added_allowances(subscription.plan.allowances, price[0], share)
-    unwanted = _why_unwanted(mandate, paid_at)
-    if span[1] <= paid_at:
+    since = latest.period[0] if (latest := begun.last()) else NEVER
+    (context,) = load_contexts(uow, [subscription], since)
+    apply_payments(uow, context)
+    periods = [period for period in context.schedule.periods if period.starts_at <= paid_at]
+    facts = upgrade_facts(periods[-1:], kept_amounts(uow, context), *price, paid_at)[:1]
+    unwanted, span = _why_unwanted(mandate, paid_at), (paid_at, paid_at)
+    if facts:
+        span = facts[0].starts_at, facts[0].ends_at
+    else:
         unwanted = gettext_noop("The period that it was for had ended.")
+    allowances = total_allowances(facts)
     bill = _issue(uow, subscription, payment, price, span, allowances, BillKind.UPGRADE)
+    for fact in facts:
+        record_fact(uow, context, fact, bill).amount = bill.amount
     _pay(uow, mandate, bill, payment, unwanted)
 
 
@@ -69,7 +85,7 @@ def _why_unwanted(mandate: Mandate, start: datetime) -> str:
     return "" if mandate.serves else gettext_noop("Another checkout had started the subscription.")
 
 
-def _free_part(subscription: Subscription, period: Span) -> Span | None:
+def _free_part(subscription: Subscription, period: TimeRange) -> TimeRange | None:
     """The part of a period that no bill covers, or None if most of it is paid.
 
     A period that we worked out can be days off the channel's.
@@ -88,7 +104,7 @@ def _issue(
     subscription: Subscription,
     payment: PaymentOutcome,
     price: Price,
-    span: Span,
+    span: TimeRange,
     allowances: dict[str, int],
     kind: str = BillKind.PERIOD,
 ) -> Bill:

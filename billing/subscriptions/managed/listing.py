@@ -10,10 +10,10 @@ from billing.collection import timing
 from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Mandate, Subscription
 from billing.pricing import calendar
+from billing.pricing.calendar import TimeRange
 from billing.subscriptions.managed import booking
 from billing.subscriptions.managed.calls import call_channel
 from billing.subscriptions.managed.catalog import Price, price_of
-from billing.subscriptions.proration import Span
 
 # A row may be listed this long after its time.
 LATE_ROWS = timing.DAY
@@ -100,7 +100,7 @@ def _price_paid(
 
 def _period_paid(
     subscription: Subscription, paid_at: datetime, price: Price, state: ManagedSubscription | None
-) -> Span:
+) -> TimeRange:
     """The period paid for: the one in `state`, or else the one after the last paid."""
     earlier = booking.paid_periods(subscription).filter(paid_at__lte=paid_at)
     previous = earlier.order_by("period_end").last()

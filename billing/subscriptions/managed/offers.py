@@ -25,9 +25,9 @@ from billing.subscriptions.managed.state import LIVE, UNDO
 from billing.subscriptions.managed.sync import locked_mandate, refresh
 from billing.subscriptions.mandates import managed_rules, serving_mandate
 from billing.subscriptions.plan_change import CannotChange, check_change
-from billing.subscriptions.proration import added_price, is_upgrade, rest_of_period
 from billing.subscriptions.signing import CannotSign
 from billing.subscriptions.sync import locked_subscription
+from billing.subscriptions.upgrades import quote
 from config.db.locks import advisory_lock
 from entitlements.access import default_policy
 from entitlements.models import TierPolicy
@@ -72,13 +72,12 @@ def plan_change_link(
             raise CannotChange(_("The channel cannot take back a change that is confirmed."))
         price_no = price_no_for(plan, plan.amount, subscription, now)
         item = {"item_id": mandate.item_no, "price_id": price_no}
-        dearer = is_upgrade(subscription.plan, subscription.amount, plan, plan.amount)
+        with unit_of_work(now, actor) as uow:
+            amount = sum(fact.amount for fact in quote(uow, context, plan, plan.amount))
 
         def call(channel: ManagedSubscriptions, at: datetime) -> Returned[Receipt]:
-            if not dearer or subscription.status != S.ACTIVE:
+            if not amount:
                 return channel.downgrade(mandate.channel_no, at, **item)
-            period = subscription.current_period_start, subscription.current_period_end
-            amount = added_price(subscription.amount, plan.amount, rest_of_period(period, at)[1])
             return channel.upgrade(mandate.channel_no, at, **item, pay_amount=amount)
 
         return _offer(

@@ -13,7 +13,7 @@ from billing.subscriptions.managed.catalog import price_of
 from billing.subscriptions.mandates import serving_mandate
 from billing.subscriptions.notices import notify_customer
 from billing.subscriptions.plan_change import schedule_plan
-from entitlements.grants import grant_all
+from billing.subscriptions.renewal_plan import announce_plan
 
 S = SubscriptionStatus
 LIVE = (Status.TRIALING, Status.ACTIVE, Status.PAST_DUE)
@@ -60,7 +60,7 @@ def apply_state(uow: UnitOfWork, context: SubscriptionContext, state: ManagedSub
         and trial[0]
         and trial[1]
     ):
-        grant_all(start_trial(uow, context, (trial[0], trial[1])), uow.now)
+        start_trial(uow, context, (trial[0], trial[1]))
     if subscription.ends_at:
         return
     if state.status == Status.CANCELED:
@@ -70,8 +70,11 @@ def apply_state(uow: UnitOfWork, context: SubscriptionContext, state: ManagedSub
     elif state.cancel_at_period_end:
         end = max(context.paid_through, state.period_end or context.paid_through)
         schedule_end(uow, context, end, gettext_noop("It was cancelled at the channel."))
-    elif renewal := price_of(state.pending_item or state.item):
-        schedule_plan(uow, context, *renewal)
+    elif (new := price_of(state.pending_item or state.item)) and schedule_plan(
+        uow, context, new[0]
+    ):
+        subscription.renewal_plan, subscription.renewal_amount = new
+        announce_plan(uow, context)
     if subscription.ends_at and subscription.paid_through:
         subscription.canceled_at = uow.now
         notify_customer(uow, subscription, "subscription_canceled", ends_at=subscription.ends_at)

@@ -1,0 +1,81 @@
+from django.db import models
+from django.db.models import Q
+
+from billing.models.base import never_deleted
+from billing.models.bill import Bill
+from billing.models.plan import Plan
+from billing.models.subscription import Subscription
+from config.core.ids import KeyField, id_field
+
+
+class FactKind(models.TextChoices):
+    """These are also the kinds of their grants."""
+
+    PERIOD = "period"
+    TRIAL = "trial"
+    # Adds to a period, and changes its plan.
+    UPGRADE = "upgrade"
+    # Days added to a period's end.
+    EXTENSION = "extension"
+
+
+class ServiceFact(models.Model):
+    """A stretch of service that a bill pays for, or that was given or adopted.
+
+    A subscription's plan, quota and revenue follow from its facts: see `billing.pricing.schedule`.
+    """
+
+    id = id_field("fact")
+    subscription = models.ForeignKey(
+        Subscription, models.PROTECT, related_name="facts", db_index=False
+    )
+    bill = models.ForeignKey(Bill, models.PROTECT, null=True, blank=True, related_name="facts")
+    kind = models.CharField(max_length=10, choices=FactKind)
+    # Its grants' keys start with this, which starts with their source and a colon.
+    key = KeyField(max_length=300)
+    # The period that it opens or adds to.
+    period_start = models.DateTimeField()
+    starts_at = models.DateTimeField()
+    ends_at = models.DateTimeField()
+    # The length of a whole period, which shares of the plan's price and quota are taken of.
+    period_seconds = models.BigIntegerField()
+
+    plan = models.ForeignKey(Plan, models.PROTECT, related_name="+", db_index=False)
+    # The plan's price for a whole period.
+    price = models.PositiveBigIntegerField()
+    # Its part of the bill or, with no bill, what counts as paid for it.
+    amount = models.BigIntegerField()
+    # What it adds for a whole period or refill, and what it gives at its start.
+    allowances = models.JSONField()
+    first_allowances = models.JSONField()
+    refill = models.CharField(max_length=5, blank=True)
+    refill_anchor = models.DateTimeField()
+
+    # When it takes over from what came before. Null until its bill is paid.
+    effective_at = models.DateTimeField(null=True, blank=True)
+    # When the leftovers of what came before end.
+    leftovers_until = models.DateTimeField(null=True, blank=True)
+    # When its bill was refunded in full.
+    refunded_at = models.DateTimeField(null=True, blank=True)
+    # When it was given up, before it began.
+    released_at = models.DateTimeField(null=True, blank=True)
+    created_at = models.DateTimeField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["subscription", "period_start"], name="fact_period"),
+            models.Index(fields=["ends_at"], name="fact_end"),
+        ]
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(ends_at__gte=models.F("starts_at")), name="fact_has_a_span"
+            )
+        ]
+        triggers = [never_deleted()]
+
+    def __str__(self) -> str:
+        return self.id
+
+    @property
+    def source(self) -> str:
+        return self.key.partition(":")[0]

@@ -1,0 +1,47 @@
+"""What usage beyond the quota costs, and how much more of it a spending cap allows.
+
+A period's overage on a meter is one grant, or several if its plan changed or it was restarted.
+They end together, and share one cap and one running total.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+
+from billing.models import UsagePrice
+from billing.pricing.tiers import Tier, slices, units_within
+from config.core.money import MAX_AMOUNT
+
+
+class Overage:
+    """Units used under each list of prices. Graduation carries on while the list is the same."""
+
+    def __init__(self, used: Iterable[tuple[UsagePrice, int]] = ()) -> None:
+        self._tiers: dict[str, list[Tier]] = {}
+        self._units: Counter[str] = Counter()
+        for price, units in used:
+            self.add(price, units)
+
+    def add(self, price: UsagePrice, units: int) -> None:
+        self._tiers[str(price.tiers)] = price.tiers
+        self._units[str(price.tiers)] += units
+
+    def units_at(self, price: UsagePrice) -> int:
+        return self._units[str(price.tiers)]
+
+    @property
+    def cost(self) -> Fraction:
+        parts = (part for key, n in self._units.items() for part in slices(self._tiers[key], 0, n))
+        return sum((Fraction(part.cost) for part in parts), Fraction(0))
+
+    def units_left(self, price: UsagePrice, cap: int | None) -> int:
+        """How many more units at this price keep the cost within the cap."""
+        used = self.units_at(price)
+        at_other_prices = self.cost - Overage([(price, used)]).cost
+        room = max((MAX_AMOUNT if cap is None else cap) - at_other_prices, Fraction(0))
+        return max(units_within(price.tiers, room) - used, 0)
+
+
+def lowest_cap(price: UsagePrice, own_caps: Mapping[str, int]) -> int | None:
+    caps = (price.spending_cap, own_caps.get(price.meter))
+    return min((cap for cap in caps if cap is not None), default=None)

@@ -1,0 +1,136 @@
+"""The service schedule: what a subscription gives at each moment, as a pure function of its facts.
+
+Every operation records a fact and then writes what the schedule says. So the result depends on
+what is paid, refunded and given, and not on the order in which that came about.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import pairwise
+
+from billing.models import FactKind, ServiceFact
+
+
+def is_refunded(fact: ServiceFact, at: datetime | None = None) -> bool:
+    return fact.refunded_at is not None and (at is None or fact.refunded_at <= at)
+
+
+def effective_at(fact: ServiceFact) -> datetime:
+    assert fact.effective_at is not None
+    return fact.effective_at
+
+
+@dataclass(frozen=True)
+class Span:
+    """A time within a period during which the plan stays the same."""
+
+    starts_at: datetime
+    # None for the period's last span.
+    ends_at: datetime | None
+    # The fact that gives the plan, or None if all that paid for this time is refunded.
+    fact: ServiceFact | None
+    # What began it, which names it for good. Blank for a period's first span.
+    cause: str
+
+
+@dataclass(frozen=True)
+class Period:
+    """A billing period: the fact that opens it, then its upgrades and extensions, oldest first."""
+
+    facts: list[ServiceFact]
+
+    @property
+    def opening(self) -> ServiceFact:
+        return self.facts[0]
+
+    @property
+    def starts_at(self) -> datetime:
+        return self.opening.starts_at
+
+    @property
+    def ends_at(self) -> datetime:
+        return self.stretches[-1].ends_at
+
+    @property
+    def stretches(self) -> list[ServiceFact]:
+        """The facts that make up its time, one after another."""
+        return [fact for fact in self.facts if fact.kind != FactKind.UPGRADE]
+
+    @property
+    def is_trial(self) -> bool:
+        return self.opening.kind == FactKind.TRIAL
+
+    @property
+    def is_refunded(self) -> bool:
+        return all(map(is_refunded, self.facts))
+
+    def plan_fact(self, at: datetime | None = None) -> ServiceFact:
+        """The last upgrade not refunded in full, or else the opening. By default, in the end."""
+        for fact in reversed(self.facts):
+            has_begun = at is None or effective_at(fact) <= at
+            if fact.kind == FactKind.UPGRADE and has_begun and not is_refunded(fact, at):
+                return fact
+        return self.opening
+
+    def spans(self) -> list[Span]:
+        """Replays its facts and their refunds. A span may be empty, if two came at one instant."""
+        start = effective_at(self.opening)
+        events = [(effective_at(fact), False, fact) for fact in self.facts[1:]]
+        events += [(fact.refunded_at, True, fact) for fact in self.facts if fact.refunded_at]
+        standing = {self.opening.id}
+        starts: list[tuple[datetime, ServiceFact | None, str]] = [(start, self.opening, "")]
+        for at, is_refund, fact in sorted(events, key=lambda event: event[:2]):
+            if is_refund:
+                standing.discard(fact.id)
+            elif not is_refunded(fact) or fact.refunded_at >= at:  # type: ignore[operator]
+                standing.add(fact.id)
+            upgrades = [f for f in self.facts if f.id in standing and f.kind == FactKind.UPGRADE]
+            plan_fact = [self.opening, *upgrades][-1] if standing else None
+            if plan_fact is not starts[-1][1]:
+                starts.append((max(at, start), plan_fact, f"{fact.id}{'-' * is_refund}"))
+        ends: list[datetime | None] = [at for at, _, _ in starts[1:]]
+        return [
+            Span(at, end, fact, cause)
+            for (at, fact, cause), end in zip(starts, [*ends, None], strict=True)
+        ]
+
+
+class Schedule:
+    """The periods of the facts that are paid or given, oldest first."""
+
+    def __init__(self, facts: Iterable[ServiceFact]) -> None:
+        by_period = defaultdict(list)
+        for fact in sorted(facts, key=_order):
+            if fact.effective_at and not fact.released_at:
+                by_period[fact.period_start].append(fact)
+        self.periods = [Period(of_period) for of_period in by_period.values()]
+
+    @property
+    def paid_through(self) -> datetime:
+        return self.periods[-1].ends_at
+
+    def period_at(self, at: datetime) -> Period:
+        """The latest period that has begun. It stays the current one in grace."""
+        begun = [period for period in self.periods if effective_at(period.opening) <= at]
+        return begun[-1] if begun else self.periods[0]
+
+    def periods_after(self, at: datetime) -> list[Period]:
+        """Those that are paid ahead."""
+        return self.periods[self.periods.index(self.period_at(at)) + 1 :]
+
+    def with_successors(self) -> Iterator[tuple[Period, Period | None]]:
+        return pairwise([*self.periods, None])  # type: ignore[return-value]
+
+    def plan_changes(self) -> Iterator[tuple[datetime, ServiceFact]]:
+        """From when each fact gives the plan, in order."""
+        for period, successor in self.with_successors():
+            for span in period.spans():
+                if successor is None or span.starts_at < effective_at(successor.opening):
+                    yield span.starts_at, span.fact or period.opening
+
+
+def _order(fact: ServiceFact) -> tuple[datetime, bool, datetime, str]:
+    opens = fact.kind in (FactKind.PERIOD, FactKind.TRIAL)
+    return fact.period_start, not opens, fact.created_at, fact.id

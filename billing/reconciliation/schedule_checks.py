@@ -1,0 +1,105 @@
+"""Promises 12 and 14: service and revenue agree with the schedule that the money gives."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery, Sum
+
+from billing.collection.batches import BATCH
+from billing.collection.locks import attach_plans, lock_subscriptions
+from billing.collection.unit_of_work import UnitOfWork, unit_of_work
+from billing.models import Attempt, Bill, BillStatus, Case, ServiceFact, Subscription
+from billing.subscriptions.allowances import read_overage, service_of
+from billing.subscriptions.context import (
+    SUBSCRIPTION_BILL_KINDS,
+    SubscriptionContext,
+    load_contexts,
+)
+from config.core.batching import batched
+from entitlements.allowances import find_differences, source_ahead
+from entitlements.models import Grant
+
+Check = tuple[int, str, QuerySet[Any, Any] | list[str]]
+WRONG_PLAN = "A subscription's plan or paid time is not what its payments give"
+WRONG_QUOTA = "A subscription's quota is not what its payments give"
+
+
+def schedule_checks(now: datetime) -> Iterator[Check]:
+    for promise, rule, rows in (*_facts(), *_revenue()):
+        yield promise, rule, rows.values_list("pk", flat=True)
+    found = defaultdict(list)
+    for batch in batched(_up_to_date(now).iterator(), BATCH):
+        attach_plans(batch)
+        with unit_of_work(now) as uow:
+            suspects = {id for _, id in _compare(uow, batch)}
+        # A payment may have come between two reads, so these are looked at again under lock.
+        with unit_of_work(now) as uow:
+            locked = lock_subscriptions(uow, suspects)
+            still = _up_to_date(now).filter(id__in=suspects).values_list("id", flat=True)
+            for rule, id in _compare(uow, [locked[id] for id in still]):
+                found[rule].append(id)
+    yield from ((12, rule, ids) for rule, ids in found.items())
+
+
+def _up_to_date(now: datetime) -> QuerySet[Subscription]:
+    """Those in service that no sync or fulfilment is waiting for."""
+    waiting = Bill.objects.filter(subscription=OuterRef("id")).exclude(fulfilment_due_at=None)
+    failing = Case.objects.filter(subscription=OuterRef("id"), kind="work_failing", status="open")
+    started = Subscription.objects.exclude(status__in=("pending", "canceled"))
+    return started.exclude(next_action_at__lte=now).filter(~Exists(waiting), ~Exists(failing))
+
+
+def _compare(uow: UnitOfWork, subscriptions: Sequence[Subscription]) -> Iterator[tuple[str, str]]:
+    contexts = []
+    for context in load_contexts(uow, subscriptions):
+        if _has_its_plan(context, uow.now):
+            contexts.append(context)
+        else:
+            yield WRONG_PLAN, context.subscription.id
+    if not contexts:
+        return
+    book = read_overage(contexts, uow.now)
+    found = find_differences([service_of(context, book) for context in contexts], uow.now)
+    # Caps move with usage, and a free plan's later periods with edits to the plan.
+    rows = [row for row in (*found.added, *found.changed) if not row.price]
+    rows += [row for row in found.changed if row.price and row.withdrawn_at == uow.now]
+    wrong = {row.subscription_id for row in rows if row.source != source_ahead(row.subscription_id)}
+    yield from ((WRONG_QUOTA, id) for id in sorted(wrong))
+
+
+def _has_its_plan(context: SubscriptionContext, now: datetime) -> bool:
+    subscription, schedule = context.subscription, context.schedule
+    return bool(schedule.periods) and (subscription.plan_id, subscription.paid_through) == (
+        schedule.period_at(now).plan_fact(now).plan_id,
+        schedule.paid_through,
+    )
+
+
+def _facts() -> Iterator[tuple[int, str, QuerySet[Any]]]:
+    facts = ServiceFact.objects.filter(bill__isnull=False, bill__fulfilment_due_at=None)
+    yield (
+        12,
+        "An unpaid bill gives service",
+        facts.filter(bill__paid_at=None).exclude(effective_at=None),
+    )
+    is_refunded = Q(bill__status=BillStatus.REFUNDED)
+    wrong = is_refunded & Q(refunded_at=None) | ~is_refunded & ~Q(refunded_at=None)
+    yield 12, "Service disagrees with its bill's refunds", facts.filter(wrong)
+    refunded = Bill.objects.filter(status=BillStatus.REFUNDED, fulfilment_due_at=None)
+    standing = Grant.objects.filter(source=OuterRef("id"), withdrawn_at=None)
+    yield 12, "A bill refunded in full still gives quota", refunded.filter(Exists(standing))
+
+
+def _revenue() -> Iterator[tuple[int, str, QuerySet[Any]]]:
+    paid = Bill.objects.filter(kind__in=SUBSCRIPTION_BILL_KINDS, paid_at__isnull=False)
+    served = Sum("facts__amount", filter=Q(facts__released_at=None), default=0)
+    payment = Attempt.objects.filter(bill=OuterRef("id"), status="succeeded", is_surplus=False)
+    bills = paid.annotate(
+        served=served, kept=Subquery(payment.values(left=F("amount") - F("refunds_committed")))
+    )
+    yield 14, "A bill's service is worth more than the bill", bills.filter(served__gt=F("amount"))
+    has_case = Exists(Case.objects.filter(bill=OuterRef("id"), kind="refund_failed"))
+    unserved = bills.filter(~has_case, kept__gt=F("served"))
+    yield 14, "Money is kept for service that will not be given", unserved

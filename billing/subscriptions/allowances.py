@@ -1,0 +1,92 @@
+"""Handing the gate the quota and overage that each subscription's schedule gives."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from functools import partial
+
+from billing.collection.unit_of_work import UnitOfWork
+from billing.models import Interval, SubscriptionStatus
+from billing.pricing import calendar
+from billing.pricing.overage import Overage
+from billing.pricing.quota import quota_allowances
+from billing.subscriptions.context import SubscriptionContext
+from billing.subscriptions.overage import OverageBook, overage_allowances
+from billing.subscriptions.overage_freeze import sync_overage_freeze
+from entitlements.allowances import Allowance, Refills, Service, set_allowances, source_ahead
+from entitlements.models import NEVER, GrantKind
+from entitlements.overage import bill_at_once
+
+
+def write_allowances(
+    uow: UnitOfWork, contexts: Sequence[SubscriptionContext]
+) -> dict[str, datetime | None]:
+    """Makes the gate's grants match. Returns when each subscription's cap next lifts by itself."""
+    if not contexts:
+        return {}
+    subscriptions = [context.subscription for context in contexts]
+    uow.flush()
+    book = read_overage(contexts, uow.now)
+    set_allowances([service_of(context, book) for context in contexts], uow.now)
+    if not book.prices:
+        return {}
+    sync_overage_freeze(uow, {each.customer_id for each in subscriptions})
+    ended = [each for each in subscriptions if each.status == SubscriptionStatus.CANCELED]
+    bill_at_once([each.id for each in ended], uow.now)
+    return {each.id: book.cap_lifts_at(each) for each in subscriptions if each not in ended}
+
+
+def read_overage(contexts: Sequence[SubscriptionContext], now: datetime) -> OverageBook:
+    since = min(context.since for context in contexts)
+    return OverageBook([context.subscription for context in contexts], since, now)
+
+
+def service_of(context: SubscriptionContext, book: OverageBook) -> Service:
+    subscription = context.subscription
+    until = context.paid_through if context.renews_free else subscription.ends_at or NEVER
+    allowances = [
+        *quota_allowances(context.schedule, until, context.used_before),
+        *overage_allowances(context, book, until),
+        *(_free_periods_ahead(context, book) if context.renews_free else ()),
+    ]
+    return Service(subscription.id, subscription.customer_id, context.since, allowances)
+
+
+def _free_periods_ahead(context: SubscriptionContext, book: OverageBook) -> Iterator[Allowance]:
+    """Rules for the periods that have no bill yet, so that a free plan needs no worker."""
+    subscription, start = context.subscription, context.paid_through
+    plan, source = subscription.renewal_plan, source_ahead(subscription.id)
+    is_yearly = plan.interval == Interval.YEAR
+    refills = partial(
+        Refills,
+        starts_at=start,
+        anchor=calendar.anchor_for(subscription.anchor, start),
+        cycle=(Interval.MONTH.value, 12 * plan.interval_count) if is_yearly else plan.cycle,
+    )
+    ahead = partial(
+        Allowance,
+        source=source,
+        quantity=None,
+        period_start=start,
+        starts_at=start,
+        ends_at=None,
+        usable_from=start,
+    )
+    for meter, quantity in plan.allowances.items():
+        yield ahead(
+            key=f"{source}:period:{meter}",
+            kind=GrantKind.PERIOD,
+            meter=meter,
+            refill=plan.refill,
+            refills=refills(quantity=quantity),
+        )
+    for meter, price in book.in_force(plan.id, start).items():
+        cap = book.cap(subscription, price)
+        yield ahead(
+            key=f"{source}:overage:{meter}",
+            kind=GrantKind.OVERAGE,
+            meter=meter,
+            refills=refills(quantity=Overage().units_left(price, cap)),
+            price=price.id,
+            spending_cap=cap,
+            bill_threshold=price.bill_after_units,
+        )

@@ -1,0 +1,70 @@
+"""Recording the facts that a subscription's schedule follows from."""
+
+from collections import defaultdict
+from datetime import datetime
+
+from billing.collection.unit_of_work import UnitOfWork
+from billing.models import Attempt, AttemptStatus, Bill, FactKind, Plan, ServiceFact
+from billing.pricing import calendar
+from billing.pricing.quotes import Kept, share_out
+from billing.subscriptions.context import SubscriptionContext
+
+
+def period_fact(
+    plan: Plan,
+    price: int,
+    span: tuple[datetime, datetime],
+    anchor: datetime,
+    kind: str = FactKind.PERIOD,
+) -> ServiceFact:
+    """An unsaved fact for a whole period of the plan."""
+    start, end = span
+    return ServiceFact(
+        kind=kind,
+        period_start=start,
+        starts_at=start,
+        ends_at=end,
+        period_seconds=calendar.seconds_between(start, end),
+        plan=plan,
+        price=price,
+        amount=price,
+        allowances=plan.allowances,
+        first_allowances=plan.allowances,
+        refill=plan.refill,
+        refill_anchor=calendar.refill_anchor(plan.refill, anchor, start),
+    )
+
+
+def record_fact(
+    uow: UnitOfWork, context: SubscriptionContext, fact: ServiceFact, bill: Bill | None = None
+) -> ServiceFact:
+    """Stores a fact. One with a bill waits for its payment, and one without applies at once."""
+    fact.subscription, fact.bill, fact.created_at = context.subscription, bill, uow.now
+    fact.key = f"{(bill or context.subscription).id}:{fact.id}"
+    if bill is None:
+        fact.effective_at = fact.starts_at
+    context.facts.append(fact)
+    context.since = min(context.since, fact.period_start)
+    return uow.add(fact)
+
+
+def kept_amounts(uow: UnitOfWork, context: SubscriptionContext) -> Kept:
+    """What was really kept for each standing fact, counting refunds under way as done."""
+    uow.flush()
+    standing = [fact for period in context.schedule.periods for fact in period.facts]
+    kept = {fact.id: fact.amount for fact in standing if not fact.refunded_at}
+    refunded = Attempt.objects.filter(
+        bill__in={fact.bill_id for fact in standing},
+        status=AttemptStatus.SUCCEEDED,
+        is_surplus=False,
+        refunds_committed__gt=0,
+    )
+    left = {payment.bill_id: payment.unrefunded for payment in refunded}
+    by_bill = defaultdict(list)
+    for fact in ServiceFact.objects.filter(bill__in=left, released_at=None).order_by("starts_at"):
+        by_bill[fact.bill_id or ""].append(fact)
+    for bill_id, facts in by_bill.items():
+        kept |= share_out(facts, left[bill_id])
+        for fact in () if left[bill_id] else facts:
+            del kept[fact.id]
+    return kept

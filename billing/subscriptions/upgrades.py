@@ -1,0 +1,68 @@
+"""Billing an upgrade, and applying it."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from billing.collection import timing
+from billing.collection.bills import bill_number, issue_bill
+from billing.collection.unit_of_work import UnitOfWork
+from billing.models import Bill, BillKind, Plan, ServiceFact
+from billing.pricing.quotes import quote_upgrade
+from billing.subscriptions.context import SubscriptionContext
+from billing.subscriptions.facts import kept_amounts, record_fact
+
+
+def quote(
+    uow: UnitOfWork, context: SubscriptionContext, plan: Plan, price: int
+) -> list[ServiceFact]:
+    """The unsaved facts of an upgrade now. There are none if no period is on a cheaper plan."""
+    return quote_upgrade(context.schedule, kept_amounts(uow, context), plan, price, uow.now)
+
+
+def issue_upgrade_bill(
+    uow: UnitOfWork,
+    context: SubscriptionContext,
+    facts: Sequence[ServiceFact],
+    replaces: Bill | None = None,
+) -> Bill:
+    """Issues one bill for a quote. It is valid for a day, and never into another period."""
+    subscription, first = context.subscription, facts[0]
+    uow.flush()
+    count = subscription.bills.filter(kind=BillKind.UPGRADE).count()
+    bill = issue_bill(
+        uow,
+        number=bill_number(uow, subscription.id, f"U{count + 1}"),
+        kind=BillKind.UPGRADE,
+        customer_id=subscription.customer_id,
+        subscription=subscription,
+        replaces=replaces,
+        channel=subscription.channel,
+        description=first.plan.name,
+        amount=sum(fact.amount for fact in facts),
+        currency=subscription.currency,
+        period_start=first.starts_at,
+        period_end=facts[-1].ends_at,
+        allowances=total_allowances(facts),
+        plan=first.plan,
+        plan_amount=first.price,
+        expires_at=min(
+            uow.now + timing.DAY, first.starts_at if first.starts_at > uow.now else first.ends_at
+        ),
+    )
+    context.bills.append(bill)
+    for fact in facts:
+        record_fact(uow, context, fact, bill)
+    return bill
+
+
+def total_allowances(facts: Sequence[ServiceFact]) -> dict[str, int]:
+    total: Counter[str] = Counter()
+    for fact in facts:
+        total.update(fact.first_allowances)
+    return dict(total)
+
+
+def is_outdated(uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> bool:
+    """Whether another period has begun since an unpaid upgrade was quoted."""
+    bounds = [at for fact in context.facts_of(bill) for at in (fact.starts_at, fact.ends_at)]
+    return uow.now >= min((at for at in bounds if at > bill.created_at), default=uow.now)

@@ -1,0 +1,59 @@
+"""Setting usage prices and spending caps."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models import F, Q
+from django.utils.translation import gettext_lazy as _
+
+from billing.collection.locks import lock_subscription, locked
+from billing.collection.unit_of_work import unit_of_work
+from billing.models import Plan, Subscription, UsagePrice
+from billing.pricing.tiers import Tier
+from billing.subscriptions.allowances import write_allowances
+from billing.subscriptions.context import load_contexts
+from config.core.errors import DomainError
+
+
+@transaction.atomic
+def set_usage_price(
+    *, plan: Plan, meter: str, tiers: Sequence[Tier], now: datetime, **limits: int | None
+) -> UsagePrice:
+    """Replaces a plan's price for a meter. Periods under way keep theirs.
+
+    Takes `spending_cap` and `bill_after_units`.
+    """
+    *bounds, last = (tier["up_to"] for tier in tiers)
+    if last is not None or bounds != sorted({bound for bound in bounds if bound}):
+        raise DomainError(
+            _("Give a rising `up_to` for each but the last, and null for the last."), field="tiers"
+        )
+    locked(Plan.objects.filter(id=plan.id)).get()
+    retire_usage_price(plan=plan, meter=meter, now=now)
+    return UsagePrice.objects.create(plan=plan, meter=meter, tiers=tiers, created_at=now, **limits)
+
+
+def retire_usage_price(*, plan: Plan, meter: str, now: datetime) -> None:
+    UsagePrice.objects.filter(plan=plan, meter=meter, retired_at=None).update(retired_at=now)
+    # The gate has these subscriptions' next period already, under the old price.
+    is_ahead = Q(paid_through__gt=F("current_period_end")) | Q(renewal_amount=0)
+    prepaid = Subscription.objects.filter(is_ahead, renewal_plan=plan, ends_at=None)
+    prepaid.filter(id__in=locked(prepaid, skip=True).values("id")).update(next_action_at=now)
+
+
+def set_spending_cap(
+    *, subscription_id: str, meter: str, amount: int | None, actor: str, now: datetime
+) -> None:
+    """Sets the subscriber's own cap at once. None leaves only the plan's."""
+    with unit_of_work(now, actor) as uow:
+        subscription = lock_subscription(uow, subscription_id)
+        priced = UsagePrice.objects.filter(plan__in=subscription.facts.values("plan"), meter=meter)
+        if not priced.exists():
+            raise DomainError(_("The plan has no usage price for it."), field="meter")
+        subscription.spending_caps.filter(meter=meter).delete()
+        if amount is not None:
+            subscription.spending_caps.create(meter=meter, amount=amount)
+        uow.log(subscription, "set_spending_cap", f"{meter}: {amount}")
+        if subscription.paid_through:
+            write_allowances(uow, load_contexts(uow, [subscription]))

@@ -1,0 +1,259 @@
+"""A subscription's quota and overage: billing says what they are, and this writes what differs."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Model
+
+from config.db.bulk import insert_all, update_all
+from entitlements.accounts import accounts_changed, lock_accounts
+from entitlements.models import NEVER, Grant, GrantKind, RefillRule
+
+# A period with no allowances grants nothing of this, so that every fulfilled bill has a grant.
+NO_METER = "none"
+# What billing decides about a grant that exists. The rest is the gate's, or never changes.
+GRANT_TERMS = (
+    *("key", "allowance", "source", "quantity", "ends_at", "usable_from", "usable_until"),
+    *("carries_over", "refills_at", "withdrawn_at", "price", "spending_cap", "bill_threshold"),
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Refills:
+    """The intervals that follow an allowance's first."""
+
+    quantity: int
+    starts_at: datetime
+    # They stop then, or with the allowance.
+    ends_at: datetime | None = None
+    anchor: datetime
+    # For a free plan's periods to come: "day" or "month", and how many make a period.
+    cycle: tuple[str, int] = ("", 0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Allowance:
+    """One meter's quota or overage from one source."""
+
+    key: str
+    source: str
+    kind: str
+    meter: str
+    # That of the first interval. None leaves even that one to `refills`.
+    quantity: int | None
+    period_start: datetime
+    starts_at: datetime
+    ends_at: datetime | None
+    usable_from: datetime
+    usable_until: datetime = NEVER
+    withdrawn_at: datetime | None = None
+    # "day", "week" or "month". Blank gives one interval for each period.
+    refill: str = ""
+    refills: Refills | None = None
+    # How much of a new first interval is used already.
+    used: int = 0
+    # Overage only. `quantity` is its cap in units, and this many unbilled ones fall due at once.
+    price: str = ""
+    spending_cap: int | None = None
+    bill_threshold: int | None = None
+
+
+@dataclass(frozen=True)
+class Service:
+    """All of a subscription's allowances for the periods that start at `since` or later."""
+
+    subscription_id: str
+    customer_id: str
+    since: datetime
+    allowances: Sequence[Allowance]
+
+
+@dataclass
+class Differences:
+    """The rows that are missing, wrong or unwanted. The first two hold their right values."""
+
+    added: list[Grant | RefillRule] = field(default_factory=list)
+    changed: list[Grant | RefillRule] = field(default_factory=list)
+    removed: list[RefillRule] = field(default_factory=list)
+
+    def note(self, row: Grant | RefillRule, values: dict[str, Any]) -> None:
+        if row._state.adding or not values.items() <= vars(row).items():
+            (self.added if row._state.adding else self.changed).append(row)
+            vars(row).update(values)
+            if isinstance(row, RefillRule):
+                row.opens_at = row.starts_at
+
+
+@transaction.atomic(savepoint=False)
+def set_allowances(services: Sequence[Service], now: datetime) -> None:
+    """Adds, changes and withdraws grants and refill rules to match. What was used stays used."""
+    if not services:
+        return
+    lock_accounts((service.customer_id for service in services), now)
+    found = find_differences(services, now)
+    update_all([row for row in found.changed if isinstance(row, Grant)], GRANT_TERMS)
+    update_all([row for row in found.changed if isinstance(row, RefillRule)])
+    for model in (Grant, RefillRule):
+        insert_all([row for row in found.added if isinstance(row, model)])
+    RefillRule.objects.filter(key__in=[rule.key for rule in found.removed]).delete()
+    rows = (*found.added, *found.changed, *found.removed)
+    accounts_changed((row.account_id for row in rows), now)
+
+
+def find_differences(services: Sequence[Service], now: datetime) -> Differences:
+    grants, rules = _stored(Grant, services), _stored(RefillRule, services)
+    found = Differences()
+    for service in services:
+        for grant, values in _compare_grants(service, grants[service.subscription_id], now):
+            found.note(grant, values)
+        stored = {rule.key: rule for rule in rules[service.subscription_id]}
+        for allowance in service.allowances:
+            if allowance.refills:
+                rule = stored.pop(allowance.key, None) or RefillRule(key=allowance.key)
+                found.note(rule, _rule_values(service, allowance, allowance.refills, rule))
+        found.removed += stored.values()
+    return found
+
+
+def _stored(model: type[Model], services: Sequence[Service]) -> dict[str, list[Any]]:
+    since = {service.subscription_id: service.since for service in services}
+    rows: Any = model._default_manager.filter(
+        account__in={service.customer_id for service in services},
+        period_start__gte=min(since.values()),
+    )
+    found = defaultdict(list)
+    for row in rows:
+        if row.period_start >= since.get(row.subscription_id, NEVER):
+            found[row.subscription_id].append(row)
+    return found
+
+
+def _compare_grants(
+    service: Service, stored: list[Grant], now: datetime
+) -> Iterator[tuple[Grant, dict[str, Any]]]:
+    wanted = {allowance.key: allowance for allowance in service.allowances}
+    missing = {key for key, each in wanted.items() if each.quantity is not None}
+    missing -= {grant.key for grant in stored}
+    for grant in stored:
+        allowance = _successor(grant, wanted) or wanted.get(grant.allowance or grant.key)
+        if allowance is None:
+            yield grant, {"withdrawn_at": grant.withdrawn_at or now}
+        elif grant.key == allowance.key or (
+            allowance.key in missing and _is_first_interval(grant, allowance)
+        ):
+            missing.discard(allowance.key)
+            yield grant, _first_interval(allowance, grant, now)
+        else:
+            yield grant, _later_interval(allowance, grant)
+    for allowance in (wanted[key] for key in wanted if key in missing):
+        grant = _new_grant(service, allowance, now)
+        yield grant, _first_interval(allowance, grant, now)
+
+
+def _successor(grant: Grant, wanted: Mapping[str, Allowance]) -> Allowance | None:
+    """For a grant that the gate opened ahead of a free period's bill, that bill's allowance."""
+    if not is_opened_ahead(grant):
+        return None
+    for each in wanted.values():
+        is_alike = (each.meter, bool(each.price)) == (grant.meter, bool(grant.price))
+        if is_alike and each.ends_at and each.starts_at <= grant.starts_at < each.ends_at:
+            return each
+    return None
+
+
+def source_ahead(subscription_id: str) -> str:
+    """The source of a free plan's allowances for the periods that have no bill yet."""
+    return f"free:{subscription_id}"
+
+
+def is_opened_ahead(grant: Grant) -> bool:
+    return grant.source == source_ahead(grant.subscription_id)
+
+
+def _is_first_interval(grant: Grant, allowance: Allowance) -> bool:
+    is_later = allowance.refills and grant.starts_at >= allowance.refills.starts_at
+    return is_opened_ahead(grant) and not is_later
+
+
+def _new_grant(service: Service, allowance: Allowance, now: datetime) -> Grant:
+    used = min(allowance.used, allowance.quantity or 0)
+    return Grant(
+        account_id=service.customer_id,
+        subscription_id=service.subscription_id,
+        kind=GrantKind(allowance.kind),
+        meter=allowance.meter,
+        used=used,
+        imported_used=used,
+        period_start=allowance.period_start,
+        starts_at=allowance.starts_at,
+        refill=allowance.refill,
+        spending_cap=allowance.spending_cap,
+        created_at=now,
+    )
+
+
+def _first_interval(allowance: Allowance, grant: Grant, now: datetime) -> dict[str, Any]:
+    refills_at = allowance.refills.starts_at if allowance.refills else None
+    quantity, cap = allowance.quantity or 0, allowance.spending_cap
+    if not allowance.price:
+        quantity = max(quantity, grant.used + grant.held)
+    elif cap is not None and grant.starts_at <= now:
+        cap = None if grant.spending_cap is None else max(cap, grant.spending_cap)
+    return {
+        "key": allowance.key,
+        "allowance": allowance.key,
+        "source": allowance.source,
+        "quantity": quantity,
+        "ends_at": allowance.ends_at,
+        "usable_from": allowance.usable_from,
+        "usable_until": min(refills_at or NEVER, allowance.usable_until),
+        "carries_over": refills_at is None,
+        "refills_at": refills_at,
+        "withdrawn_at": allowance.withdrawn_at and (grant.withdrawn_at or allowance.withdrawn_at),
+        "price": allowance.price,
+        "spending_cap": cap,
+        "bill_threshold": allowance.bill_threshold,
+    }
+
+
+def _later_interval(allowance: Allowance, grant: Grant) -> dict[str, Any]:
+    stops_at = allowance.refills and allowance.refills.ends_at
+    ends_period = is_opened_ahead(grant) and allowance.ends_at and grant.refills_at is None
+    is_last = bool(grant.carries_over or ends_period)
+    own_end = NEVER if is_last else grant.usable_until
+    return {
+        "allowance": allowance.key,
+        "source": allowance.source,
+        "usable_until": min(own_end, allowance.usable_until, stops_at or NEVER),
+        "carries_over": is_last,
+        "withdrawn_at": grant.withdrawn_at or allowance.withdrawn_at,
+    }
+
+
+def _rule_values(
+    service: Service, allowance: Allowance, refills: Refills, rule: RefillRule
+) -> dict[str, Any]:
+    return {
+        "account_id": service.customer_id,
+        "subscription_id": service.subscription_id,
+        "source": allowance.source,
+        "meter": allowance.meter,
+        "quantity": refills.quantity,
+        "period_start": allowance.period_start,
+        "starts_at": refills.starts_at,
+        "ends_at": allowance.ends_at,
+        "usable_from": allowance.usable_from,
+        "usable_until": min(allowance.usable_until, refills.ends_at or NEVER),
+        "withdrawn_at": allowance.withdrawn_at and (rule.withdrawn_at or allowance.withdrawn_at),
+        "anchor": refills.anchor,
+        "refill": allowance.refill,
+        "cycle": refills.cycle[0],
+        "cycle_count": refills.cycle[1],
+        "price": allowance.price,
+        "spending_cap": allowance.spending_cap,
+        "bill_threshold": allowance.bill_threshold,
+    }
