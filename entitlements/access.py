@@ -98,11 +98,11 @@ def _plan_fields(terms: AccessTerms, access: Access | None, now: datetime) -> di
         since = _text(starts[0].starts_at)
         spans = [{**each} for each in access.plans or [only] if (each["starts_at"] or "") < since]
     for at, code, resources in starts:
-        span = {"plan": code, "resources": sorted(resources)}
+        span: dict[str, Any] = {"plan": code, "resources": sorted(resources)}
         if not spans or not span.items() <= spans[-1].items():
             spans.append({"starts_at": _text(at) if spans else None, **span})
-    for span, following in zip_longest(spans, spans[1:], fillvalue={"starts_at": None}):
-        span["ends_at"] = following["starts_at"]
+    for span, following in zip_longest(spans, spans[1:]):
+        span["ends_at"] = following["starts_at"] if following else None
     *_, present = (span for span in spans if (span["starts_at"] or "") <= _text(now))
     return {
         "plan_code": present["plan"],

@@ -1,7 +1,7 @@
 from django.db import models
 from django.db.models import Q
 
-from billing.models.base import never_deleted
+from billing.models.base import foreign_key, never_deleted, optional_foreign_key
 from billing.models.bill import Bill
 from billing.models.plan import Plan
 from billing.models.subscription import Subscription
@@ -26,10 +26,8 @@ class ServiceFact(models.Model):
     """
 
     id = id_field("fact")
-    subscription = models.ForeignKey(
-        Subscription, models.PROTECT, related_name="facts", db_index=False
-    )
-    bill = models.ForeignKey(Bill, models.PROTECT, null=True, blank=True, related_name="facts")
+    subscription = foreign_key(Subscription, related_name="facts", db_index=False)
+    bill = optional_foreign_key(Bill, related_name="facts")
     kind = models.CharField(max_length=10, choices=FactKind)
     # Its grants' keys start with this, which starts with their source and a colon.
     key = KeyField(max_length=300)
@@ -40,7 +38,7 @@ class ServiceFact(models.Model):
     # The length of a whole period, which shares of the plan's price and quota are taken of.
     period_seconds = models.BigIntegerField()
 
-    plan = models.ForeignKey(Plan, models.PROTECT, related_name="+", db_index=False)
+    plan = foreign_key(Plan, related_name="+", db_index=False)
     # The plan's price for a whole period.
     price = models.PositiveBigIntegerField()
     # Its part of the bill or, with no bill, what counts as paid for it.

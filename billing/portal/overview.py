@@ -30,6 +30,7 @@ from billing.subscriptions.overage import current_overage
 from billing.subscriptions.periods import can_charge
 from billing.subscriptions.renewals import renewals_for
 from billing.subscriptions.signing import renews_automatically
+from config.core import clock
 from notifications.wording.catalog import failure_advice, failure_reason, tier_effect
 
 S = SubscriptionStatus
@@ -140,7 +141,7 @@ class SubscriptionOverview:
     def overages(self) -> list[dict[str, Any]]:
         """For each priced meter: this period's usage beyond the quota, and its cost so far."""
         is_running = self.subscription.status not in (S.PENDING, S.CANCELED)
-        return current_overage(self.subscription) if is_running else []
+        return current_overage(self.subscription, clock.now()) if is_running else []
 
     def other_plans(self) -> list[Plan]:
         own = self.subscription

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import pairwise
+from itertools import zip_longest
 
 from billing.models import FactKind, ServiceFact
 
@@ -84,7 +84,7 @@ class Period:
         for at, is_refund, fact in sorted(events, key=lambda event: event[:2]):
             if is_refund:
                 standing.discard(fact.id)
-            elif not is_refunded(fact) or fact.refunded_at >= at:  # type: ignore[operator]
+            elif at <= (fact.refunded_at or at):
                 standing.add(fact.id)
             upgrades = [f for f in self.facts if f.id in standing and f.kind == FactKind.UPGRADE]
             plan_fact = [self.opening, *upgrades][-1] if standing else None
@@ -121,7 +121,7 @@ class Schedule:
         return self.periods[self.periods.index(self.period_at(at)) + 1 :]
 
     def with_successors(self) -> Iterator[tuple[Period, Period | None]]:
-        return pairwise([*self.periods, None])  # type: ignore[return-value]
+        return zip_longest(self.periods, self.periods[1:])
 
     def plan_changes(self) -> Iterator[tuple[datetime, ServiceFact]]:
         """From when each fact gives the plan, in order."""

@@ -98,7 +98,8 @@ def _allowances_of(
     prices = book.in_force(span.fact.plan_id, max(span.fact.starts_at, subscription.created_at))
     stored = {g.key: g for g in book.grants(subscription) if g.key.endswith(when)}
     for grant in stored.values():
-        if grant.subscription_id == subscription.id and grant.starts_at <= book.now:
+        is_open = grant.starts_at <= book.now and not grant.withdrawn_at
+        if is_open and grant.subscription_id == subscription.id:
             prices[grant.meter] = book.prices[grant.price]
     for meter, price in prices.items():
         key, cap = f"{stem}:{meter}:{when}", book.cap(subscription, price)

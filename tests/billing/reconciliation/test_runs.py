@@ -3,12 +3,12 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 import pytest
+from billing.subscriptions.quota import grants_of_bill
 
 from billing.models import Attempt, Bill, Case, History, ReconciliationRun, Refund, StatementEntry
 from billing.sandbox import controls
 from billing.sandbox.keys import SELLER_ID
 from billing.sandbox.models import Trade
-from billing.subscriptions.quota import grants_of_bill
 from config.core import clock
 from config.core.installation import installation
 from config.jobs import inline
