@@ -9,7 +9,17 @@ from itertools import combinations
 
 from django.db.models import Q, Sum
 
-from billing.models import Agreement, Attempt, Bill, BillKind, History, Pause, Refund, Subscription
+from billing.models import (
+    Agreement,
+    Attempt,
+    Bill,
+    BillKind,
+    History,
+    Pause,
+    Refund,
+    ServiceFact,
+    Subscription,
+)
 from billing.models.attempt import OPEN, OUTSIDE
 from billing.models.refund import UNFINISHED
 from billing.reconciliation.invariants import find_breaches
@@ -118,13 +128,26 @@ class Checker:
             )
 
     def _grants(self) -> Iterator[Finding]:
-        granted = dict(Grant.objects.values_list("source").annotate(total=Sum("quantity")))
+        """Compares each bill's grants, withdrawn ones too, with what it bought.
+
+        A period given up before it began must give nothing, and its replacement counts instead.
+        """
+        changed = ServiceFact.objects.filter(bill__facts__released_at__isnull=False).distinct()
+        bought: Counter[str | None] = Counter()
+        for fact in changed:
+            bought[fact.bill_id] += 0 if fact.released_at else sum(fact.first_allowances.values())
+        released = {fact.key for fact in changed if fact.released_at}
+        granted: Counter[str] = Counter()
+        for grant in Grant.objects.filter(price=""):
+            is_refill = grant.allowance not in ("", grant.key)
+            is_given_up = grant.withdrawn_at and grant.key.rpartition(":")[0] in released
+            granted[grant.source] += 0 if is_refill or is_given_up else grant.quantity
         for number, bill in self.bills.items():
             payments = self.payments_of.get(number, [])
             is_paid = number in self.paid_outside or (payments and not bill.closed_at)
-            due = sum(bill.allowances.values()) if is_paid else 0
-            if bill.amount and granted.get(bill.id, 0) != due:
-                yield Finding("grant", f"{granted.get(bill.id, 0)} granted, {due} due.", number)
+            due = bought.get(bill.id, sum(bill.allowances.values())) if is_paid else 0
+            if bill.amount and granted[bill.id] != due:
+                yield Finding("grant", f"{granted[bill.id]} granted, {due} due.", number)
 
     def _surpluses(self) -> Iterator[Finding]:
         """Finds payments that should have been refunded: all but one for each bill still wanted."""

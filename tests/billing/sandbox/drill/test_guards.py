@@ -10,9 +10,9 @@ from billing.channels.protocol import Result
 from billing.collection import links, proofs, settle
 from billing.collection.failures import apply_failed_attempt
 from billing.models import Proof, Step
+from billing.pricing import quota
 from billing.sandbox.drill.patching import patch_everywhere
 from billing.sandbox.drill.simulation import Simulation
-from billing.subscriptions import quota
 from config.core import ids
 
 
@@ -63,12 +63,12 @@ def not_closing_before_a_new_number():
 
 
 def granting_under_fresh_keys():
-    grants_of_bill = quota.grants_of_bill
+    quota_allowances = quota.quota_allowances
 
-    def rekeyed(bill):
-        return [replace(terms, key=ids.new_id("key")) for terms in grants_of_bill(bill)]
+    def rekeyed(*arguments):
+        return [replace(each, key=ids.new_id("key")) for each in quota_allowances(*arguments)]
 
-    return patch_everywhere(grants_of_bill, rekeyed)
+    return patch_everywhere(quota_allowances, rekeyed)
 
 
 def not_checking_the_amount():
