@@ -92,7 +92,7 @@ def add_their_bills(plan):
     each(notice, "ntc", "created_at", key="tag", subject_id=bill, recipient_id="customer")
     each(
         Grant(kind="period", quantity=1),
-        *("grt", "created_at", "starts_at", "period_start", "usable_until"),
+        *("grt", "created_at", "starts_at", "period_start", "usable_from", "usable_until"),
         **{"key": "tag", "source": bill, "account_id": "customer"},
     )
     closed = Case(kind="complaint", status="closed")

@@ -20,6 +20,7 @@ from tests.bench.history import clone, skip_foreign_key_checks
 from tests.billing.reconciliation.statements import DAY, Line, statement_lines
 
 START, END = day_span(DAY)
+GRANT_TIMES = ("created_at", "starts_at", "period_start", "usable_from")
 # Of each hundred rows, two are other products' and one is a refund of the row before it.
 FOREIGN, REFUND = (10, 60), 99
 TRADES = 10**27 + 1
@@ -57,7 +58,7 @@ def add_payments(first, last, plan):
         **{"trade_no": f"({TRADES} + n * 10)::text", "paid_at": at},
     )
     clone(
-        Grant(kind="period", quantity=1, starts_at=START, period_start=START, created_at=START),
+        Grant(kind="period", quantity=1, **dict.fromkeys(GRANT_TIMES, START)),
         paid,
         **{"id": key("grt_"), "key": bill, "source": bill, "account_id": customer},
     )

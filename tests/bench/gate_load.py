@@ -3,6 +3,7 @@
 import secrets
 import tempfile
 from datetime import timedelta
+from functools import partial
 
 from django.conf import settings
 from django.db import connection
@@ -11,7 +12,7 @@ from config.api.keys import create_api_key
 from config.core import clock
 from entitlements.access import AccessTerms, set_access
 from entitlements.accounts import open_accounts
-from entitlements.grants import GrantTerms, grant_all
+from entitlements.allowances import Allowance, Service, set_allowances
 from entitlements.models import Reservation, Resource, UsageEntry
 
 QUOTA = 10**15
@@ -65,12 +66,14 @@ class GateLoad:
         """Each account has one paid subscription and its period's grant."""
         now = clock.now()
         end = now + timedelta(days=30)
+        starts = dict.fromkeys(("period_start", "starts_at", "usable_from"), now)
+        terms = {"source": "bench", "kind": "period", "meter": "tokens", "quantity": QUOTA}
+        quota = partial(Allowance, **terms, **starts, ends_at=end)
         for first in range(self.accounts + 1, accounts + 1, 1000):
             ids = [f"c{number}" for number in range(first, min(first + 1000, accounts + 1))]
             open_accounts(ids)
             set_access([AccessTerms(f"sub_{id}", id, "pro", [], end) for id in ids], now)
-            terms = ("tokens", QUOTA, now, end, "bench", "period")
-            grant_all([GrantTerms(id, id, f"sub_{id}", *terms) for id in ids], now)
+            set_allowances([Service(f"sub_{id}", id, now, [quota(key=id)]) for id in ids], now)
         self.accounts = accounts
 
     def reserve(self, url, accounts=None):

@@ -18,6 +18,7 @@ from billing.models import (
     History,
     Plan,
     Refund,
+    ServiceFact,
     StatementDay,
     Subscription,
 )
@@ -175,6 +176,15 @@ def _add_payments(plan):
         **dict.fromkeys(("created_at", "noticed_at"), "issued"),
         **dict.fromkeys(("paid_at", "fulfilled_at"), "paid"),
     )
+    quota = dict.fromkeys(("allowances", "first_allowances"), plan.allowances)
+    clone(
+        ServiceFact(kind="period", plan=plan, price=PRICE, amount=PRICE, **quota),
+        "periods",
+        **{"id": "'fact_' || tag", "key": f"{BILL} || ':period'", "bill_id": BILL},
+        **{"subscription_id": "'sub_' || own", "ends_at": "stops", "created_at": "issued"},
+        **dict.fromkeys(("period_start", "starts_at", "effective_at", "refill_anchor"), "starts"),
+        period_seconds="extract(epoch FROM stops - starts)",
+    )
     if_paid = "CASE WHEN try = tries THEN {} ELSE {} END".format
     clone(
         Attempt(channel="alipay", trigger="scheduled", sends=1, subject=plan.name, **MONEY),
@@ -204,8 +214,9 @@ def _add_usage(resource):
         Grant(kind="period", meter="tokens", quantity=QUOTA, carries_over=True),
         "periods",
         **owners,
-        **{"id": "'grt_' || tag", "key": BILL, "source": BILL, "created_at": "paid"},
-        **{"starts_at": "starts", "period_start": "starts", "ends_at": "stops"},
+        **{"id": "'grt_' || tag", "source": BILL, "created_at": "paid", "ends_at": "stops"},
+        **dict.fromkeys(("key", "allowance"), f"{BILL} || ':period:tokens'"),
+        **dict.fromkeys(("starts_at", "period_start", "usable_from"), "starts"),
         used=f"calls * {TOKENS_A_CALL}",
         usable_until=f"CASE WHEN stops = ends THEN timestamptz '{NEVER}' ELSE stops END",
     )

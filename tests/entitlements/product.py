@@ -1,11 +1,17 @@
 """A product's backend and its billing, as far as the gate sees them."""
 
+from collections import defaultdict
+from dataclasses import replace
 from datetime import timedelta
 
+from billing.pricing.calendar import refill_interval
+from config.api.fields import MAX_INT64
 from config.core import clock
 from config.core.ids import new_id
 from entitlements.access import AccessTerms, set_access
-from entitlements.grants import GrantTerms, grant_all
+from entitlements.allowances import Allowance, Refills, Service, set_allowances
+from entitlements.grants import GrantTerms, grant_all, withdraw_grants
+from entitlements.models import NEVER
 from tests.factories import AccountFactory, ResourceFactory
 
 HOUR = timedelta(hours=1)
@@ -18,6 +24,7 @@ class Product:
         self.api = api
         self.start = self.now = now
         self.period_end = now + MONTH
+        self.allowances = defaultdict(dict)
         AccountFactory(id="ann")
         ResourceFactory(code="lite", cost_class="low")
         ResourceFactory(code="pro", cost_class="high")
@@ -33,15 +40,45 @@ class Product:
         access = {"resources": [], "paid_through": start + MONTH, **access}
         set_access([AccessTerms(sub, "ann", plan, **access)], self.now)
         span = (start, access["paid_through"])
-        terms = GrantTerms(
-            source, "ann", sub, "tokens", quantity, *span, source, "period", 0, refill
-        )
-        grant_all([terms], self.now)
+        self.allow(source, "period", quantity, span, sub=sub, refill=refill)
         return source
+
+    def allow_overage(self, start=None, cap=MAX_INT64, **terms):
+        start = start or self.start
+        self.allow(f"overage:{start}", "overage", cap, (start, start + MONTH), price="p", **terms)
+
+    def allow(self, source, kind, quantity, span, *, sub="sub", meter="tokens", **terms):
+        """Adds an allowance. As in billing, each lasts until the next period starts."""
+        start, end = span
+        if terms.get("refill"):
+            _, second = refill_interval(terms["refill"], start, start)
+            terms["refills"] = Refills(quantity=quantity, starts_at=second, anchor=start)
+        allowances = self.allowances[sub]
+        allowances[source] = Allowance(
+            **dict.fromkeys(("key", "source"), source),
+            **dict.fromkeys(("period_start", "starts_at", "usable_from"), start),
+            kind=kind,
+            meter=meter,
+            quantity=quantity,
+            ends_at=end,
+            **terms,
+        )
+        starts = [each.starts_at for each in allowances.values() if each.kind == "period"]
+        for key, each in allowances.items():
+            until = min((at for at in starts if at > each.starts_at), default=NEVER)
+            allowances[key] = replace(each, usable_until=until)
+        since = min(each.period_start for each in allowances.values())
+        set_allowances([Service(sub, "ann", since, list(allowances.values()))], self.now)
+
+    def refund(self, source):
+        for allowances in self.allowances.values():
+            if source in allowances and not allowances[source].withdrawn_at:
+                allowances[source] = replace(allowances[source], withdrawn_at=self.now)
+        return withdraw_grants([source], self.now)
 
     def buy_pack(self, quantity, ends_at=None, meter="tokens"):
         source = new_id("bill")
-        terms = GrantTerms(source, "ann", None, meter, quantity, self.now, ends_at, source, "pack")
+        terms = GrantTerms(source, "ann", meter, quantity, self.now, ends_at, source, "pack")
         grant_all([terms], self.now)
         return source
 

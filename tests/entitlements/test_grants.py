@@ -1,4 +1,5 @@
-from entitlements.grants import NO_METER, GrantTerms, grant_all, withdraw_grants
+from entitlements.allowances import NO_METER
+from entitlements.grants import withdraw_grants
 from entitlements.models import Crossing, UsageEntry
 from tests.entitlements.product import DAY, HOUR
 
@@ -36,7 +37,7 @@ def test_an_upgrade_ends_with_its_period(product):
     product.pay(1000)
     product.move_to(product.now + DAY)
     span = (product.now, product.period_end)
-    grant_all([GrantTerms("up", "ann", "sub", "tokens", 70, *span, "b", "upgrade")], product.now)
+    product.allow("up", "upgrade", 70, span)
     assert product.balance()["quota"] == 1070
     product.pay(2000, start=product.period_end)
     product.move_to(product.period_end)
@@ -81,7 +82,7 @@ def test_a_caller_whose_clock_is_behind_does_not_repeat_a_refill(product):
 def test_a_period_that_grants_nothing_ends_the_leftovers(product):
     product.pay(100)
     span = (product.period_end, product.period_end + DAY)
-    grant_all([GrantTerms("next", "ann", "sub", NO_METER, 0, *span, "b", "period")], product.now)
+    product.allow("next", "period", 0, span, meter=NO_METER)
     product.move_to(product.period_end)
     assert list(product.entitlement()["meters"]) == ["tokens"]
     assert product.balance() == {"quota": 0, "used": 0, "held": 0, "available": 0}

@@ -1,19 +1,6 @@
-from entitlements.overage import (
-    OverageTerms,
-    allow_overage,
-    claim_usage,
-    freeze_overage,
-    unbilled_overage,
-)
+from entitlements.overage import claim_usage, freeze_overage, unbilled_overage
 from entitlements.watches import tripped_watches, watch_balance
 from tests.entitlements.product import HOUR, MONTH
-
-
-def allow(product, start=None, **terms):
-    start = start or product.start
-    allow_overage(
-        [OverageTerms("sub", "ann", "tokens", start, start + MONTH, **terms)], product.now
-    )
 
 
 def claim(product, bill):
@@ -26,21 +13,21 @@ def due_times():
 
 def test_overage_follows_the_quota_up_to_its_cap(product):
     product.pay(100)
-    allow(product, cap=50)
+    product.allow_overage(cap=50)
     assert product.refusal(151)["reason"] == "spending_cap"
     usage = product.settle(product.hold(120), 170)
     assert usage["covered"] == 100
     assert usage["billable"] == 50
     assert usage["uncovered"] == 20
-    allow(product, cap=60)
+    product.allow_overage(cap=60)
     product.use(10)
-    allow(product, cap=5)
+    product.allow_overage(cap=5)
     assert product.refusal(1)["remedy"] == "raise_cap"
 
 
 def test_frozen_or_unpaid_overage_admits_nothing_but_open_holds_settle(product):
     product.pay(0)
-    allow(product)
+    product.allow_overage()
     id = product.hold(10)
     freeze_overage(["sub"], True, product.now)
     assert product.refusal(1)["reason"] == "overage_frozen"
@@ -53,7 +40,7 @@ def test_frozen_or_unpaid_overage_admits_nothing_but_open_holds_settle(product):
 
 def test_each_unit_is_claimed_once_and_late_usage_goes_on_the_next_bill(product):
     product.pay(0)
-    allow(product, bill_threshold=100)
+    product.allow_overage(bill_threshold=100)
     product.use(60)
     assert due_times() == [product.period_end]
     product.use(60)
@@ -61,7 +48,7 @@ def test_each_unit_is_claimed_once_and_late_usage_goes_on_the_next_bill(product)
     assert claim(product, "first") == [(0, 120)]
 
     product.pay(0, start=product.period_end)
-    allow(product, product.period_end)
+    product.allow_overage(product.period_end)
     product.move_to(product.period_end - HOUR)
     id = product.hold(30, ttl_seconds=7200)
     product.move_to(product.period_end)
@@ -89,7 +76,7 @@ def test_a_watch_trips_on_usage_or_on_a_refusal(product):
 
 def test_a_pack_bought_during_a_call_is_spent_before_overage(product):
     product.pay(0)
-    allow(product)
+    product.allow_overage()
     id = product.hold(10)
     product.buy_pack(8)
     usage = product.settle(id, 10)

@@ -11,12 +11,11 @@ from hypothesis import strategies as st
 from config.core.ids import new_id
 from entitlements import gate
 from entitlements.errors import Refused, ReservationEnded
-from entitlements.grants import withdraw_grants
 from entitlements.inputs import Extension, ReservationRequest, Settlement
 from entitlements.intake import take_usage
 from entitlements.invariants import find_breaches
 from entitlements.models import Grant, UsageClaim, UsageEntry
-from entitlements.overage import OverageTerms, allow_overage, claim_usage, unbilled_overage
+from entitlements.overage import claim_usage, unbilled_overage
 from entitlements.reading import read_entitlement
 from tests.entitlements.product import MONTH
 
@@ -82,15 +81,14 @@ class GateModel:
     def renew(self, quantity, pick):
         start, self.paid_through = self.paid_through, self.paid_through + MONTH
         self.sources.append(self.product.pay(quantity, start=start, refill="day" * (pick % 2)))
-        terms = OverageTerms("sub", "ann", "tokens", start, self.paid_through, cap=40)
-        allow_overage([terms], self.product.now)
+        self.product.allow_overage(start, cap=40)
 
     def buy(self, quantity, pick):
         ends_at = self.product.now + timedelta(minutes=5) if pick % 2 else None
         self.sources.append(self.product.buy_pack(quantity, ends_at))
 
     def refund(self, quantity, pick):
-        withdraw_grants([self.sources[pick % len(self.sources)]], self.product.now)
+        self.product.refund(self.sources[pick % len(self.sources)])
 
     def bill(self, quantity, pick):
         claim_usage({"sub": f"bill{pick}"}, self.product.now)

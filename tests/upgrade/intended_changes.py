@@ -9,11 +9,16 @@ RENAMED = {
     "billing_bill.follow_up_at": "fulfilment_due_at",
     "billing_bill.follow_up_tries": "fulfilment_tries",
     "core_heartbeat.lane": "queue",
-    "entitlements_grant.lingers": "carries_over",
 }
 
 # Tables and columns that are dropped or rewritten, each with the reason why nothing is lost.
 NOT_KEPT = {
+    "billing_bill.upgraded_from": "Service facts hold the plan before each upgrade.",
+    "billing_meteredperiod": "Each overage grant now names its price.",
+    "billing_subscription.next_action_at": "Each is synced once, to follow its service schedule.",
+    "entitlements_grant.lingers": "A refill rule, not the last grant, now makes the next refill.",
+    "entitlements_grant.refill_no": "Refills are counted from their rule's anchor.",
+    "entitlements_grant.usable_until": "A grant ends at its refill, and leftovers with a period.",
     "django_content_type.model": "Django follows a renamed model, and keeps the row's id.",
 }
 

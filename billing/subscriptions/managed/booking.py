@@ -49,8 +49,9 @@ def book_period(
     subscription = mandate.subscription
     free = _free_part(subscription, period)
     unwanted = _why_unwanted(mandate, period[0]) or ("" if free else PAID_TWICE)
+    (context,) = load_contexts(uow, [subscription])
     bill = _issue(uow, subscription, payment, price, free or period, price[0].allowances)
-    record_period(uow, load_contexts(uow, [subscription])[0], bill, price[0])
+    record_period(uow, context, bill, price[0])
     if unwanted == PAID_TWICE:
         uow.open_case(CaseKind.DUPLICATE_PAYMENT, payment.order_no, bill)
     _pay(uow, mandate, bill, payment, unwanted)

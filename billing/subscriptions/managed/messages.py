@@ -58,7 +58,9 @@ def _book_payment(
     note_confirmation(uow, mandate, state)
     price = price_of(state.item) or (subscription.renewal_plan, subscription.renewal_amount)
     if change.is_upgrade:
-        booking.book_upgrade(uow, mandate, payment, price)
+        # Its period's message may be late. The query that follows books both, in order.
+        if booking.paid_periods(subscription).filter(period_end__gt=payment.paid_at or uow.now):
+            booking.book_upgrade(uow, mandate, payment, price)
     elif state.period_start and state.period_end:
         period = state.period_start, state.period_end
         booking.book_period(uow, mandate, payment, price, period)

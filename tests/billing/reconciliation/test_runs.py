@@ -3,20 +3,18 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 import pytest
-from billing.subscriptions.quota import grants_of_bill
 
 from billing.models import Attempt, Bill, Case, History, ReconciliationRun, Refund, StatementEntry
 from billing.sandbox import controls
 from billing.sandbox.keys import SELLER_ID
 from billing.sandbox.models import Trade
-from config.core import clock
 from config.core.installation import installation
 from config.jobs import inline
-from entitlements.grants import grant_all
 from entitlements.models import Grant
 from notifications.models import NoticeRecord
 from tests.billing.admin.desk import Desk
 from tests.billing.reconciliation.statements import DAY, Line, gbk_csv
+from tests.factories import GrantFactory
 
 NEXT_DAY = DAY + timedelta(days=1)
 TRADE = "2027011022001412345678901234"
@@ -54,7 +52,7 @@ def test_a_month_with_every_kind_of_difference(books):
     Trade.objects.filter(customer="altered").update(amount=4000)
     Grant.objects.filter(account="ungranted").delete()
     books.start("unpaid")
-    grant_all(grants_of_bill(books.bill("unpaid")), clock.now())
+    GrantFactory(account__id="unpaid", source=books.bill("unpaid").id, kind="period")
     usage = {"key": "k", "customer": "clean", "resource": "chat", "quantity": 1500}
     books.post("usage", events=[usage])
     books.jump("02-01 10:00")
@@ -131,7 +129,7 @@ def test_a_refund_whose_reply_was_lost_is_completed(books):
 def test_details_with_values_are_english_in_the_api_and_chinese_in_the_console(books):
     paid = books.sale("c1")
     books.start("unpaid")
-    grant_all(grants_of_bill(books.bill("unpaid")), clock.now())
+    GrantFactory(account__id="unpaid", source=books.bill("unpaid").id, kind="period")
     books.reconcile([paid, paid])
 
     details = {case["kind"]: case["facts"]["detail"] for case in books.get("cases")["data"]}

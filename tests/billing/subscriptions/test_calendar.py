@@ -5,7 +5,7 @@ from django.utils import translation
 
 from billing.models import History, Plan
 from billing.sandbox import controls
-from billing.subscriptions import sync
+from billing.subscriptions import allowances, sync
 from billing.subscriptions.holds import extend_grace, resolve_date_ahead
 from config.core import clock
 from config.jobs import inline
@@ -106,15 +106,15 @@ def test_a_failing_grant_is_retried_and_never_touches_the_payment(shop, monkeypa
     shop.adopt()
     shop.adopt("c2")
     shop.until("02-08 07:00")
-    grant_all = sync.grant_all
+    set_allowances = allowances.set_allowances
 
-    def refuse_c1(grants, now):
-        if any(grant.customer_id == "c1" for grant in grants):
+    def refuse_c1(services, now):
+        if any(each.customer_id == "c1" and len(each.allowances) > 1 for each in services):
             raise RuntimeError("The grant failed.")
-        grant_all(grants, now)
+        set_allowances(services, now)
 
     with monkeypatch.context() as patch:
-        patch.setattr(sync, "grant_all", refuse_c1)
+        patch.setattr(allowances, "set_allowances", refuse_c1)
         shop.jump("02-08 12:00")
         shop.wait(minutes=10)
     assert (shop.bill().status, shop.bill().fulfilled_at) == ("success", None)

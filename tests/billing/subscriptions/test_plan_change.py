@@ -56,15 +56,17 @@ def test_an_unpaid_upgrade_lapses_and_changes_nothing(shop):
 
 
 @pytest.mark.parametrize(("pays", "plan", "tokens"), [(True, "max", 4100), (False, "pro", 1000)])
-def test_an_upgrade_bills_the_difference_on_a_paid_next_period(shop, pays, plan, tokens):
+def test_one_upgrade_bill_covers_a_paid_next_period_too(shop, pays, plan, tokens):
     shop.until("02-09 14:00")
-    pay(shop, change(shop, "max")["bill"])
-    assert (shop.bill().amount, shop.bill().period_start) == (3100, at("02-10 14:00"))
+    bill = change(shop, "max")["bill"]
+    assert shop.bill().amount == 100 + 3100
+    assert shop.bill().period == (at("02-09 14:00"), at("03-10 14:00"))
     if pays:
-        pay(shop, shop.bill().id)
+        pay(shop, bill)
     shop.until("02-11 00:00")
+    assert shop.bill().id == bill
     assert (shop.subscription().plan.code, shop.tokens()) == (plan, tokens)
-    assert shop.subscription().renewal_plan.code == "max"
+    assert shop.subscription().renewal_plan.code == plan
 
 
 def test_a_downgrade_replaces_the_unpaid_bill_and_waits_for_the_period_end(shop):
@@ -161,7 +163,6 @@ def test_refunding_an_upgrade_in_full_goes_back_to_the_earlier_plan(shop):
 def test_refunding_the_difference_on_a_paid_next_period_leaves_it_under_its_own_plan(shop):
     shop.until("02-09 14:00")
     pay(shop, change(shop, "max")["bill"])
-    pay(shop, shop.bill().id)
     shop.post("refunds", bill=shop.bill().id, reason="By mistake.")
     shop.until("02-11 00:00")
     assert (shop.subscription().plan.code, shop.tokens()) == ("pro", 1000)
