@@ -25,7 +25,10 @@ def set_cohort(customer_id: str, cohort: str) -> None:
 
 
 def lock_accounts(customer_ids: Iterable[str], now: datetime) -> None:
-    """Locks accounts until the commit, with holds expired and grants refilled to `now`."""
+    """Locks accounts until the commit, with holds expired and grants refilled to `now`.
+
+    A transaction's first call must name every account that it will lock, or it can deadlock.
+    """
     call("gate_lock_all", list(set(customer_ids)), now, settings.TIME_ZONE)
 
 

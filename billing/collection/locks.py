@@ -1,17 +1,19 @@
-"""Locks, in their one order: subscription, agreement, bill.
+"""Locks, in their one order: customers, subscriptions, agreements, bills, accounts.
 
-A bill's lock also guards its attempts and refunds. Nothing that waits for a lock takes them in
-another order; batches may, because they skip what is locked.
+A transaction takes all that it needs of each at once, sorted by id. A subscription's lock also
+guards its agreements and bills, and a bill's its attempts and refunds. A lock is taken out of
+order only by skipping what is locked.
 """
 
 from collections.abc import Iterable
 from typing import TypeVar
 
+from django.db import transaction
 from django.db.models import Model, QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from billing.collection.unit_of_work import UnitOfWork
-from billing.models import Agreement, Attempt, Bill, Plan, Subscription
+from billing.models import Agreement, Attempt, Bill, Customer, Plan, Subscription
 from billing.models.attempt import OPEN
 from config.core.errors import NotFound
 
@@ -23,13 +25,21 @@ def locked(rows: QuerySet[Row], *, skip: bool = False) -> QuerySet[Row]:
     return rows.select_for_update(no_key=True, skip_locked=skip, of=("self",))
 
 
-def lock_subscriptions(
-    uow: UnitOfWork, ids: Iterable[str], *, skip: bool = False
-) -> dict[str, Subscription]:
+def lock_rows(rows: QuerySet[Row]) -> list[str]:
+    """Locks rows in the order of their ids, and returns those."""
+    return list(locked(rows.order_by("id")).values_list("id", flat=True))
+
+
+def lock_customer(customer_id: str) -> None:
+    """Locks the customer, so that two requests cannot both start or replace the same thing."""
+    locked(Customer.objects.filter(id=customer_id)).get()
+
+
+def lock_subscriptions(uow: UnitOfWork, ids: Iterable[str]) -> dict[str, Subscription]:
     wanted = set(ids)
     if missing := [id for id in wanted if not uow.known(Subscription, id)]:
         rows = Subscription.objects.filter(id__in=missing).order_by("id")
-        attach_plans(uow.track(locked(rows, skip=skip)))
+        attach_plans(uow.track(locked(rows)))
     return {id: row for id in sorted(wanted) if (row := uow.known(Subscription, id))}
 
 
@@ -84,17 +94,21 @@ def lock_agreements(uow: UnitOfWork, ids: Iterable[str]) -> dict[str, Agreement]
 
 def lock_free_bills(uow: UnitOfWork, due: QuerySet[Bill], limit: int) -> list[Bill]:
     """Locks the bills that nobody else is working on, with their subscriptions."""
-    bills = uow.track(locked(due, skip=True)[:limit])
-    owner_ids = [bill.subscription_id for bill in bills if bill.subscription_id]
-    subscriptions = lock_subscriptions(uow, owner_ids, skip=True)
-    free = []
+    while True:
+        with transaction.atomic():
+            bills = list(locked(due, skip=True)[:limit])
+            owner_ids = {bill.subscription_id for bill in bills if bill.subscription_id}
+            owners = list(locked(Subscription.objects.filter(id__in=owner_ids), skip=True))
+            if not (busy := owner_ids - {owner.id for owner in owners}):
+                break
+            # Whoever holds a subscription may need its bills, so they are unlocked again.
+            transaction.set_rollback(True)
+        due = due.exclude(subscription__in=busy)
+    attach_plans(uow.track(owner for owner in owners if not uow.known(Subscription, owner.id)))
+    bills = uow.track(bills)
     for bill in bills:
-        if bill.subscription_id in subscriptions:
-            bill.subscription = subscriptions[bill.subscription_id]
-        elif bill.subscription_id:
-            continue
-        free.append(bill)
-    return free
+        bill.subscription = uow.known(Subscription, bill.subscription_id)
+    return bills
 
 
 def lock_attempts(uow: UnitOfWork, attempts: Iterable[Attempt]) -> dict[str, Attempt]:

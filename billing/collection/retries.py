@@ -7,10 +7,11 @@ from django.utils.translation import gettext_lazy as _
 from billing.channels.registry import channel_rules
 from billing.collection import timing
 from billing.collection.failures import INCONCLUSIVE, apply_failure
-from billing.collection.locks import lock_bill
+from billing.collection.locks import lock_bill, locked
 from billing.collection.payments import require_payable
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import (
+    Agreement,
     Bill,
     BillStatus,
     Case,
@@ -51,8 +52,10 @@ def schedule_retry(uow: UnitOfWork, bill: Bill) -> None:
     bill.retry_asked_by = uow.actor
     bill.fulfilment_due_at = uow.now
     uow.log(bill, "ask_retry")
-    assert bill.agreement is not None
-    uow.track([bill.agreement])[0].schedule_query(at)
+    # One without a subscription comes before the bill in the lock order, so it is not waited for.
+    agreements = Agreement.objects.filter(id=bill.agreement_id)
+    for agreement in uow.track(locked(agreements, skip=bill.subscription_id is None)):
+        agreement.schedule_query(at)
 
 
 def map_code(

@@ -18,6 +18,7 @@ from billing.fulfilment.handlers import HANDLERS
 from billing.models import Bill, BillStatus, CaseKind
 from billing.tax_invoices import follow_refunds
 from config.core.errors import Conflict
+from entitlements.accounts import lock_accounts
 
 DUE_AT = "fulfilment_due_at"
 CASE_AFTER_TRIES = 3
@@ -40,6 +41,7 @@ def _lock(uow: UnitOfWork, rows: QuerySet[Bill], limit: int) -> list[Bill]:
 
 
 def _fulfil(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
+    lock_accounts((bill.customer_id for bill in bills), uow.now)
     by_kind = defaultdict(list)
     for bill in bills:
         by_kind[bill.kind].append(bill)

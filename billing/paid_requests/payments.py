@@ -50,7 +50,7 @@ def record_request_payment(uow: UnitOfWork, request: PaidRequest, payment: Payme
 
 def fulfil_paid_requests(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
     """Marks the bills fulfilled, since the product does the work, and follows their refunds."""
-    for bill in bills:
+    for bill in sorted(bills, key=lambda bill: bill.reference):
         if bill.awaits_delivery:
             bill.fulfilled_at = uow.now
         if bill.awaits_reversal:

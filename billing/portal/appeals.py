@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from billing.collection.locks import locked
+from billing.collection.locks import lock_customer
 from billing.collection.unit_of_work import unit_of_work
 from billing.models import Bill, CaseKind, CaseNote, CaseStatus, Customer
 from config.core.errors import DomainError
@@ -18,7 +18,7 @@ def send_appeal(
     customer: Customer, bill: Bill | None, message: str, *, actor: str, now: datetime
 ) -> None:
     with unit_of_work(now, actor) as uow:
-        locked(Customer.objects.filter(id=customer.id)).get()
+        lock_customer(customer.id)
         earlier = customer.cases.filter(kind=CaseKind.APPEAL, bill=bill)
         case = earlier.filter(status=CaseStatus.OPEN).first()
         if case is None:

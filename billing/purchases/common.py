@@ -10,9 +10,8 @@ from billing.channels.protocol import Client, Link
 from billing.channels.registry import DEFAULT_CHANNEL, channel_rules, get_channel
 from billing.collection.agreements import terms_of
 from billing.collection.bills import issue_bill
-from billing.collection.locks import locked
 from billing.collection.unit_of_work import UnitOfWork
-from billing.models import Agreement, Bill, Customer
+from billing.models import Agreement, Bill
 from config.core.errors import Conflict, DomainError
 from notifications.models import Recipient
 from notifications.wording.catalog import phrase
@@ -40,11 +39,6 @@ def phrase_for(customer_id: str, key: str, **parts: object) -> str:
 def issue_order(uow: UnitOfWork, **fields: Any) -> Bill:
     """Issues a bill that is no debt: unpaid, it lapses."""
     return issue_bill(uow, channel=DEFAULT_CHANNEL, expires_at=uow.now + PAY_WITHIN, **fields)
-
-
-def lock_customer(customer_id: str) -> None:
-    """Locks the customer before all else, so two proposals cannot both replace one agreement."""
-    locked(Customer.objects.filter(id=customer_id)).get()
 
 
 def link_to_sign(agreement: Agreement, client: str, return_url: str, now: datetime) -> Link:

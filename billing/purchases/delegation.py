@@ -9,11 +9,11 @@ from billing.channels.registry import DELEGATED_CHANNEL, channel_rules
 from billing.collection import timing
 from billing.collection.agreements import end_agreement, propose_agreement
 from billing.collection.bills import charge_at_once
-from billing.collection.locks import lock_agreements, locked
+from billing.collection.locks import lock_agreements, lock_customer, locked
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Agent, Agreement, AgreementStatus, Bill, BillStatus
 from billing.purchases.agents import lock_agent, owner_of_agent
-from billing.purchases.common import link_to_sign, lock_customer
+from billing.purchases.common import link_to_sign
 
 
 def delegate(

@@ -160,7 +160,6 @@ def _grants_of(bill: Bill, now: datetime) -> list[GrantTerms]:
 
 
 def fulfil_credit(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
-    lock_accounts((bill.customer_id for bill in bills), uow.now)
     lots = [sync_lot(uow, bill) for bill in bills if bill.paid_at]
     in_funds = [lot.customer_id for lot in lots if lot.available(uow.now)]
     _finish(uow, bills)

@@ -15,11 +15,11 @@ from billing.collection import timing
 from billing.collection.agreements import await_signature, end_agreement, propose_agreement
 from billing.collection.batches import run_batch
 from billing.collection.bills import bill_number, charge_at_once, close_bill
-from billing.collection.locks import lock_agreements, lock_bills
+from billing.collection.locks import lock_agreements, lock_bills, lock_customer
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import AgreementStatus, Bill, BillStatus, FailureClass, Pack, TopUp
 from billing.models.bill import UNPAID
-from billing.purchases.common import link_to_sign, lock_customer
+from billing.purchases.common import link_to_sign
 from billing.purchases.credit import CREDIT_METER, credit_balance
 from billing.purchases.packs import order_credit, order_pack, require_on_sale
 from config.core.errors import DomainError, NotFound

@@ -6,6 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.utils.translation import gettext_lazy as _
 
+from billing.collection.locks import lock_customer, lock_rows
 from billing.collection.unit_of_work import unit_of_work
 from billing.models import Customer, Subscription, SubscriptionStatus
 from config.core.errors import Conflict
@@ -34,10 +35,11 @@ def create_customer(*, id: str, now: datetime, cohort: str = "", **contact: Any)
 def update_customer(
     customer: Customer, *, now: datetime, cohort: str | None = None, **contact: Any
 ) -> None:
+    lock_customer(customer.id)
     save_recipient(customer.id, **contact)
     if cohort is not None and cohort != customer.cohort:
         live = Subscription.objects.exclude(status=SubscriptionStatus.CANCELED)
-        live.filter(customer=customer).update(next_action_at=now)
+        live.filter(id__in=lock_rows(live.filter(customer=customer))).update(next_action_at=now)
         Customer.objects.filter(id=customer.id).update(cohort=cohort)
         set_cohort(customer.id, cohort)
 

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import gettext_noop
 
 from billing.collection import timing
-from billing.collection.locks import locked
+from billing.collection.locks import lock_customer
 from billing.collection.unit_of_work import unit_of_work
 from billing.models import Bill, BillKind, Customer, Plan, Subscription, SubscriptionStatus
 from billing.models.bill import UNPAID
@@ -37,7 +37,7 @@ def live_subscription(customer: Customer, plan: Plan) -> Subscription | None:
 
     It locks the customer, so that two starts at once see each other.
     """
-    locked(Customer.objects.filter(id=customer.id)).get()
+    lock_customer(customer.id)
     return customer.subscriptions.exclude(status=S.CANCELED).filter(group=plan.group).first()
 
 

@@ -28,6 +28,7 @@ from billing.subscriptions.fulfilment import (
 from billing.subscriptions.renewals import renewals_for
 from billing.subscriptions.upgrades import is_outdated
 from entitlements.access import Deadlines, set_access
+from entitlements.accounts import lock_accounts
 
 S = SubscriptionStatus
 REMINDER_AHEAD = timing.DAY
@@ -37,6 +38,8 @@ def sync_subscriptions(
     uow: UnitOfWork, contexts: Sequence[SubscriptionContext], *, may_issue: bool = False
 ) -> None:
     """Fulfils paid bills, reviews the next one, tells the gate, and sets the next sync's time."""
+    if len(contexts) > 1:
+        lock_accounts((context.subscription.customer_id for context in contexts), uow.now)
     for context in contexts:
         _advance(uow, context, may_issue)
         # A bill for nothing is paid as it is issued, and a free plan may be several periods behind.

@@ -9,7 +9,8 @@ from typing import IO
 from django.db import IntegrityError, transaction
 from django.utils.translation import gettext_lazy as _
 
-from billing.models import Customer, Hold, ImportedRow, Origin
+from billing.collection.locks import lock_rows, locked
+from billing.models import Customer, Hold, ImportedRow, Origin, Subscription
 from billing.subscriptions.adopt import Adoption, adopt_all
 from billing.subscriptions.importing.balances import import_balances
 from billing.subscriptions.importing.columns import Problem, read_sheet
@@ -21,7 +22,7 @@ from config.core.batching import batched
 from config.core.errors import Conflict
 from config.db.bulk import insert_all, update_all
 from config.db.locks import lock_until_commit
-from entitlements.accounts import open_accounts
+from entitlements.accounts import lock_accounts, open_accounts
 from notifications.models import Recipient
 
 # Told the step's name, the rows done and the rows in all.
@@ -71,6 +72,7 @@ def _write_all(
     entries: list[Entry], now: datetime, actor: str, progress: Progress
 ) -> list[Problem]:
     work = [entry for entry in entries if entry.action in (Action.CREATED, Action.UPDATED)]
+    _lock_existing(work, now)
     problems = []
     try:
         for number, batch in enumerate(batched(work, BATCH)):
@@ -81,6 +83,14 @@ def _write_all(
             _("A customer in the file subscribed meanwhile. Nothing was imported: run it again.")
         ) from error
     return problems
+
+
+def _lock_existing(entries: list[Entry], now: datetime) -> None:
+    """Takes the locks of all batches at once, since they share one transaction."""
+    customer_ids = lock_rows(Customer.objects.filter(id__in={e.row.customer for e in entries}))
+    updated = [entry.subscription_id for entry in entries if entry.action is Action.UPDATED]
+    lock_rows(Subscription.objects.filter(id__in=updated))
+    lock_accounts(customer_ids, now)
 
 
 def _write(entries: list[Entry], now: datetime, actor: str) -> list[Problem]:
@@ -107,7 +117,7 @@ def _save_customers(rows: Sequence[Row], now: datetime) -> None:
         row.customer: {name: value for name in CONTACT if (value := getattr(row, name))}
         for row in rows
     }
-    known = list(Recipient.objects.select_for_update().filter(id__in=contacts, erased_at=None))
+    known = list(locked(Recipient.objects.filter(id__in=contacts, erased_at=None)))
     for recipient in known:
         vars(recipient).update(contacts[recipient.id])
     update_all(known, CONTACT)
