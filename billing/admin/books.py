@@ -1,5 +1,7 @@
 """Daily reconciliation and the monthly close."""
 
+from collections.abc import Iterator
+
 from django import forms
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
@@ -14,8 +16,15 @@ from billing.admin.common.summaries import Summary
 from billing.admin.site import site
 from billing.models import Difference, MonthlyClose, ReconciliationRun, StatementDay
 from billing.reconciliation.closing import close_month
-from billing.reconciliation.exports import export_close, export_run, figure_rows
+from billing.reconciliation.exports import (
+    difference_rows,
+    export_close,
+    export_run,
+    figure_rows,
+    statement_rows,
+)
 from billing.reconciliation.runs import reconcile
+from billing.reconciliation.statement_totals import TOTALS
 
 CLOSE_FIGURES = {
     "gross": _("Received"),
@@ -32,6 +41,7 @@ CLOSE_FIGURES = {
     "unpaid_31_to_60_days": _("Unpaid 31 to 60 days"),
     "unpaid_over_60_days": _("Unpaid over 60 days"),
 }
+DIFFERENCES_SHOWN = 200
 DATE_SEARCH = _("A date, such as 2027-01")
 
 
@@ -141,7 +151,25 @@ class MonthlyCloseAdmin(ReadOnlyAdmin):
             [CLOSE_FIGURES[name], f"{amount:,} {currency}"]
             for name, currency, amount in figure_rows(obj)
         ]
-        return [Table(_("Figures"), [], rows)]
+        return [Table(_("Figures"), [], rows), *self._statement_tables(obj)]
+
+    def _statement_tables(self, close: MonthlyClose) -> Iterator[Table]:
+        if totals := [
+            [CLOSE_FIGURES[name], *(f"{amount:,}" for amount in amounts)]
+            for name, *amounts in statement_rows(close)
+        ]:
+            header = "CNY", _("On the statements"), _("In this close"), _("Difference")
+            yield Table(_("Alipay's statements"), header, totals)
+        if rows := [
+            [day, order_no, explanation, *(f"{amount:+,}" if amount else "" for amount in amounts)]
+            for day, _reason, order_no, explanation, *amounts, _net in difference_rows(close)
+        ]:
+            title = _("Why they differ")
+            if len(rows) > DIFFERENCES_SHOWN:
+                title = _("Why they differ (the export has the rest)")
+            labels = [_("Date"), _("Order number"), _("Reason")]
+            labels += [CLOSE_FIGURES[name] for name in TOTALS]
+            yield Table(title, labels, rows[:DIFFERENCES_SHOWN])
 
     @confirmed_action(
         _("Close a month"),

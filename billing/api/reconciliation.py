@@ -1,7 +1,10 @@
+from typing import Any
+
 from rest_framework import serializers
 
 from billing.models import Difference, MonthlyClose, ReconciliationRun
 from billing.reconciliation.exports import DIFFERENCE_FIELDS, RUN_FIGURES
+from billing.reconciliation.statement_totals import Reason, with_explanations
 from config.api.views import RecordViewSet
 
 
@@ -27,11 +30,37 @@ class RunDetailSerializer(RunSerializer):
         fields = (*RunSerializer.Meta.fields, "differences")
 
 
+class StatementAmountsSerializer(serializers.Serializer[Any]):
+    gross = serializers.IntegerField()
+    refunds = serializers.IntegerField()
+    fees = serializers.IntegerField()
+    net = serializers.IntegerField()
+
+
+class StatementDifferenceSerializer(StatementAmountsSerializer):
+    """What the statements have, less what the close has."""
+
+    reason = serializers.ChoiceField(Reason.values)
+    explanation = serializers.CharField()
+    day = serializers.DateField(allow_null=True)
+    order_no = serializers.CharField()
+
+
+class StatementsSerializer(StatementAmountsSerializer):
+    currency = serializers.CharField()
+    differences = StatementDifferenceSerializer(many=True)
+
+    def to_representation(self, instance: Any) -> dict[str, Any]:
+        return super().to_representation(with_explanations(instance))
+
+
 class MonthlyCloseSerializer(serializers.ModelSerializer[MonthlyClose]):
+    statements = StatementsSerializer(allow_null=True)
+
     class Meta:
         model = MonthlyClose
         fields = (
-            *("id", "month", "figures", "days_not_reconciled", "open_differences"),
+            *("id", "month", "figures", "statements", "days_not_reconciled", "open_differences"),
             *("actor", "created_at"),
         )
 

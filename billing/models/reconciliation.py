@@ -2,7 +2,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from billing.models.attempt import Attempt
-from billing.models.base import foreign_key, index_when_set, never_deleted
+from billing.models.base import foreign_key, index_when_set, never_deleted, optional_foreign_key
 from billing.models.bill import Bill
 from billing.models.case import CaseKind
 from billing.models.subscription import Subscription
@@ -83,16 +83,28 @@ class Difference(models.Model):
 
 
 class StatementEntry(models.Model):
-    """A statement row that a run for another day needs: a refund, or a payment near midnight."""
+    """A statement row that another day's run or the close needs.
+
+    That is a refund, a payment near midnight, or any row that does not plainly agree.
+    """
 
     day = models.DateField(db_index=True)
-    attempt = foreign_key(Attempt, related_name="+", db_constraint=False)
+    # Null if it is not the trade of any attempt.
+    attempt = optional_foreign_key(Attempt, related_name="+", db_constraint=False)
+    order_no = KeyField(blank=True)
     is_refund = models.BooleanField()
     refund_no = KeyField(blank=True)
     amount = models.PositiveBigIntegerField()
+    # How often the statement lists it, and the fees on all those rows.
+    times = models.PositiveIntegerField(default=1)
+    fees = models.BigIntegerField(default=0)
 
     def __str__(self) -> str:
-        return f"{self.attempt_id} on {self.day}"
+        return f"{self.order_no} on {self.day}"
+
+    @property
+    def total(self) -> int:
+        return self.amount * self.times
 
 
 class StatementDay(models.Model):
@@ -130,6 +142,8 @@ class MonthlyClose(models.Model):
     created_at = models.DateTimeField(_("time"))
     # For each currency, each figure in minor units.
     figures = models.JSONField(_("figures"))
+    # The statements' totals, and what differs from the figures. Null if the close predates that.
+    statements = models.JSONField(_("statements"), null=True, blank=True)
     # Fees are unknown for these.
     days_not_reconciled = models.JSONField(_("days not reconciled"), default=list, blank=True)
     open_differences = models.PositiveIntegerField(_("open differences"), default=0)

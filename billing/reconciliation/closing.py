@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from datetime import date, datetime, time, timedelta
+from typing import Any
 
 from dateutil.relativedelta import relativedelta
 from django.db import connection, transaction
@@ -18,7 +19,10 @@ from billing.models import (
     StatementDay,
 )
 from billing.reconciliation.deferred import deferred_by_bill
+from billing.reconciliation.refund_dates import REFUNDED_BEFORE, values_at
+from billing.reconciliation.statement_totals import STATEMENT_CURRENCY, MonthStatements
 from config.core.errors import DomainError
+from config.db.locks import advisory_lock
 
 AGES = ("unpaid_0_to_7_days", "unpaid_8_to_30_days", "unpaid_31_to_60_days", "unpaid_over_60_days")
 FIGURES = (
@@ -26,31 +30,28 @@ FIGURES = (
     *("deferred_at_start", "earned", "deferred_at_end", *AGES),
 )
 
-_CASH = """
+_PAYMENTS = """
     SELECT CASE trigger WHEN 'offline' THEN 'offline' ELSE 'gross' END, currency, sum(amount)
     FROM billing_attempt
     WHERE paid_at >= %(start)s AND paid_at < %(end)s AND trigger NOT IN ('credit', 'elsewhere')
     GROUP BY 1, 2
-    UNION ALL
+"""
+_REFUNDS = f"""
     SELECT CASE a.trigger WHEN 'offline' THEN 'offline_refunds' ELSE 'refunds' END,
-           r.currency, sum(r.amount)
-    FROM billing_refund r JOIN billing_attempt a ON a.id = r.attempt_id
-    WHERE r.refunded_at >= %(start)s AND r.refunded_at < %(end)s
-      AND a.trigger NOT IN ('credit', 'elsewhere')
+           a.currency, %(sign)s * sum(r.amount)
+    FROM ({REFUNDED_BEFORE}) r JOIN billing_attempt a ON a.id = r.attempt_id
+    WHERE a.trigger NOT IN ('credit', 'elsewhere')
     GROUP BY 1, 2
 """
 # Money held at one instant that is not yet earned, besides that for periods: surpluses
 # on their way back, and each customer's prepaid credit less what has expired.
-_DEFERRED = """
+_DEFERRED = f"""
     WITH held AS (
         SELECT b.customer_id, b.currency, b.kind, a.trigger, a.is_surplus,
                a.amount - coalesce(r.amount, 0) AS amount
         FROM billing_attempt a
         JOIN billing_bill b ON b.id = a.bill_id
-        LEFT JOIN (
-            SELECT attempt_id, sum(amount) AS amount FROM billing_refund
-            WHERE refunded_at < %(at)s GROUP BY 1
-        ) r ON r.attempt_id = a.id
+        LEFT JOIN ({REFUNDED_BEFORE}) r ON r.attempt_id = a.id
         WHERE a.paid_at < %(at)s AND a.trigger <> 'elsewhere'
     )
     SELECT %(name)s, currency, sum(amount) FROM held WHERE is_surplus GROUP BY 2
@@ -82,7 +83,6 @@ _UNPAID = """
 """
 
 
-@transaction.atomic
 def close_month(month: date, now: datetime, actor: str) -> MonthlyClose:
     """Stores the close of the month that holds this day. Closing again keeps the older one too."""
     first = month.replace(day=1)
@@ -91,19 +91,28 @@ def close_month(month: date, now: datetime, actor: str) -> MonthlyClose:
     start, end = (datetime.combine(day, time.min, zone) for day in (first, after))
     if now < end:
         raise DomainError(_("%(month)s has not ended."), {"month": f"{first:%Y-%m}"}, field="month")
-    runs = ReconciliationRun.objects.filter(day__gte=first, day__lt=after)
-    fees = dict(runs.order_by("pk").values_list("day", "fees"))
-    found = Difference.objects.filter(
-        run__in=runs, kind=OuterRef("kind"), subject=OuterRef("subject")
-    )
-    return MonthlyClose.objects.create(
-        month=first,
-        actor=actor,
-        created_at=now,
-        figures=_figures(start, end, sum(fees.values())),
-        days_not_reconciled=[str(day) for day in _days_due(first, after) if day not in fees],
-        open_differences=Case.objects.filter(Exists(found), status=CaseStatus.OPEN).count(),
-    )
+    is_outermost = not connection.in_atomic_block
+    with advisory_lock("reconciliation"), transaction.atomic(), connection.cursor() as cursor:
+        if is_outermost:
+            # One snapshot, so that the figures agree while payments go on.
+            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        of_month = MonthStatements(first, after)
+        statements = of_month.compare(start, end)
+        fees = statements["fees"] - sum(each["fees"] for each in statements["differences"])
+        runs = ReconciliationRun.objects.filter(day__gte=first, day__lt=after)
+        found = Difference.objects.filter(
+            run__in=runs, kind=OuterRef("kind"), subject=OuterRef("subject")
+        )
+        unread = (day for day in _days_due(first, after) if day not in of_month.runs)
+        return MonthlyClose.objects.create(
+            month=first,
+            actor=actor,
+            created_at=now,
+            figures=_figures(start, end, fees),
+            statements=statements,
+            days_not_reconciled=list(map(str, unread)),
+            open_differences=Case.objects.filter(Exists(found), status=CaseStatus.OPEN).count(),
+        )
 
 
 def _days_due(first: date, after: date) -> list[date]:
@@ -113,19 +122,21 @@ def _days_due(first: date, after: date) -> list[date]:
 
 
 def _figures(start: datetime, end: datetime, fees: int) -> dict[str, dict[str, int]]:
-    sums: defaultdict[str, Counter[str]] = defaultdict(Counter, CNY=Counter(fees=fees))
-    queries: list[tuple[str, dict[str, object]]] = [
-        (_CASH, {"start": start, "end": end}),
-        (_DEFERRED, {"name": "deferred_at_start", "at": start}),
-        (_DEFERRED, {"name": "deferred_at_end", "at": end}),
+    sums: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    sums[STATEMENT_CURRENCY]["fees"] = fees
+    queries: list[tuple[str, dict[str, Any]]] = [
+        (_PAYMENTS, {"start": start, "end": end}),
+        (_REFUNDS, {"sign": 1, **values_at(end)}),
+        (_REFUNDS, {"sign": -1, **values_at(start)}),
+        (_DEFERRED, {"name": "deferred_at_start", **values_at(start)}),
+        (_DEFERRED, {"name": "deferred_at_end", **values_at(end)}),
         (_UNPAID, {"ages": list(AGES), "end": end}),
     ]
     with connection.cursor() as cursor:
-        # One statement sees one snapshot, so the figures agree while payments go on.
-        parts = [f"({cursor.mogrify(query, values)})" for query, values in queries]
-        cursor.execute(" UNION ALL ".join(parts))
-        for name, currency, amount in cursor:
-            sums[currency][name] += int(amount or 0)
+        for query, values in queries:
+            cursor.execute(query, values)
+            for name, currency, amount in cursor:
+                sums[currency][name] += int(amount or 0)
     for name, at in (("deferred_at_start", start), ("deferred_at_end", end)):
         for _bill, currency, amount in deferred_by_bill(at):
             sums[currency][name] += amount

@@ -4,27 +4,27 @@ from collections.abc import Iterator
 from datetime import datetime
 from itertools import groupby
 
-from django.db.models import BigIntegerField, F, OuterRef, Q, Subquery, Sum
-from django.db.models.functions import Coalesce
+from django.db.models import F, OuterRef, Q, Subquery
 
-from billing.models import Refund, ServiceFact, Trigger
+from billing.models import Attempt, AttemptStatus, ServiceFact, Trigger
 from billing.pricing.revenue import deferred
+from billing.reconciliation.refund_dates import refunded_before
 
 
 def deferred_by_bill(at: datetime) -> Iterator[tuple[str, str, int]]:
     """Each bill's id, currency and deferred amount. Bills that are long earned are left out."""
     is_owed = Q(released_at__lt=at) & (Q(refunded_at=None) | Q(refunded_at__gte=at))
     unearned = ServiceFact.objects.filter(Q(ends_at__gt=at) | is_owed).values("bill")
-    refunds = Refund.objects.filter(
-        bill=OuterRef("bill"), attempt__is_surplus=False, refunded_at__lt=at
+    payment = Attempt.objects.filter(
+        bill=OuterRef("bill"), status=AttemptStatus.SUCCEEDED, is_surplus=False
     )
-    refunded = refunds.values("bill").annotate(total=Sum("amount")).values("total")
+    refunded = refunded_before(at)
     facts = (
         ServiceFact.objects.filter(bill__in=unearned, bill__paid_at__lt=at, bill__amount__gt=0)
         .exclude(bill__attempts__trigger=Trigger.ELSEWHERE)
         .annotate(
-            kept=F("bill__amount")
-            - Coalesce(Subquery(refunded), 0, output_field=BigIntegerField()),
+            paid=F("bill__amount"),
+            payment_id=Subquery(payment.values("id")),
             currency=F("bill__currency"),
             service_end=F("subscription__ends_at"),
         )
@@ -33,4 +33,5 @@ def deferred_by_bill(at: datetime) -> Iterator[tuple[str, str, int]]:
     )
     for bill_id, rows in groupby(facts.iterator(), lambda fact: fact.bill_id or ""):
         first, *rest = rows
-        yield bill_id, first.currency, deferred([first, *rest], first.kept, at, first.service_end)
+        kept = first.paid - refunded.get(first.payment_id, 0)
+        yield bill_id, first.currency, deferred([first, *rest], kept, at, first.service_end)

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from billing.models import MonthlyClose, ReconciliationRun
 from billing.reconciliation.closing import FIGURES
+from billing.reconciliation.statement_totals import TOTALS, with_explanations
 from billing.sheets.writing import Cell, Export, Table, export
 from config.core.money import to_major
 
@@ -18,6 +19,8 @@ DIFFERENCE_FIELDS = (
     *("kind", "order_no", "trade_no", "refund_no", "customer_id", "bill_id"),
     *("stated_amount", "recorded_amount", "repaired", "detail"),
 )
+STATEMENT_AMOUNTS = (*TOTALS, "net")
+STATEMENT_TEXTS = ("day", "reason", "order_no", "explanation")
 _AMOUNTS = {"gross", "refunds", "fees", "net", "stated_amount", "recorded_amount"}
 
 
@@ -50,6 +53,12 @@ def export_close(close: MonthlyClose, format: str) -> Export:
         Table("Figures", ("figure", "currency", "amount"), figure_rows(close)),
         Table("Notes", ("note", "value"), notes),
     ]
+    if close.statements:
+        header = ("figure", "statements", "close", "difference")
+        tables += [
+            Table("Statements", header, statement_rows(close)),
+            Table("Differences", (*STATEMENT_TEXTS, *STATEMENT_AMOUNTS), difference_rows(close)),
+        ]
     return export(f"close-{close.month:%Y-%m}", tables, format)
 
 
@@ -57,6 +66,23 @@ def figure_rows(close: MonthlyClose) -> Iterator[tuple[str, str, Decimal]]:
     for currency, figures in close.figures.items():
         for name in FIGURES:
             yield name, currency, Decimal(to_major(figures[name], currency))
+
+
+def statement_rows(close: MonthlyClose) -> Iterator[tuple[str, Decimal, Decimal, Decimal]]:
+    """Each total's name, and its amount on the statements, in the close and between them."""
+    if statements := with_explanations(close.statements):
+        for name in STATEMENT_AMOUNTS:
+            stated = Decimal(to_major(statements[name]))
+            ours = Decimal(to_major(close.figures[statements["currency"]][name]))
+            yield name, stated, ours, stated - ours
+
+
+def difference_rows(close: MonthlyClose) -> Iterator[list[Cell]]:
+    """Each difference from the statements: its `STATEMENT_TEXTS`, then `STATEMENT_AMOUNTS`."""
+    statements = with_explanations(close.statements)
+    for each in statements["differences"] if statements else ():
+        amounts = (Decimal(to_major(each[name])) for name in STATEMENT_AMOUNTS)
+        yield [*(each[name] or "" for name in STATEMENT_TEXTS), *amounts]
 
 
 def _provenance(record: ReconciliationRun | MonthlyClose) -> list[tuple[str, str]]:

@@ -68,20 +68,22 @@ class MoneyMatch:
                 finding: Finding | None = money_finding(CaseKind.UNKNOWN_ORDER, detail, None, row)
             else:
                 finding = (refunds.compare if row.is_refund else _compare_payment)(row, attempt)
-                if attempt.trade_no in ("", row.trade_no):
-                    entries.append(self._statement_entry(row, attempt))
+            entries.append(self._statement_entry(row, attempt))
             if finding:
                 self.unmatched_rows += row.times
                 yield finding
         insert_all(entries)
 
-    def _statement_entry(self, row: UnmatchedRow, attempt: Attempt) -> StatementEntry:
+    def _statement_entry(self, row: UnmatchedRow, attempt: Attempt | None) -> StatementEntry:
         return StatementEntry(
             day=self.day,
-            attempt_id=attempt.id,
+            attempt_id=attempt.id if attempt and attempt.trade_no in ("", row.trade_no) else None,
+            order_no=row.order_no,
             is_refund=row.is_refund,
             refund_no=row.refund_no,
             amount=row.amount,
+            times=row.times,
+            fees=row.fees,
         )
 
     def _all_read(self, earliest: datetime, latest: datetime) -> bool:

@@ -73,7 +73,7 @@ _TOTALS = f"""
     ) ours
 """
 _UNMATCHED = f"""
-    SELECT trade_no, order_no, is_refund, refund_no, amount, times, attempt_id
+    SELECT trade_no, order_no, is_refund, refund_no, amount, times, fees::bigint, attempt_id
     FROM statement_unmatched WHERE {_IS_OURS} ORDER BY attempt_id, is_refund, trade_no, refund_no
 """
 _UNLISTED = "SELECT attempt_id FROM statement_rest WHERE trade_no IS NULL ORDER BY 1"
@@ -88,6 +88,7 @@ class UnmatchedRow(NamedTuple):
     refund_no: str
     amount: int
     times: int
+    fees: int
     attempt_id: str | None
 
 

@@ -5,7 +5,14 @@ from typing import Any
 
 from billing.management.base import ReportingCommand, export_path, write_export
 from billing.reconciliation.closing import close_month
-from billing.reconciliation.exports import export_close, figure_rows
+from billing.reconciliation.exports import (
+    STATEMENT_AMOUNTS,
+    difference_rows,
+    export_close,
+    figure_rows,
+    statement_rows,
+)
+from billing.reconciliation.statement_totals import with_explanations
 from config.core import clock
 
 
@@ -29,10 +36,18 @@ class Command(ReportingCommand):
             write_export(options["export"], partial(export_close, close))
         if options["json"]:
             fields = ("id", "month", "figures", "days_not_reconciled", "open_differences")
-            self.print_json({name: getattr(close, name) for name in fields})
+            stored = {name: getattr(close, name) for name in fields}
+            self.print_json({**stored, "statements": with_explanations(close.statements)})
             return
         for name, currency, amount in figure_rows(close):
             self.stdout.write(f"{name:22} {currency} {amount:>16,}")
-        self.stdout.write(f"Differences with an open case: {close.open_differences}")
+        self.stdout.write(f"\n{'':10}{'statements':>16}{'close':>16}{'difference':>16}")
+        for name, *totals in statement_rows(close):
+            self.stdout.write(f"{name:10}" + "".join(f"{total:>16,}" for total in totals))
+        for day, _reason, order_no, explanation, *amounts in difference_rows(close):
+            named = zip(STATEMENT_AMOUNTS, amounts, strict=True)
+            parts = ", ".join(f"{name} {amount:+,}" for name, amount in named if amount)
+            self.stdout.write(f"{day} {order_no}".strip() + f": {parts}. {explanation}")
+        self.stdout.write(f"\nDifferences with an open case: {close.open_differences}")
         if days := close.days_not_reconciled:
             self.stdout.write(f"Not reconciled, so their fees are missing: {', '.join(days)}")

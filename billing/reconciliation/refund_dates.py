@@ -1,0 +1,47 @@
+"""How much of each payment was refunded by some time, going by the channel's own dates.
+
+A refund's `refunded_at` is when we learnt of it. Where a statement lists it, that day counts.
+"""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import connection
+
+from billing.reconciliation.days import day_of
+
+# Our own refunds are matched with statement rows by number. Those made at the channel are matched
+# by their sum, as one record may stand for several. A row moves no more than is recorded.
+REFUNDED_BEFORE = """
+    SELECT attempt_id, sum(amount)::bigint AS amount FROM (
+        SELECT attempt_id, greatest(
+            least(sum(listed_before), sum(recorded)),
+            least(sum(recorded_before), sum(recorded) - sum(listed_after))
+        ) AS amount
+        FROM (
+            SELECT attempt_id, CASE cause WHEN 'channel' THEN '' ELSE refund_no END AS number,
+                   amount AS recorded, amount * (refunded_at < %(at)s)::int AS recorded_before,
+                   0 AS listed_before, 0 AS listed_after
+            FROM billing_refund WHERE refunded_at IS NOT NULL
+            UNION ALL
+            SELECT e.attempt_id, coalesce(r.refund_no, ''), 0, 0,
+                   e.amount * (e.day < %(unended_day)s)::int,
+                   e.amount * (e.day > %(begun_day)s)::int
+            FROM billing_statemententry e
+            LEFT JOIN billing_refund r ON r.refund_no = e.refund_no AND r.cause <> 'channel'
+            WHERE e.is_refund AND e.attempt_id IS NOT NULL
+        ) sides GROUP BY attempt_id, number
+    ) matched GROUP BY 1
+"""
+
+
+def values_at(at: datetime) -> dict[str, Any]:
+    """The parameters of `REFUNDED_BEFORE`. Within a statement's day, our own times decide."""
+    return {"at": at, "unended_day": day_of(at), "begun_day": day_of(at - timedelta.resolution)}
+
+
+def refunded_before(at: datetime) -> dict[str, int]:
+    """By the id of the attempt that took the payment."""
+    with connection.cursor() as cursor:
+        cursor.execute(REFUNDED_BEFORE, values_at(at))
+        return dict(cursor.fetchall())
