@@ -27,7 +27,7 @@ PROBLEMS: dict[str, Callable[[], DomainError]] = {
     "unknown_customer": _invalid("customer", "No such customer."),
     "unknown_resource": _invalid("resource", "No such resource."),
     "unknown_reservation": partial(NotFound, "No such reservation."),
-    "wrong_unit": _invalid("usage", "This resource counts images, and there are none."),
+    "wrong_unit": _invalid("usage", "It counts none of this resource's unit, tokens or images."),
     "in_future": _invalid("occurred_at", "This time has not come yet."),
     "idempotency_conflict": partial(
         IdempotencyConflict,

@@ -39,13 +39,15 @@ class UnitOfWork:
         # The channel message that the following transitions answer to.
         self.message_id = ""
         self._tracked: dict[tuple[type[Model], Any], tuple[Any, dict[str, Any]]] = {}
+        self.events: list[Event] = []
+        # By record id: each event's data, and what was added to the record's fields.
+        self._unfinished: dict[str, list[tuple[dict[str, Any], dict[str, Any]]]] = defaultdict(list)
         self._reset()
 
     def _reset(self) -> None:
         self._added: dict[type[Model], list[Model]] = defaultdict(list)
         self._notices: list[Notice] = []
         self._withdrawn: set[str] = set()
-        self._events: list[Event] = []
         self._cases: list[Case] = []
         self._resolved: list[tuple[str, str]] = []
 
@@ -128,13 +130,19 @@ class UnitOfWork:
         """Queues a webhook event that carries the record's fields."""
         customer_id = record.owners()["customer_id"]
         data = {**record.event_data(), **extra}
-        self._events.append(Event(type=event_type, customer_id=customer_id, data=data))
+        self.events.append(Event(type=event_type, customer_id=customer_id, data=data))
+        self._unfinished[record.pk].append((data, extra))
+
+    def finish_events(self, record: Record) -> None:
+        """Gives the record's latest events its present fields, once an act has run its course."""
+        for data, extra in self._unfinished.pop(record.pk, ()):
+            data.update(record.event_data(), **extra)
 
     def emit_about(self, event_type: str, row: Model, **data: Any) -> None:
         """Queues a webhook event about a row that has no status of its own."""
         owners = {name.removesuffix("_id"): id for name, id in owners_of(row).items() if id}
         data = {"id": row.pk, **owners, **data}
-        self._events.append(Event(type=event_type, customer_id=owners["customer"], data=data))
+        self.events.append(Event(type=event_type, customer_id=owners["customer"], data=data))
 
     def notify(self, notice: Notice) -> None:
         self._notices.append(notice)
@@ -166,7 +174,7 @@ class UnitOfWork:
         self._resolved.append((kind, subject))
 
     def flush(self) -> None:
-        """Writes what has been collected so far, so that queries see it."""
+        """Writes what is collected so far, so that queries see it. Events wait for the end."""
         # Updates go first: an attempt must end before its bill can have another.
         self._write_updates()
         for model, rows in self._added.items():
@@ -176,7 +184,6 @@ class UnitOfWork:
         if self._withdrawn:
             withdraw(list(self._withdrawn), self.now)
         queue_notices(self._notices, self.now)
-        publish(self._events, self.now)
         open_cases(self._cases, self.now)
         close_cases(self._resolved, self.now, self.actor)
         self._reset()
@@ -209,3 +216,4 @@ def unit_of_work(now: datetime, actor: str = SCHEDULER, reason: str = "") -> Ite
         uow = UnitOfWork(now, actor, reason)
         yield uow
         uow.flush()
+        publish(uow.events, now)

@@ -2,13 +2,14 @@
 
 from datetime import date, datetime, timedelta
 
+from django.db.models import Q
 from django.utils.translation import gettext_noop
 
 from billing.collection import timing
 from billing.collection.bills import bill_number, close_bill, issue_bill
 from billing.collection.notices import send_payment_notice, withdraw_payment_notices
 from billing.collection.unit_of_work import UnitOfWork
-from billing.models import Bill, BillKind, BillStatus, Plan, ServiceFact
+from billing.models import Bill, BillKind, BillStatus, Plan, ServiceFact, Subscription
 from billing.pricing import calendar
 from billing.subscriptions import periods
 from billing.subscriptions.context import SubscriptionContext
@@ -64,11 +65,20 @@ def next_number(uow: UnitOfWork, context: SubscriptionContext, start: datetime) 
 
 def next_price(context: SubscriptionContext) -> int:
     subscription = context.subscription
-    is_first = subscription.paid_through in (None, subscription.trial_ends_at)
-    same_plan = subscription.renewal_plan_id == subscription.plan_id
-    if is_first and same_plan and subscription.intro_amount is not None:
-        return subscription.intro_amount
-    return subscription.renewal_amount
+    if subscription.paid_through not in (None, subscription.trial_ends_at):
+        return subscription.renewal_amount
+    intro = subscription.intro_amount
+    if subscription.renewal_plan_id != subscription.plan_id:
+        intro = intro_price(subscription.customer_id, subscription.renewal_plan, subscription.id)
+    return subscription.renewal_amount if intro is None else intro
+
+
+def intro_price(customer_id: str, plan: Plan, apart_from: str = "") -> int | None:
+    """The plan's introductory price, unless the customer has had a paid plan of its group."""
+    earlier = Subscription.objects.filter(customer=customer_id, group=plan.group)
+    was_priced = Q(amount__gt=0) | Q(intro_amount__isnull=False)
+    had_one = earlier.filter(was_priced).exclude(paid_through=None).exclude(id=apart_from).exists()
+    return None if had_one else plan.intro_amount
 
 
 def restart_from_today(uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> Bill:

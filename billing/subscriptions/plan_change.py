@@ -15,9 +15,9 @@ from billing.subscriptions.context import SubscriptionContext
 from billing.subscriptions.facts import record_fact
 from billing.subscriptions.fulfilment import renew_on_upgrade
 from billing.subscriptions.notices import notify_customer
+from billing.subscriptions.period_bills import intro_price
 from billing.subscriptions.renewal_plan import set_renewal_plan
 from billing.subscriptions.renewals import renewals_for
-from billing.subscriptions.start import intro_price
 from billing.subscriptions.sync import locked_subscription
 from billing.subscriptions.upgrades import issue_upgrade_bill, quote
 from config.core.errors import Conflict, DomainError

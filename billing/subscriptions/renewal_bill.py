@@ -54,7 +54,8 @@ def issue_time(context: SubscriptionContext) -> datetime:
     subscription = context.subscription
     usual = periods.issue_time(context.expected_due_date, context.policy, context.rules)
     if not subscription.renewal_amount:
-        usual = context.paid_through - timing.DAY
+        # The gate opens a free plan's next period by itself, so nothing is billed ahead.
+        usual = context.paid_through
     # Never more than one period is paid ahead.
     latest_start = max(
         [subscription.current_period_start, *(bill.period[0] for bill in context.prepaid)]

@@ -3,7 +3,6 @@
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import gettext_noop
 
@@ -15,6 +14,7 @@ from billing.models.bill import UNPAID
 from billing.pricing import calendar
 from billing.subscriptions.context import load_contexts
 from billing.subscriptions.ending import end_subscription
+from billing.subscriptions.period_bills import intro_price
 from billing.subscriptions.renewals import renewals_for
 from billing.subscriptions.restarts import (
     inherit_free_period,
@@ -112,14 +112,6 @@ def start_subscription(
         inherit_spending_caps(uow, subscription)
         sync_subscriptions(uow, [context])
     return subscription, True
-
-
-def intro_price(customer_id: str, plan: Plan, apart_from: str = "") -> int | None:
-    """The plan's introductory price, unless the customer has had a paid plan of its group."""
-    earlier = Subscription.objects.filter(customer=customer_id, group=plan.group)
-    was_priced = Q(amount__gt=0) | Q(intro_amount__isnull=False)
-    had_one = earlier.filter(was_priced).exclude(paid_through=None).exclude(id=apart_from).exists()
-    return None if had_one else plan.intro_amount
 
 
 def _reuse_or_abandon(

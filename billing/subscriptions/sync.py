@@ -56,6 +56,7 @@ def sync_subscriptions(
         moments = [*_upcoming_deadlines(context, deadlines.get(id), uow.now), caps_lift_at.get(id)]
         ahead = (at for at in moments if at and at > uow.now)
         context.subscription.next_action_at = min(ahead, default=None)
+        uow.finish_events(context.subscription)
 
 
 @contextmanager

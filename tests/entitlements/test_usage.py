@@ -173,3 +173,26 @@ def test_the_ledger_cannot_be_changed(product):
     for change in (lambda: UsageEntry.objects.update(calls=2), UsageEntry.objects.all().delete):
         with pytest.raises(DatabaseError), transaction.atomic():
             change()
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"calls": 2},
+        {"usage": {"input_tokens": 10, "tool_usage": {"web_search": 1}}},
+        {"usage": {"input_tokens": 10, "input_tokens_details": {"cache_write_tokens": 1}}},
+    ],
+)
+def test_a_retry_with_any_other_count_is_a_conflict(product, other):
+    product.pay(1000)
+    event = {"key": "k", "usage": {"input_tokens": 10}}
+    product.report(event)
+    assert product.report(event)[0]["status"] == "duplicate"
+    assert product.report(event | other)[0]["error"]["code"] == "idempotency_conflict"
+
+
+def test_images_are_not_counted_as_tokens(product):
+    product.pay(1000)
+    (result,) = product.report({"usage": {"generated_images": 3}})
+    assert (result["status"], result["error"]["param"]) == ("rejected", "usage")
+    assert product.balance()["used"] == 0
