@@ -33,7 +33,7 @@ from billing.paid_requests.confirmation import sync_due_requests
 from billing.purchases.credit import expire_credit, expiring_lots
 from billing.purchases.funding import lapse_due_purchases
 from billing.purchases.top_up import low_balances, sync_due_top_ups, top_up_low_balances
-from billing.purchases.usage_bills import bill_due_usage
+from billing.purchases.usage_bills import bill_due_usage, remind_of_usage_bills
 from billing.reconciliation.daily import reconcile_due_days
 from billing.reconciliation.restore import recheck_due
 from billing.subscriptions.due import issue_due_renewals, sync_due_subscriptions
@@ -94,6 +94,12 @@ def expire_credit_lots(now: datetime) -> int:
 def bill_usage(now: datetime) -> int:
     """Issues bills for usage beyond the allowance."""
     return bill_due_usage(now)
+
+
+@money_task(earliest(Bill.objects.all(), "remind_at"))
+def send_usage_reminders(now: datetime) -> int:
+    """Reminds customers of unpaid usage bills, and opens a case when that has not helped."""
+    return remind_of_usage_bills(now)
 
 
 @money_task(earliest(TopUp.objects.all(), "next_action_at"))

@@ -29,6 +29,7 @@ NEXT_STEPS: dict[str, StrOrPromise] = {
     CaseKind.AGREEMENT_STUCK: _(
         "Check the agreement in Alipay's merchant console. We keep trying meanwhile."
     ),
+    CaseKind.USAGE_UNPAID: _("Contact the customer and send a pay link, or waive the bill."),
     CaseKind.REFUND_FAILED: _("Check the merchant account's balance, then refund again."),
     CaseKind.REFUND_BY_HAND: _(
         "This was paid offline or in another system. Return it the same way, then close this case."

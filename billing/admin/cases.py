@@ -275,4 +275,4 @@ class CaseAdmin(ReadOnlyAdmin):
         available=is_open,
     )
     def close_case(self, form: ActionForm, case: Case) -> None:
-        close_cases([(case.kind, case.subject)], form.now, form.actor, form.cleaned_data["reason"])
+        close_cases([case.id], form.now, form.actor, form.cleaned_data["reason"])

@@ -9,11 +9,11 @@ from django.utils.translation import gettext_noop
 from billing.channels.protocol import AgreementOutcome, AgreementState, AgreementTerms, Channel
 from billing.channels.registry import channel_rules
 from billing.collection import timing
-from billing.collection.batches import batch_with_fallback, lease_due
+from billing.collection.batches import lease_due, settle_answers
 from billing.collection.calls import call_each, calls_at_once
 from billing.collection.locks import lock_agreements, locked
 from billing.collection.unit_of_work import SCHEDULER, UnitOfWork, unit_of_work
-from billing.models import Agreement, AgreementStatus, AgreementTask, CaseKind
+from billing.models import Agreement, AgreementStatus, AgreementTask, CaseKind, TopUp
 
 Answered = tuple[Agreement, AgreementOutcome]
 
@@ -114,7 +114,7 @@ def _settle(answered: Sequence[Answered], now: datetime, actor: str) -> None:
             for asked, outcome in batch:
                 apply_answer(uow, current[asked.id], asked, outcome)
 
-    batch_with_fallback(settle_batch, answered)
+    settle_answers(settle_batch, answered, now)
 
 
 def apply_answer(
@@ -163,8 +163,12 @@ def _activate(uow: UnitOfWork, agreement: Agreement, outcome: AgreementOutcome) 
         for superseded in uow.track(locked(older)):
             end_agreement(uow, superseded)
         uow.flush()
+    else:
+        # A top-up may have a debt waiting for it.
+        TopUp.objects.filter(agreement=agreement).update(next_action_at=uow.now)
     _copy_details(agreement, outcome)
     uow.transition(agreement.sign, uow.now)
+    uow.resolve_case(CaseKind.WORK_FAILING, agreement.id)
 
 
 def _answer_about_active(uow: UnitOfWork, agreement: Agreement, outcome: AgreementOutcome) -> None:
@@ -179,7 +183,8 @@ def _answer_about_active(uow: UnitOfWork, agreement: Agreement, outcome: Agreeme
         # A query that fails holds nothing up: the channel refuses a charge that is out of place.
         agreement.schedule("", None)
     elif outcome.state is AgreementState.REFUSED or _move_is_too_late(agreement, outcome, uow):
-        uow.open_case(CaseKind.AGREEMENT_STUCK, agreement.id, agreement, code=outcome.code)
+        facts = {"code": outcome.code, "expected": str(agreement.planned_date)}
+        uow.open_case(CaseKind.AGREEMENT_STUCK, agreement.id, agreement, **facts)
         agreement.schedule("", None)
         if agreement.subscription:
             agreement.subscription.link_only_from = agreement.subscription.paid_through

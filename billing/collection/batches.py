@@ -1,17 +1,17 @@
 """Taking due rows in batches, so that one bad row never holds up the rest."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import Model, QuerySet
 
-from billing.collection.cases import close_cases
+from billing.collection.cases import resolve_cases
 from billing.collection.locks import locked
 from billing.collection.unit_of_work import SCHEDULER, UnitOfWork, unit_of_work
-from billing.models import CaseKind
+from billing.models import Attempt, Case, CaseKind
 
 logger = logging.getLogger(__name__)
 
@@ -63,15 +63,48 @@ def read_rows(uow: UnitOfWork, due: QuerySet[Row], limit: int) -> list[Row]:
     return list(due[:limit])
 
 
-def put_off_with_case(uow: UnitOfWork, row: Model, field: str) -> None:
+def put_off_with_case(uow: UnitOfWork, row: Model, field: str, step: str = "") -> None:
     """Makes a row that failed due again later, and tells staff."""
     still_due = type(row)._default_manager.filter(pk=row.pk).exclude(**{field: None})
     still_due.update(**{field: uow.now + PUT_OFF})
-    uow.open_case(CaseKind.WORK_FAILING, _case_subject(row), row, step=field)
+    uow.open_case(CaseKind.WORK_FAILING, _case_subject(row), row, step=step or field)
+
+
+def _resolve_failures(rows: Iterable[Model], step: str, now: datetime) -> None:
+    """Closes the rows' cases about a step that went through, and about steps no longer due."""
+    by_subject = {_case_subject(row): row for row in rows}
+
+    def is_over(case: Case) -> bool:
+        failed = case.facts.get("step", "")
+        return failed == step or getattr(by_subject[case.subject], failed, True) is None
+
+    resolve_cases([(CaseKind.WORK_FAILING, each) for each in by_subject], now, SCHEDULER, is_over)
 
 
 def _case_subject(row: Model) -> str:
+    if isinstance(row, Attempt):
+        return row.order_no
     return row.pk if isinstance(row.pk, str) else f"{row._meta.model_name}:{row.pk}"
+
+
+def settle_answers(
+    work: Callable[[Sequence[tuple[Row, Item]]], object],
+    answered: Sequence[tuple[Row, Item]],
+    now: datetime,
+    *,
+    field: str = "next_action_at",
+    step: str = "settle",
+) -> list[tuple[Row, Item]]:
+    """Runs atomic `work` on rows paired with a channel's answers. Returns the pairs that failed.
+
+    Their rows are put off with a case, which closes once an answer goes through.
+    """
+    failed = batch_with_fallback(work, answered)
+    for row, _ in failed:
+        with unit_of_work(now) as uow:
+            put_off_with_case(uow, row, field, step)
+    _resolve_failures({row for row, _ in answered} - {row for row, _ in failed}, step, now)
+    return failed
 
 
 class Batch(NamedTuple, Generic[Item]):
@@ -119,6 +152,5 @@ def run_batch(
     for pk in failed:
         with unit_of_work(now) as uow:
             put_off(uow, taken[pk], field)
-    done = [row for pk, row in taken.items() if pk not in failed]
-    close_cases([(CaseKind.WORK_FAILING, _case_subject(row)) for row in done], now, SCHEDULER)
+    _resolve_failures((row for pk, row in taken.items() if pk not in failed), field, now)
     return Batch(len(taken), results)

@@ -1,6 +1,6 @@
 """Storing cases. Operations open and resolve them through `UnitOfWork`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from django.db import transaction
@@ -13,12 +13,17 @@ from notifications.alerts import alert_staff
 from notifications.events import Event, publish
 
 CAUSE_GONE = gettext_noop("The cause is gone.")
+# A failure that differs in one of these facts is another failure.
+CAUSE_FACTS = ("step", "task", "code", "expected")
 
 
 def open_cases(cases: Sequence[Case], now: datetime) -> None:
+    """Opens the cases, except where one is open or staff have closed one for the same cause."""
     if not cases:
         return
-    insert_all(cases, skip_conflicts=True)
+    for case in cases:
+        case.cause = "|".join(str(case.facts.get(name, "")) for name in CAUSE_FACTS)
+    insert_all(sorted(cases, key=lambda case: (case.subject, case.kind)), skip_conflicts=True)
     opened = list(Case.objects.filter(id__in=[case.id for case in cases]))
     publish([_event("case.opened", case) for case in opened], now)
     for case in opened:
@@ -39,22 +44,31 @@ def _alert_about(case: Case, now: datetime) -> None:
     alert_staff(case.id, "urgent_case", values, now, english_subject=subject)
 
 
-def close_cases(
-    causes: Sequence[tuple[str, str]], now: datetime, actor: str, resolution: str = CAUSE_GONE
+def resolve_cases(
+    causes: Sequence[tuple[str, str]],
+    now: datetime,
+    actor: str,
+    only: Callable[[Case], bool] = lambda case: True,
 ) -> None:
-    """Closes the open cases with these kinds and subjects."""
+    """Closes cases by kind and subject, because the cause is gone. If it returns, another opens."""
     if not (wanted := set(causes)):
         return
-    still_open = Case.objects.filter(status=CaseStatus.OPEN)
-    candidates = still_open.filter(subject__in={subject for _, subject in causes})
-    if not (ids := [case.id for case in candidates if (case.kind, case.subject) in wanted]):
-        return
-    with transaction.atomic():
-        cases = list(still_open.filter(id__in=ids).order_by("id").select_for_update(no_key=True))
-        for case in cases:
-            case.close(actor, resolution, now)
-        update_all(cases, ["status", "closed_by", "resolution", "closed_at"])
-        publish([_event("case.closed", case) for case in cases], now)
+    found = Case.objects.filter(subject__in={subject for _, subject in wanted}).exclude(cause=None)
+    if ids := [case.id for case in found if (case.kind, case.subject) in wanted and only(case)]:
+        with transaction.atomic():
+            close_cases(ids, now, actor, CAUSE_GONE)
+            Case.objects.filter(id__in=ids).update(cause=None)
+
+
+@transaction.atomic(savepoint=False)
+def close_cases(ids: Sequence[str], now: datetime, actor: str, resolution: str) -> None:
+    """Closes those of the cases that are open."""
+    rows = Case.objects.filter(id__in=ids).order_by("id").select_for_update(no_key=True)
+    cases = [case for case in rows if case.status == CaseStatus.OPEN]
+    for case in cases:
+        case.close(actor, resolution, now)
+    update_all(cases, ["status", "closed_by", "resolution", "closed_at"])
+    publish([_event("case.closed", case) for case in cases], now)
 
 
 def _event(event_type: str, case: Case) -> Event:

@@ -124,7 +124,6 @@ def _open_charge(uow: UnitOfWork, bill: Bill, agreement: Agreement) -> Attempt:
     )
     _count_send(uow, attempt)
     bill.stop_charging()
-    bill.prepared = None
     return attempt
 
 

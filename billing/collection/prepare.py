@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 from billing.channels.protocol import Channel, Order, Preparation
 from billing.channels.registry import CHANNEL_NAMES, channel_rules
 from billing.collection.attempts import next_order_no
-from billing.collection.batches import lease_due
+from billing.collection.batches import lease_due, settle_answers
 from billing.collection.calls import call_each, calls_at_once
 from billing.collection.codes import look_up
 from billing.collection.failures import INCONCLUSIVE, apply_failure
@@ -18,6 +18,8 @@ from billing.collection.timing import HOUR
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Bill, FailureClass
 from billing.models.bill import WAITING
+
+DUE_AT = "next_retry_at"
 
 
 def needs_preparing() -> Q:
@@ -30,20 +32,24 @@ def prepare_due(scheduled: QuerySet[Bill], now: datetime, only: Sequence[str] | 
     due = scheduled.filter(needs_preparing())
     if only is not None:
         due = due.filter(id__in=only)
-    if not (ids := lease_due(due, "next_retry_at", now, calls_at_once())):
+    if not (ids := lease_due(due, DUE_AT, now, calls_at_once())):
         return 0
     asked = list(Bill.objects.filter(id__in=ids).select_related("agreement"))
-    preparations = call_each(asked, _prepare)
+    answered = list(zip(asked, call_each(asked, _prepare), strict=True))
+    settle_answers(lambda batch: _settle(batch, now), answered, now, field=DUE_AT, step=DUE_AT)
+    return len(ids)
+
+
+def _settle(answered: Sequence[tuple[Bill, Preparation]], now: datetime) -> None:
     with unit_of_work(now) as uow:
-        bills = lock_bills(uow, ids)
-        for before, preparation in zip(asked, preparations, strict=True):
+        bills = lock_bills(uow, [before.id for before, _ in answered])
+        for before, preparation in answered:
             bill = bills[before.id]
             done = "failed" if preparation.extras is None else "prepared"
             uow.store_message(preparation, bill.channel, bill, done)
             unchanged = bill.attempt_count == before.attempt_count and bill.next_retry_at
             if unchanged and bill.status in WAITING:
                 _apply(uow, bill, preparation)
-    return len(ids)
 
 
 def _prepare(channel: Channel, bill: Bill, now: datetime) -> Preparation:

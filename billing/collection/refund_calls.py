@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from django.db.models import QuerySet
+
 from billing.channels.protocol import Channel, RefundOrder, RefundOutcome, RefundResult
 from billing.collection import timing
-from billing.collection.batches import LEASE, batch_with_fallback, due_by
+from billing.collection.batches import LEASE, run_batch, settle_answers
 from billing.collection.calls import call_each, calls_at_once
 from billing.collection.locks import lock_attempts
 from billing.collection.refunds import complete_refund, fail_refund
@@ -25,15 +27,17 @@ class RefundCall:
 
 def send_due_refunds(now: datetime) -> int:
     """Sends a batch of due refunds, or asks about those already sent."""
-    due = due_by(Refund.objects.all(), "next_action_at", now).select_related("attempt")
-    # The channel wants one trade's refunds apart, so a batch takes one of each.
-    refunds = list({refund.attempt_id: refund for refund in due[: calls_at_once()]}.values())
-    if not refunds:
-        return 0
-    calls = _claim(refunds, now)
-    answered = list(zip(calls, call_each(calls, _call), strict=True))
-    batch_with_fallback(lambda batch: _settle(batch, now), answered)
-    return len(calls)
+    rows = Refund.objects.select_related("attempt")
+    taken, calls = run_batch(rows, "next_action_at", now, _claim, take=_take, limit=calls_at_once())
+    outcomes = call_each(calls, _call)
+    answered = [(call.refund, (call, each)) for call, each in zip(calls, outcomes, strict=True)]
+    settle_answers(lambda batch: _settle(batch, now), answered, now)
+    return taken
+
+
+def _take(uow: UnitOfWork, due: QuerySet[Refund], limit: int) -> list[Refund]:
+    """Takes one refund of each trade, because the channel wants them apart."""
+    return list({refund.attempt_id: refund for refund in due[:limit]}.values())
 
 
 def _lock_refunds(uow: UnitOfWork, refunds: Sequence[Refund]) -> dict[str, Refund]:
@@ -45,27 +49,26 @@ def _lock_refunds(uow: UnitOfWork, refunds: Sequence[Refund]) -> dict[str, Refun
     return {refund.id: refund for refund in current}
 
 
-def _claim(refunds: Sequence[Refund], now: datetime) -> list[RefundCall]:
+def _claim(uow: UnitOfWork, refunds: Sequence[Refund]) -> list[RefundCall]:
     calls = []
-    with unit_of_work(now) as uow:
-        for refund in _lock_refunds(uow, refunds).values():
-            if refund.next_action_at is None or refund.next_action_at > now:
-                continue
-            attempt = refund.attempt
-            order = RefundOrder(
-                refund_no=refund.refund_no,
-                order_no=attempt.order_no,
-                trade_no=attempt.trade_no,
-                amount=refund.amount,
-                currency=refund.currency,
-                extras=attempt.extras,
-            )
-            calls.append(RefundCall(refund, attempt.channel, order, refund.send_next))
-            if refund.status == RefundStatus.REQUESTED:
-                uow.transition(refund.start)
-            refund.sends += refund.send_next
-            refund.send_next = False
-            refund.next_action_at = now + LEASE
+    for refund in _lock_refunds(uow, refunds).values():
+        if refund.next_action_at is None or refund.next_action_at > uow.now:
+            continue
+        attempt = refund.attempt
+        order = RefundOrder(
+            refund_no=refund.refund_no,
+            order_no=attempt.order_no,
+            trade_no=attempt.trade_no,
+            amount=refund.amount,
+            currency=refund.currency,
+            extras=attempt.extras,
+        )
+        calls.append(RefundCall(refund, attempt.channel, order, refund.send_next))
+        if refund.status == RefundStatus.REQUESTED:
+            uow.transition(refund.start)
+        refund.sends += refund.send_next
+        refund.send_next = False
+        refund.next_action_at = uow.now + LEASE
     return calls
 
 
@@ -73,11 +76,13 @@ def _call(channel: Channel, call: RefundCall, now: datetime) -> RefundOutcome:
     return (channel.refund if call.sends else channel.query_refund)(call.order, now)
 
 
-def _settle(answered: Sequence[tuple[RefundCall, RefundOutcome]], now: datetime) -> None:
+def _settle(
+    answered: Sequence[tuple[Refund, tuple[RefundCall, RefundOutcome]]], now: datetime
+) -> None:
     with unit_of_work(now) as uow:
-        refunds = _lock_refunds(uow, [call.refund for call, _ in answered])
-        for call, outcome in answered:
-            refund = refunds[call.refund.id]
+        refunds = _lock_refunds(uow, [asked for asked, _ in answered])
+        for asked, (call, outcome) in answered:
+            refund = refunds[asked.id]
             uow.store_message(outcome, call.channel, refund, outcome.result)
             if refund.status in UNFINISHED:
                 _apply(uow, refund, outcome, was_sent=call.sends)

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from billing.channels.protocol import Result
 from billing.collection import proofs, timing
-from billing.collection.batches import batch_with_fallback
+from billing.collection.batches import batch_with_fallback, settle_answers
 from billing.collection.codes import look_up
 from billing.collection.failures import apply_failed_attempt
 from billing.collection.locks import lock_attempts
@@ -38,20 +38,24 @@ def settle(reports: Sequence[Report], now: datetime, actor: str = SCHEDULER) -> 
 
     An open attempt whose report could not be applied is queried later.
     """
-    failed = batch_with_fallback(lambda batch: _settle_batch(batch, now, actor), reports)
-    for report in failed:
-        with unit_of_work(now, actor) as uow:
-            attempt = report.asked
-            uow.store_message(report.outcome, attempt.channel, attempt, report.outcome.result)
-            uow.open_case(CaseKind.WORK_FAILING, attempt.order_no, attempt, step="settle")
+    answered = [(report.asked, report) for report in reports]
+    failed = settle_answers(lambda batch: _settle_batch(batch, now, actor), answered, now)
+    # What the channel said is kept for the case, unless storing it is what fails.
+    batch_with_fallback(lambda batch: _store_only(batch, now, actor), failed)
     return not failed
 
 
-def _settle_batch(reports: Sequence[Report], now: datetime, actor: str) -> None:
+def _store_only(answered: Sequence[tuple[Attempt, Report]], now: datetime, actor: str) -> None:
     with unit_of_work(now, actor) as uow:
-        attempts = lock_attempts(uow, [report.asked for report in reports])
-        for report in reports:
-            attempt, outcome = attempts[report.asked.id], report.outcome
+        for attempt, report in answered:
+            uow.store_message(report.outcome, attempt.channel, attempt, report.outcome.result)
+
+
+def _settle_batch(answered: Sequence[tuple[Attempt, Report]], now: datetime, actor: str) -> None:
+    with unit_of_work(now, actor) as uow:
+        attempts = lock_attempts(uow, [asked for asked, _ in answered])
+        for asked, report in answered:
+            attempt, outcome = attempts[asked.id], report.outcome
             uow.store_message(
                 outcome,
                 attempt.channel,
@@ -74,7 +78,7 @@ def _apply(uow: UnitOfWork, attempt: Attempt, report: Report) -> None:
     was_open = attempt.is_open
     _act_on(uow, attempt, report)
     if was_open and not attempt.is_open and report.source is not Source.CHARGE:
-        for kind in (CaseKind.UNKNOWN_PAYMENT, CaseKind.OVERDUE_ATTEMPT, CaseKind.WORK_FAILING):
+        for kind in (CaseKind.UNKNOWN_PAYMENT, CaseKind.OVERDUE_ATTEMPT):
             uow.resolve_case(kind, attempt.order_no)
 
 

@@ -11,7 +11,7 @@ from django.db import transaction
 from django.db.models import Model
 
 from billing.channels.protocol import Answer
-from billing.collection.cases import close_cases, open_cases
+from billing.collection.cases import open_cases, resolve_cases
 from billing.models import Case, ChannelMessage, CollectionPolicy, History
 from billing.models.base import Record, direct_owners
 from config.core.installation import installation
@@ -155,7 +155,7 @@ class UnitOfWork:
     def open_case(
         self, kind: str, subject: str, about: Model | None = None, /, **facts: Any
     ) -> Case:
-        """Opens a case, unless this kind and subject have ever had one."""
+        """Opens a case, unless this kind and subject have one open, or one for the same cause."""
         owners = owners_of(about) if about else {}
         case = Case(
             kind=kind,
@@ -185,7 +185,7 @@ class UnitOfWork:
             withdraw(list(self._withdrawn), self.now)
         queue_notices(self._notices, self.now)
         open_cases(self._cases, self.now)
-        close_cases(self._resolved, self.now, self.actor)
+        resolve_cases(self._resolved, self.now, self.actor)
         self._reset()
 
     def _write_updates(self) -> None:

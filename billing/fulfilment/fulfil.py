@@ -47,6 +47,7 @@ def _fulfil(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
         by_kind[bill.kind].append(bill)
         if bill.fulfilment_tries:
             uow.resolve_case(CaseKind.PAID_NOT_GRANTED, bill.id)
+            uow.resolve_case(CaseKind.WORK_FAILING, bill.id)
         bill.fulfilment_due_at, bill.fulfilment_tries = None, 0
     for kind, of_kind in by_kind.items():
         HANDLERS[kind].fulfil(uow, of_kind)

@@ -130,7 +130,7 @@ class Bill(Record):
     retry_asked_by = models.CharField(max_length=200, blank=True)
     # The window passed before we had charged, so the period is to be lengthened.
     window_missed = models.BooleanField(default=False)
-    # What the channel needs besides the amount, and what its preparing call gave for one charge.
+    # What the channel needs besides the amount, and what its preparing call gave for one order.
     extras = models.JSONField(default=dict, blank=True)
     prepared = models.JSONField(null=True, blank=True)
 
@@ -147,6 +147,8 @@ class Bill(Record):
 
     # Unpaid at this time, it is closed.
     expires_at = models.DateTimeField(_("expires"), null=True, blank=True)
+    # Unpaid at this time, a usage bill gets a reminder.
+    remind_at = models.DateTimeField(null=True, blank=True)
     paid_at = models.DateTimeField(_("paid"), null=True, blank=True)
     paid_automatically = models.BooleanField(default=False)
     refunded_amount = models.PositiveBigIntegerField(_("amount refunded"), default=0)
@@ -199,6 +201,7 @@ class Bill(Record):
             index_when_set("next_retry_at", "bill_charge_due"),
             index_when_set("fulfilment_due_at", "bill_fulfilment_due"),
             index_when_set("expires_at", "bill_expiry_due"),
+            index_when_set("remind_at", "bill_reminder_due"),
             index_when_set("paid_at", "bill_paid_at"),
             index_when_set("period_start", "bill_period_start"),
             index_when_filled("failure_class", "bill_failure_class"),
@@ -238,10 +241,13 @@ class Bill(Record):
         self.retry_asked_by = ""
         self.window_missed = False
 
+    def use_order_number(self, attempt_no: int, order_no: str) -> None:
+        self.attempt_count, self.payment_request_id = attempt_no, order_no
+        self.prepared = None
+
     @transition(status, source=WAITING, target=S.PROCESSING)
     def start_attempt(self, order_no: str) -> None:
-        self.attempt_count += 1
-        self.payment_request_id = order_no
+        self.use_order_number(self.attempt_count + 1, order_no)
 
     @transition(status, source=S.PROCESSING, target=S.UNKNOWN)
     def lose_track(self) -> None: ...
@@ -266,13 +272,13 @@ class Bill(Record):
     @transition(status, source=UNPAID, target=S.SUCCESS)
     def mark_paid(self, at: datetime) -> None:
         self.paid_at = at
-        self.expires_at = None
+        self.expires_at = self.remind_at = self.prepared = None
         self.stop_charging()
 
     @transition(status, source=UNPAID, target=S.CLOSED)
     def close(self, now: datetime) -> None:
         self.closed_at = now
-        self.expires_at = None
+        self.expires_at = self.remind_at = self.prepared = None
         self.stop_charging()
 
     @transition(status, source=S.SUCCESS, target=S.REFUNDING)

@@ -28,6 +28,7 @@ class CaseKind(models.TextChoices):
     REFUND_BY_HAND = "refund_by_hand", _("Refund to send by hand")
     WORK_FAILING = "work_failing", _("Background work failing")
     PAID_NOT_FULFILLED = "paid_not_fulfilled", _("Paid, not delivered")
+    USAGE_UNPAID = "usage_unpaid", _("Usage bill unpaid")
     APPEAL = "appeal", _("Customer's appeal")
     COMPLAINT = "complaint", _("Complaint")
     # The differences that reconciliation finds. Collection finds some of them first.
@@ -67,8 +68,11 @@ class Case(FSMModelMixin, models.Model):
 
     id = id_field("case")
     kind = models.CharField(_("kind"), max_length=30, choices=CaseKind)
-    # What it is about, such as an order number. One kind and subject make one case, ever.
+    # What it is about, such as an order number. One kind and subject have one open case.
     subject = KeyField(_("about"))
+    # Tells one failure from another, and is null once the failure is over. Until then it opens no
+    # second case, even if staff have closed this one.
+    cause = models.TextField(null=True, blank=True, default="", editable=False)  # noqa: DJ001
     status = FSMField(
         max_length=6,
         choices=CaseStatus,
@@ -99,7 +103,12 @@ class Case(FSMModelMixin, models.Model):
     class Meta:
         verbose_name = _("case")
         verbose_name_plural = _("cases")
-        constraints = [models.UniqueConstraint(fields=["subject", "kind"], name="one_case_a_cause")]
+        constraints = [
+            models.UniqueConstraint(fields=["subject", "kind", "cause"], name="one_case_a_cause"),
+            models.UniqueConstraint(
+                fields=["subject", "kind"], condition=Q(status="open"), name="one_open_case"
+            ),
+        ]
         indexes = [
             models.Index(fields=["id"], name="case_open", condition=Q(status="open")),
             models.Index(fields=["kind", "id"], name="case_kind"),

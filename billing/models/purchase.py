@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import date, datetime
 
 from django.db import models
 from django.db.models import F, Q
@@ -65,7 +65,7 @@ class Purchase(Record):
     amount = models.PositiveBigIntegerField(_("amount"))
     approved_amount = models.PositiveBigIntegerField(_("approved amount"), default=0)
     price_is_final = models.BooleanField(default=True)
-    # The day whose budget it holds, and that budget when it last took from it.
+    # The day it was paid, or until then made, and the daily limit when it last took from it.
     day = models.DateField(_("day"))
     daily_limit = models.PositiveBigIntegerField(_("daily limit"))
     bill = models.OneToOneField(
@@ -90,11 +90,12 @@ class Purchase(Record):
         ]
         indexes = [
             models.Index(fields=["agent", "day"], name="purchase_agent_day"),
+            models.Index(fields=["agent"], name="purchase_unpaid", condition=Q(status__in=UNPAID)),
             index_when_set("expires_at", "purchase_expiry_due"),
         ]
         triggers = [
             never_deleted(),
-            read_only("agent", "customer", "merchant", "purpose", "currency", "estimate", "day"),
+            read_only("agent", "customer", "merchant", "purpose", "currency", "estimate"),
         ]
 
     @transition(status, source=S.RESERVED, target=S.NEEDS_APPROVAL)
@@ -111,7 +112,8 @@ class Purchase(Record):
         self.expires_at = None
 
     @transition(status, source=S.AWAITING_PAYMENT, target=S.PAID)
-    def mark_paid(self) -> None:
+    def mark_paid(self, day: date) -> None:
+        self.day = max(self.day, day)
         self.expires_at = None
 
     @transition(status, source=S.PAID, target=S.STARTED)

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from billing.channels.protocol import Answer, Channel, PaymentOutcome, Result, Returned
 from billing.channels.registry import per_request_channel
 from billing.collection import timing
-from billing.collection.batches import LEASE, batch_with_fallback, lease_due
+from billing.collection.batches import LEASE, lease_due, settle_answers
 from billing.collection.calls import call_each, calls_at_once
 from billing.collection.locks import locked
 from billing.collection.unit_of_work import SCHEDULER, UnitOfWork, unit_of_work
@@ -70,7 +70,7 @@ def _sync(requests: Sequence[PaidRequest], now: datetime, actor: str) -> None:
                 elif isinstance(answer, Returned) and request.status == S.FULFILLED:
                     _after_confirming(uow, request, answer)
 
-    batch_with_fallback(apply, list(zip(requests, call_each(requests, _call), strict=True)))
+    settle_answers(apply, list(zip(requests, call_each(requests, _call), strict=True)), now)
 
 
 def _call(channel: Channel, request: PaidRequest, at: datetime) -> Answer:

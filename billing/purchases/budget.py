@@ -3,11 +3,11 @@
 from datetime import date, datetime, timedelta
 from typing import Any
 
-from django.db.models import Sum
+from django.db.models import Q, Sum
 from django.utils import timezone
 
 from billing.models import Agent, AgentStatus, Purchase
-from billing.models.purchase import HOLDING_BUDGET
+from billing.models.purchase import PAID, UNPAID
 from config.core.errors import DomainError
 
 ANY = "*"
@@ -27,7 +27,9 @@ def budget_day(now: datetime) -> date:
 
 
 def budget_used(agent: Agent, day: date) -> int:
-    holding = Purchase.objects.filter(agent=agent, day=day, status__in=HOLDING_BUDGET)
+    """What was paid on the day, and what is unpaid and so may still be."""
+    counted = Q(day=day, status__in=PAID) | Q(day__lte=day, status__in=UNPAID)
+    holding = Purchase.objects.filter(counted, agent=agent)
     return int(holding.aggregate(total=Sum("amount", default=0))["total"])
 
 

@@ -2,17 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db.models import F, Q, QuerySet, Sum
 
 from billing.collection.batches import BATCH, due_by
-from billing.collection.locks import attempts_of
+from billing.collection.locks import attempts_of, lock_free_bills
 from billing.collection.payments import pay_without_channel
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import (
     AttemptStatus,
     Bill,
+    BillKind,
     CaseKind,
     CreditEntry,
     CreditLot,
@@ -28,6 +29,8 @@ from entitlements.watches import trip_watch
 
 # The meter under which a top-up watches the credit balance.
 CREDIT_METER = ""
+# How long money that comes back to an expired lot can be spent.
+RETURNED_VALID_DAYS = 30
 
 
 def live_lots(now: datetime) -> QuerySet[CreditLot]:
@@ -39,6 +42,15 @@ def live_lots(now: datetime) -> QuerySet[CreditLot]:
 def credit_balance(customer_id: str, now: datetime, currency: str = "CNY") -> int:
     lots = live_lots(now).filter(customer=customer_id, currency=currency)
     return int(lots.aggregate(total=Sum("remaining", default=0))["total"])
+
+
+def credit_less_debts(customer_id: str, now: datetime, currency: str) -> int:
+    """The balance less the usage bills that wait for it. Below zero, it cannot pay them all."""
+    debts = Bill.objects.filter(
+        customer=customer_id, kind=BillKind.USAGE, status__in=WAITING, currency=currency
+    )
+    owed = int(debts.aggregate(total=Sum("amount", default=0))["total"])
+    return credit_balance(customer_id, now, currency) - owed
 
 
 def expiry_of(bill: Bill) -> datetime | None:
@@ -77,7 +89,8 @@ def pay_from_credit(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
         _spend(uow, lots_by_owner[bill.customer_id, bill.currency], bill)
     watching = TopUp.objects.filter(customer__in=customer_ids, meter=CREDIT_METER, ended_at=None)
     for customer_id, currency in watching.values_list("customer_id", "currency"):
-        balance = sum(lot.remaining for lot in lots_by_owner[customer_id, currency])
+        uow.flush()
+        balance = credit_less_debts(customer_id, uow.now, currency)
         trip_watch(customer_id, CREDIT_METER, balance, uow.now)
 
 
@@ -94,7 +107,8 @@ def _spend(uow: UnitOfWork, lots: Sequence[CreditLot], bill: Bill) -> None:
 
 def return_refunded_credit(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
     """Returns refunds of bills that credit paid to their lots, last spent first."""
-    for bill in (bill for bill in bills if bill.refunded_amount):
+    refunded = [bill for bill in bills if bill.refunded_amount]
+    for bill in refunded:
         lock_accounts([bill.customer_id], uow.now)
         uow.flush()
         entries = CreditEntry.objects.filter(bill=bill)
@@ -103,10 +117,42 @@ def return_refunded_credit(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
         lots = CreditLot.objects.filter(id__in=spent).select_related("bill")
         for lot in uow.track(lots.order_by(F("expires_at").desc(nulls_first=True), "-id")):
             if (returned := min(owed, spent[lot.id])) > 0:
+                _renew_if_expired(uow, lot)
                 _add_entry(uow, lot, CreditMove.RETURNED, returned, bill.id)
                 owed -= returned
                 # The channel may have refunded this credit while it was spent.
                 _take_out(uow, lot, max(lot.bill.refunded_amount - lot.refunded, 0))
+    offer_credit(uow, refunded)
+
+
+def _renew_if_expired(uow: UnitOfWork, lot: CreditLot) -> None:
+    """Reopens an expired lot for money that comes back to it. What had expired stays so."""
+    if lot.expires_at and lot.expires_at <= uow.now:
+        if lot.remaining:
+            _add_entry(uow, lot, CreditMove.EXPIRED, -lot.remaining, lot.bill_id)
+        lot.expires_at = add_days(uow.now, RETURNED_VALID_DAYS)
+
+
+def offer_credit(uow: UnitOfWork, sources: Sequence[Bill]) -> None:
+    """Lets the credit that these bills may have added pay their customers' waiting bills."""
+    if not sources:
+        return
+    uow.flush()
+    lots = live_lots(uow.now).filter(customer__in={bill.customer_id for bill in sources})
+    owed = Bill.objects.filter(
+        customer__in=lots.values("customer"),
+        kind__in=(BillKind.USAGE, BillKind.PURCHASE),
+        status__in=WAITING,
+    )
+    if not (waiting := dict(owed.values_list("id", "customer_id"))):
+        return
+    # Their own fulfilment pays them. One that is locked cannot be waited for, so is tried again.
+    for bill in lock_free_bills(uow, owed.filter(id__in=waiting), len(waiting)):
+        bill.fulfilment_due_at = uow.now
+        del waiting[bill.id]
+    for source in sources:
+        if source.customer_id in waiting.values():
+            source.fulfilment_due_at = uow.now + timedelta(seconds=1)
 
 
 def unused_credit(bill: Bill, now: datetime) -> int:
@@ -115,7 +161,7 @@ def unused_credit(bill: Bill, now: datetime) -> int:
     return lot.available(now) if lot else bill.amount
 
 
-def sync_lot(uow: UnitOfWork, bill: Bill) -> CreditLot:
+def sync_lot(uow: UnitOfWork, bill: Bill) -> None:
     """Creates a paid credit bill's lot if it has none, and takes its refunds out of it."""
     lock_accounts([bill.customer_id], uow.now)
     attempts = attempts_of(uow, bill)
@@ -125,12 +171,13 @@ def sync_lot(uow: UnitOfWork, bill: Bill) -> CreditLot:
     if short := payment.refunds_committed - lot.refunded:
         # Only a refund made at the channel can return credit that is gone.
         uow.open_case(CaseKind.REFUND_MISMATCH, lot.id, bill, amount=short)
-    return lot
 
 
 def _take_out(uow: UnitOfWork, lot: CreditLot, amount: int) -> None:
     """Takes a refund out of a lot, as far as it goes. A negative amount puts a failed one back."""
     if taken := min(amount, lot.remaining):
+        if taken < 0:
+            _renew_if_expired(uow, lot)
         lot.refunded += taken
         kind = CreditMove.REFUNDED if taken > 0 else CreditMove.RESTORED
         _add_entry(uow, lot, kind, -taken, lot.bill_id)

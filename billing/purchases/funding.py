@@ -14,6 +14,7 @@ from billing.models import Agent, Bill, BillKind, BillStatus, Purchase, Purchase
 from billing.models.bill import IN_FLIGHT, WAITING
 from billing.models.purchase import PAID, UNPAID
 from billing.purchases.agents import count_failure
+from billing.purchases.budget import budget_day
 from billing.purchases.common import issue_order
 from billing.purchases.credit import pay_from_credit, return_refunded_credit
 from billing.purchases.delegation import charge_under_delegation, query_delegation
@@ -100,7 +101,7 @@ def fulfil_purchases(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
 def _sync_with_bill(uow: UnitOfWork, purchase: Purchase, bill: Bill) -> None:
     if purchase.status == S.AWAITING_PAYMENT:
         if bill.paid_at:
-            uow.transition(purchase.mark_paid)
+            uow.transition(purchase.mark_paid, budget_day(bill.paid_at))
         elif bill.status == BillStatus.CLOSED:
             uow.transition(purchase.lapse)
         elif bill.status in REFUSED:

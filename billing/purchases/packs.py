@@ -6,15 +6,13 @@ from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
-from billing.collection.batches import BATCH
 from billing.collection.bills import bill_number, mark_fulfilled
-from billing.collection.locks import lock_free_bills
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import Bill, BillKind, BillStatus, Pack, TopUp
-from billing.models.bill import WAITING
 from billing.purchases.common import check_currency, issue_order, phrase_for
 from billing.purchases.credit import (
     expiry_of,
+    offer_credit,
     pay_from_credit,
     return_refunded_credit,
     sync_lot,
@@ -160,14 +158,11 @@ def _grants_of(bill: Bill, now: datetime) -> list[GrantTerms]:
 
 
 def fulfil_credit(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
-    lots = [sync_lot(uow, bill) for bill in bills if bill.paid_at]
-    in_funds = [lot.customer_id for lot in lots if lot.available(uow.now)]
+    paid = [bill for bill in bills if bill.paid_at]
+    for bill in paid:
+        sync_lot(uow, bill)
     _finish(uow, bills)
-    kinds = (BillKind.USAGE, BillKind.PURCHASE)
-    owed = Bill.objects.filter(customer__in=in_funds, kind__in=kinds, status__in=WAITING)
-    # Their own fulfilment pays them from the new credit.
-    for bill in lock_free_bills(uow, owed, BATCH):
-        bill.fulfilment_due_at = uow.now
+    offer_credit(uow, paid)
 
 
 def _finish(uow: UnitOfWork, bills: Sequence[Bill]) -> None:

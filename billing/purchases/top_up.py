@@ -20,7 +20,7 @@ from billing.collection.unit_of_work import UnitOfWork, unit_of_work
 from billing.models import AgreementStatus, Bill, BillStatus, FailureClass, Pack, TopUp
 from billing.models.bill import UNPAID
 from billing.purchases.common import link_to_sign
-from billing.purchases.credit import CREDIT_METER, credit_balance
+from billing.purchases.credit import CREDIT_METER, credit_less_debts
 from billing.purchases.packs import order_credit, order_pack, require_on_sale
 from config.core.errors import DomainError, NotFound
 from config.core.money import to_major
@@ -146,7 +146,7 @@ def top_up_low_balances(now: datetime) -> int:
         owned = TopUp.objects.filter(customer__in=watches.values("account"), ended_at=None)
         for top_up in _lock(uow, owned):
             if watches.filter(account=top_up.customer_id, meter=top_up.meter).exists():
-                _sync(uow, top_up, may_buy=True)
+                _sync(uow, top_up, has_tripped=True)
 
     return run_batch(low_balances(), "crossed_at", now, top_up_each).taken
 
@@ -155,12 +155,12 @@ def sync_due_top_ups(now: datetime) -> int:
     def sync(uow: UnitOfWork, due: Sequence[TopUp]) -> None:
         for top_up in _lock(uow, TopUp.objects.filter(id__in=[each.id for each in due])):
             if top_up.next_action_at and top_up.next_action_at <= now:
-                _sync(uow, top_up, may_buy=False)
+                _sync(uow, top_up, has_tripped=False)
 
     return run_batch(TopUp.objects.all(), "next_action_at", now, sync).taken
 
 
-def _sync(uow: UnitOfWork, top_up: TopUp, *, may_buy: bool) -> None:
+def _sync(uow: UnitOfWork, top_up: TopUp, *, has_tripped: bool) -> None:
     """Ends the top-up, buys, or goes back to watching the balance.
 
     The balance goes unwatched while a bill is under way, so that many low readings buy once.
@@ -174,18 +174,28 @@ def _sync(uow: UnitOfWork, top_up: TopUp, *, may_buy: bool) -> None:
         _end(uow, top_up)
     elif last and not lapsed and last.fulfilled_at is None:
         unwatch_balance(top_up.customer_id, top_up.meter)
-    elif may_buy and top_up.status == AgreementStatus.ACTIVE and _is_low(top_up, uow.now):
+    elif top_up.status == AgreementStatus.ACTIVE and (
+        _balance(top_up, uow.now) <= top_up.threshold
+        if has_tripped
+        else _goes_on(top_up, last, uow.now)
+    ):
         unwatch_balance(top_up.customer_id, top_up.meter)
         _buy_within_limit(uow, top_up)
     else:
         watch_balance(top_up.customer_id, top_up.meter, top_up.threshold)
 
 
-def _is_low(top_up: TopUp, now: datetime) -> bool:
+def _goes_on(top_up: TopUp, last: Bill | None, now: datetime) -> bool:
+    """Whether a debt calls for another top-up. One that was refused or refunded ends the run."""
+    went_through = last is None or last.status == BillStatus.SUCCESS
+    return went_through and top_up.meter == CREDIT_METER and _balance(top_up, now) < 0
+
+
+def _balance(top_up: TopUp, now: datetime) -> int:
     if top_up.meter == CREDIT_METER:
-        return credit_balance(top_up.customer_id, now, top_up.currency) <= top_up.threshold
+        return credit_less_debts(top_up.customer_id, now, top_up.currency)
     balance = read_entitlement(top_up.customer_id, now)["meters"].get(top_up.meter, {})
-    return bool(balance.get("available", 0) <= top_up.threshold)
+    return int(balance.get("available", 0))
 
 
 def _month_start(now: datetime) -> datetime:

@@ -10,13 +10,15 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import gettext_noop
 
 from billing.channels.registry import DEFAULT_CHANNEL
+from billing.collection import timing
 from billing.collection.batches import run_batch
 from billing.collection.bills import bill_number, close_bill, issue_bill, mark_fulfilled
-from billing.collection.locks import lock_bill, lock_subscriptions
+from billing.collection.locks import lock_bill, lock_free_bills, lock_subscriptions
 from billing.collection.notices import send_payment_notice
 from billing.collection.payments import require_payable
 from billing.collection.unit_of_work import UnitOfWork, unit_of_work
-from billing.models import Bill, BillKind, BillStatus, Subscription
+from billing.models import Bill, BillKind, BillStatus, CaseKind, Subscription
+from billing.models.bill import IN_FLIGHT, UNPAID
 from billing.purchases.common import phrase_for
 from billing.purchases.credit import pay_from_credit, return_refunded_credit
 from billing.purchases.usage_lines import RunningTotals
@@ -27,6 +29,9 @@ from config.core.ids import new_id
 from entitlements.accounts import lock_accounts
 from entitlements.models import Grant, UsageClaim
 from entitlements.overage import claim_usage, unbilled_overage
+
+# How long after its issue an unpaid bill gets each reminder.
+REMINDER_DAYS = (3, 7, 14)
 
 
 def bill_due_usage(now: datetime) -> int:
@@ -95,7 +100,32 @@ def fulfil_usage_bills(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
         if bill.status == BillStatus.INIT:
             uow.transition(bill.require_action, reason=gettext_noop("Credit does not cover it."))
             send_payment_notice(uow, bill, "overage_frozen")
+            bill.remind_at = _next_reminder(bill, uow.now)
+        elif bill.status not in UNPAID:
+            uow.resolve_case(CaseKind.USAGE_UNPAID, bill.id)
     sync_overage_freeze(uow, {bill.customer_id for bill in bills})
+
+
+def remind_of_usage_bills(now: datetime) -> int:
+    return run_batch(Bill.objects.all(), "remind_at", now, _remind, take=lock_free_bills).taken
+
+
+def _remind(uow: UnitOfWork, bills: list[Bill]) -> None:
+    """Tries credit and top-up again, then reminds. The last reminder comes with a case."""
+    fulfil_usage_bills(uow, bills)
+    for bill in bills:
+        if bill.status in IN_FLIGHT:
+            bill.remind_at = uow.now + timing.HOUR
+        elif bill.status in UNPAID:
+            send_payment_notice(uow, bill, "usage_bill_reminder", str(bill.remind_at))
+            bill.remind_at = _next_reminder(bill, uow.now)
+            if bill.remind_at is None:
+                uow.open_case(CaseKind.USAGE_UNPAID, bill.id, bill)
+
+
+def _next_reminder(bill: Bill, now: datetime) -> datetime | None:
+    times = (bill.created_at + days * timing.DAY for days in REMINDER_DAYS)
+    return next((at for at in times if at > now), None)
 
 
 def waive_usage_bill(*, bill_id: str, reason: str, actor: str, now: datetime) -> None:

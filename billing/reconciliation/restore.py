@@ -168,8 +168,8 @@ def _record(recheck: Recheck, found: dict[Probe, PaymentOutcome], now: datetime)
 
 def _recovered_attempt(uow: UnitOfWork, bill: Bill, probe: Probe) -> Attempt:
     """Records an order that the backup lacks as an expired attempt, which a payment can revive."""
-    bill.attempt_count = max(bill.attempt_count, probe.attempt_no)
-    bill.payment_request_id = order_number(bill.number, bill.attempt_count)
+    last = max(bill.attempt_count, probe.attempt_no)
+    bill.use_order_number(last, order_number(bill.number, last))
     uow.resolve_case(CaseKind.UNKNOWN_ORDER, probe.order_no)
     attempt = Attempt(
         bill=bill,

@@ -68,7 +68,7 @@ def unpaid_for(bills: QuerySet[Bill]) -> QuerySet[Bill]:
 
 def _dismissed(kind: CaseKind, subject: str) -> Exists:
     """Matches records whose case staff have closed, so that they are not reported every day."""
-    closed = Case.objects.filter(kind=kind, status=CaseStatus.CLOSED)
+    closed = Case.objects.filter(kind=kind, status=CaseStatus.CLOSED, cause__isnull=False)
     return Exists(closed.filter(subject=OuterRef(subject)))
 
 

@@ -40,6 +40,7 @@ class NoticeKind(models.TextChoices):
     PURCHASE_NEEDS_APPROVAL = "purchase_needs_approval", _("Purchase needs approval")
     AGENT_PAUSED = "agent_paused", _("Agent paused")
     OVERAGE_FROZEN = "overage_frozen", _("Extra usage frozen")
+    USAGE_BILL_REMINDER = "usage_bill_reminder", _("Usage bill reminder")
     TOPUP_LIMIT_REACHED = "topup_limit_reached", _("Top-up limit reached")
     TAX_INVOICE_ISSUED = "tax_invoice_issued", _("Tax invoice issued")
 

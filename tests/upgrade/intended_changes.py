@@ -13,6 +13,7 @@ RENAMED = {
 
 # Tables and columns that are dropped or rewritten, each with the reason why nothing is lost.
 NOT_KEPT = {
+    "billing_bill.prepared": "One whose order number a pay link has used is made again.",
     "billing_bill.upgraded_from": "Service facts hold the plan before each upgrade.",
     "billing_meteredperiod": "Each overage grant now names its price.",
     "billing_subscription.next_action_at": "Each is synced once, to follow its service schedule.",

@@ -36,7 +36,7 @@ class TestBudget:
         assert store.buy(expect=402, **fields)["error"]["code"] == code
         assert not Purchase.objects.exists()
 
-    def test_waiting_purchases_hold_the_budget_of_the_day_they_were_made(self, store, funded):
+    def test_waiting_purchases_hold_their_budget_into_the_next_day(self, store, funded):
         clock.set_test_clock(at("01-10 23:59"))
         waiting = [store.buy(1000) for _ in range(3)]
         assert store.buy(1, 402)["error"]["code"] == "over_daily_limit"
@@ -45,7 +45,7 @@ class TestBudget:
 
         clock.set_test_clock(at("01-11 00:01"))
         assert store.post_action(waiting[1], "approve", amount=1000)["status"] == "paid"
-        assert store.used_today() == 0
+        assert store.used_today() == 2000
 
     def test_a_repeat_buys_once_even_if_its_reply_was_never_stored(self, store, funded):
         def send(amount):
