@@ -29,6 +29,7 @@ from billing.models import (
     Subscription,
     TopUp,
 )
+from billing.outages import handle_outage, new_outages
 from billing.paid_requests.confirmation import sync_due_requests
 from billing.purchases.credit import expire_credit, expiring_lots
 from billing.purchases.funding import lapse_due_purchases
@@ -46,6 +47,14 @@ from entitlements.overage import unbilled_overage
 # A restored database may be wrong about what is owed, so these wait for `recheck_bills`.
 money_task = partial(batch_task, Queue.MONEY, unless=is_restoring)
 background_task = partial(batch_task, Queue.BACKGROUND, unless=is_restoring)
+# These act on deadlines that `resume_after_outage` may be about to move.
+deadline_task = partial(money_task, unless=lambda: is_restoring() or new_outages().exists())
+
+
+@batch_task(Queue.MONEY, any_of(new_outages()))
+def resume_after_outage(now: datetime) -> int:
+    """Starts afresh the waits that an outage cut short, and alerts staff."""
+    return handle_outage(now)
 
 
 @batch_task(Queue.MONEY, earliest(Recheck.objects.all(), "due_at"))
@@ -114,13 +123,13 @@ def buy_top_ups(now: datetime) -> int:
     return top_up_low_balances(now)
 
 
-@money_task(earliest(Purchase.objects.all(), "expires_at"))
+@deadline_task(earliest(Purchase.objects.all(), "expires_at"))
 def expire_purchases(now: datetime) -> int:
     """Ends purchases that were not approved, paid or reported on in time."""
     return lapse_due_purchases(now)
 
 
-@money_task(
+@deadline_task(
     earliest(Bill.objects.all(), "next_retry_at"),
     next_due=lambda: earliest(scheduled_bills(), "next_retry_at").read(),
 )
@@ -141,13 +150,13 @@ def send_refunds(now: datetime) -> int:
     return send_due_refunds(now)
 
 
-@money_task(earliest(PaidRequest.objects.all(), "next_action_at"))
+@deadline_task(earliest(PaidRequest.objects.all(), "next_action_at"))
 def sync_paid_requests(now: datetime) -> int:
     """Queries and confirms pay-per-request payments, and opens cases for those not served."""
     return sync_due_requests(now)
 
 
-@money_task(earliest(Bill.objects.all(), "expires_at"))
+@deadline_task(earliest(Bill.objects.all(), "expires_at"))
 def expire_bills(now: datetime) -> int:
     """Closes bills that were not paid in time."""
     return close_expired_bills(now)

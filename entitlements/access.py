@@ -40,6 +40,10 @@ class AccessTerms:
     paid_through: datetime
     # Nothing worse than grace comes before this.
     grace_until: datetime | None = None
+    # The policy's hours count from this, if it is after `paid_through`.
+    asked_at: datetime | None = None
+    # Staying unpaid does not terminate it before this.
+    kept_until: datetime | None = None
     # A cancellation: access ends then, with no grace.
     ends_at: datetime | None = None
     never_lapses: bool = False
@@ -132,7 +136,9 @@ def _deadlines(terms: AccessTerms, unpaid_hours: list[int]) -> Deadlines:
     if terms.never_lapses:
         return Deadlines(terminated_at=terms.ends_at)
     earliest = terms.grace_until or terms.paid_through
-    later = [max(terms.paid_through + timedelta(hours=hours), earliest) for hours in unpaid_hours]
+    since = max(terms.paid_through, terms.asked_at or terms.paid_through)
+    later = [max(since + timedelta(hours=hours), earliest) for hours in unpaid_hours]
+    later[-1] = max(later[-1], terms.kept_until or since)
     *steps, end = terms.paid_through, *later
     if terms.ends_at is None:
         return Deadlines(terms.paid_through, *later)

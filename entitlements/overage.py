@@ -5,7 +5,8 @@ from datetime import datetime
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import transaction
-from django.db.models import DateTimeField, F, Func, QuerySet, Value
+from django.db.models import DateTimeField, Exists, F, Func, OuterRef, QuerySet, Value
+from django.db.models.functions import Least
 
 from config.db.bulk import insert_all
 from entitlements.accounts import accounts_changed, lock_accounts
@@ -42,6 +43,7 @@ def bill_at_once(subscription_ids: Sequence[str], now: datetime) -> None:
 def claim_usage(bill_ids: dict[str, str], now: datetime) -> list[UsageClaim]:
     """Gives all unbilled usage of each subscription (the keys) to a bill (the values).
 
+    A bill that is issued late leaves out what began after it fell due, as it would have on time.
     A bill that has claimed before gets the same claims again, and nothing more.
     """
     accesses = Access.objects.filter(subscription_id__in=list(bill_ids))
@@ -49,7 +51,14 @@ def claim_usage(bill_ids: dict[str, str], now: datetime) -> list[UsageClaim]:
     lock_accounts(customer_ids, now)
     claims = UsageClaim.objects.filter(bill_id__in=bill_ids.values())
     repeated = set(claims.values_list("bill_id", flat=True))
+    due_before = unbilled_overage().filter(
+        account=OuterRef("account"),
+        subscription_id=OuterRef("subscription_id"),
+        bill_due_at__lte=OuterRef("starts_at"),
+        bill_due_at__lt=Least(OuterRef("bill_due_at"), Value(now)),
+    )
     grants = unbilled_overage().filter(
+        ~Exists(due_before),
         account_id__in=customer_ids,
         subscription_id__in=[id for id, bill_id in bill_ids.items() if bill_id not in repeated],
     )

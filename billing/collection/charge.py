@@ -100,10 +100,18 @@ def _dates_agree(bill: Bill, agreement: Agreement) -> bool:
 
 
 def _miss_window(uow: UnitOfWork, bill: Bill) -> None:
+    """Drops a charge that we did not make in time. A renewal is then postponed."""
+    assert bill.next_retry_at is not None
+    assert bill.charge_until is not None
+    # A retry asked for in the last moments was never promised.
+    was_promised = bill.next_retry_at + timing.SLOT <= bill.charge_until
     bill.stop_charging()
-    bill.window_missed = bill.failure_class in OUR_FAULT
+    bill.window_missed = was_promised or bill.failure_class in OUR_FAULT
     bill.fulfilment_due_at = uow.now
     uow.log(bill, "miss_window")
+    if bill.expires_at and bill.expires_at <= uow.now:
+        # It lapses. Nobody refused it.
+        return
     if bill.status != BillStatus.ACTION_REQUIRED and not (bill.window_missed and bill.due_date):
         uow.transition(bill.require_action)
 

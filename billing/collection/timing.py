@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 
 from billing.channels.protocol import Rules
 
@@ -42,6 +42,8 @@ def channel_date(moment: datetime, rules: Rules) -> date:
 
 def within_hours(moment: datetime, rules: Rules) -> datetime:
     """The moment itself, or when the channel next opens."""
+    if rules.hours == (time.min, time.max):
+        return moment
     day = channel_date(moment, rules)
     if moment > closes_at(day, rules):
         return opens_at(day + DAY, rules)

@@ -18,6 +18,7 @@ from config.core.installation import installation
 from config.core.messages import Message, to_json
 from config.core.request_id import current_request_id
 from config.db.bulk import insert_all, update_all
+from config.jobs.outages import last_resumed_at
 from notifications.events import Event, publish
 from notifications.outbox import Notice, queue_notices, withdraw
 
@@ -58,6 +59,15 @@ class UnitOfWork:
     @cached_property
     def _policies(self) -> dict[str | None, CollectionPolicy]:
         return {None: CollectionPolicy(), **{p.plan_id: p for p in CollectionPolicy.objects.all()}}
+
+    @cached_property
+    def _resumed_at(self) -> datetime | None:
+        return last_resumed_at()
+
+    def resumed_since(self, moment: datetime) -> datetime | None:
+        """When the last outage ended, if that was after the moment."""
+        at = self._resumed_at if moment < self.now else None
+        return at if at and at > moment else None
 
     def policy(self, plan_id: str | None) -> CollectionPolicy:
         return self._policies.get(plan_id) or self._policies[None]

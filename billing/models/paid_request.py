@@ -47,6 +47,8 @@ class PaidRequest(Record):
     amount = models.PositiveBigIntegerField(_("amount"))
     currency = models.CharField(_("currency"), max_length=3)
     expires_at = models.DateTimeField(_("expires"))
+    # Set once an outage may have held its proof up. A payment not redeemed by then is refunded.
+    honour_until = models.DateTimeField(null=True, blank=True)
 
     bill = models.OneToOneField(
         Bill,

@@ -1,9 +1,24 @@
+import pgtrigger
 from django.contrib.postgres.fields import ArrayField
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from billing.models.plan import Plan
+
+# Makes the subscriptions that a policy governs due for a sync, which plans their next bill anew.
+REPLAN = """
+    IF (OLD.notice_days, OLD.lead_days, OLD.hold_days)
+        IS DISTINCT FROM (NEW.notice_days, NEW.lead_days, NEW.hold_days) THEN
+        UPDATE billing_subscription SET next_action_at = least(next_action_at, business_time(now()))
+        WHERE id IN (
+            SELECT id FROM billing_subscription
+            WHERE renew_at IS NOT NULL
+                AND renewal_plan_id = coalesce(NEW.plan_id, OLD.plan_id, renewal_plan_id)
+            ORDER BY id FOR NO KEY UPDATE);
+    END IF;
+    RETURN NULL;
+"""
 
 
 def between(low: int, high: int) -> list[MinValueValidator | MaxValueValidator]:
@@ -68,6 +83,14 @@ class CollectionPolicy(models.Model):
         verbose_name_plural = _("collection policies")
         constraints = [
             models.UniqueConstraint(fields=["plan"], name="one_policy", nulls_distinct=False)
+        ]
+        triggers = [
+            pgtrigger.Trigger(
+                name="replan_renewals",
+                when=pgtrigger.After,
+                operation=pgtrigger.Insert | pgtrigger.Update | pgtrigger.Delete,
+                func=REPLAN,
+            )
         ]
 
     def __str__(self) -> str:

@@ -85,12 +85,16 @@ class Subscription(Record):
     suspends_at = models.DateTimeField(_("stops if unpaid"), null=True, blank=True)
     # Grace given by staff.
     grace_until = models.DateTimeField(_("grace extended to"), null=True, blank=True)
+    # When we first asked for the unpaid renewal. No deadline counts from before it.
+    asked_at = models.DateTimeField(null=True, blank=True)
     hold = models.CharField(_("on hold"), max_length=10, choices=Hold, blank=True)
     # The period that starts at this time is paid by link, whatever the agreement allows.
     link_only_from = models.DateTimeField(null=True, blank=True)
 
     # The customer's latest payment or change of plan. The next bill could not have come sooner.
     billable_since = models.DateTimeField(null=True, blank=True)
+    # The notice that was planned for the next charge. It stands if the policy grows too late.
+    planned_notice_days = models.PositiveSmallIntegerField(null=True, blank=True)
     # When the system it came from gave notice of the next charge.
     notified_at = models.DateTimeField(null=True, blank=True)
 

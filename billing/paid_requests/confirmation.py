@@ -10,11 +10,17 @@ from billing.channels.registry import per_request_channel
 from billing.collection import timing
 from billing.collection.batches import LEASE, lease_due, settle_answers
 from billing.collection.calls import call_each, calls_at_once
-from billing.collection.locks import locked
+from billing.collection.locks import lock_bills, locked
+from billing.collection.refunds import refund_in_full
 from billing.collection.unit_of_work import SCHEDULER, UnitOfWork, unit_of_work
-from billing.models import CaseKind, PaidRequest, PaidRequestStatus
+from billing.models import CaseKind, PaidRequest, PaidRequestStatus, RefundCause
 from billing.models.paid_request import OWED
-from billing.paid_requests.payments import lock_request, record_request_payment
+from billing.paid_requests.payments import (
+    TIME_TO_FULFIL,
+    TIME_TO_RETRY,
+    lock_request,
+    record_request_payment,
+)
 from config.core.errors import Conflict
 
 S = PaidRequestStatus
@@ -47,17 +53,25 @@ def sync_due_requests(now: datetime) -> int:
     requests = list(PaidRequest.objects.filter(id__in=ids).order_by("id")) if ids else []
     _sync([each for each in requests if each.status not in OWED], now, SCHEDULER)
     if owed := [each.id for each in requests if each.status in OWED]:
-        _open_cases(owed, now)
+        _follow_up_unserved(owed, now)
     return len(ids)
 
 
-def _open_cases(ids: Sequence[str], now: datetime) -> None:
+def _follow_up_unserved(ids: Sequence[str], now: datetime) -> None:
+    """Refunds the payments whose proof an outage held up for good. The others become cases."""
     with unit_of_work(now) as uow:
         rows = PaidRequest.objects.filter(id__in=ids, status__in=OWED).order_by("id")
+        bills = lock_bills(uow, rows.values_list("bill_id", flat=True))
         for request in uow.track(locked(rows)):
-            request.next_action_at = None
-            facts = {"resource": request.resource, "order_no": request.order_no}
-            uow.open_case(CaseKind.PAID_NOT_FULFILLED, request.id, request, **facts)
+            if request.status != S.PAID or request.honour_until is None:
+                request.next_action_at = None
+                facts = {"resource": request.resource, "order_no": request.order_no}
+                uow.open_case(CaseKind.PAID_NOT_FULFILLED, request.id, request, **facts)
+            elif now < request.honour_until:
+                request.next_action_at = request.honour_until
+            else:
+                refund_in_full(uow, bills[request.bill_id or ""], RefundCause.CANCELLATION)
+                request.honour_until, request.next_action_at = None, now + TIME_TO_FULFIL
 
 
 def _sync(requests: Sequence[PaidRequest], now: datetime, actor: str) -> None:
@@ -83,6 +97,7 @@ def _after_expiry(uow: UnitOfWork, request: PaidRequest, outcome: PaymentOutcome
     """Applies the query of an expired challenge, which finds a payment whose proof never came."""
     if outcome.result is Result.UNKNOWN:
         _try_again(uow, request, CaseKind.UNKNOWN_PAYMENT, request.order_no, outcome)
+        request.honour_until = uow.now + timing.backoff(request.tries) + TIME_TO_RETRY
         return
     uow.resolve_case(CaseKind.UNKNOWN_PAYMENT, request.order_no)
     if outcome.result is Result.PAID:

@@ -1,7 +1,10 @@
 """A paid request's money: its bill, and what a refund of it undoes."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
+from django.db import transaction
+from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from billing.channels.protocol import PaymentOutcome
@@ -15,6 +18,8 @@ from config.core.errors import NotFound
 
 # How long the product has to report fulfilment before it becomes a case.
 TIME_TO_FULFIL = timing.HOUR
+# How long after an outage, ours or the channel's, a proof that it held up is still honoured.
+TIME_TO_RETRY = timing.HOUR
 
 
 def lock_request(uow: UnitOfWork, id: str) -> PaidRequest:
@@ -22,6 +27,22 @@ def lock_request(uow: UnitOfWork, id: str) -> PaidRequest:
     for request in uow.track(locked(PaidRequest.objects.filter(id=id))):
         return request
     raise NotFound(_("No such paid request."))
+
+
+@transaction.atomic
+def extend_proofs(since: datetime, now: datetime) -> None:
+    """Gives more time to every proof that was good at `since`, when checking them stopped working.
+
+    Only the channel can say which challenge a proof is for, so all the open ones get it.
+    """
+    until = now + TIME_TO_RETRY
+    waiting = PaidRequest.objects.filter(
+        Q(expires_at__gte=since - timing.EXPIRY_MARGIN) | Q(honour_until__gt=since),
+        status__in=(PaidRequestStatus.CHALLENGED, PaidRequestStatus.PAID),
+        next_action_at__isnull=False,
+    ).exclude(honour_until__gt=until - timing.MINUTE)
+    ids = list(locked(waiting.order_by("id")).values_list("id", flat=True))
+    PaidRequest.objects.filter(id__in=ids).update(honour_until=until)
 
 
 def record_request_payment(uow: UnitOfWork, request: PaidRequest, payment: PaymentOutcome) -> None:

@@ -11,7 +11,12 @@ from billing.collection.channel_payments import ChannelUnavailable
 from billing.collection.unit_of_work import unit_of_work
 from billing.models import BillStatus, PaidRequest, PaidRequestStatus
 from billing.models.paid_request import UNPAID
-from billing.paid_requests.payments import TIME_TO_FULFIL, lock_request, record_request_payment
+from billing.paid_requests.payments import (
+    TIME_TO_FULFIL,
+    extend_proofs,
+    lock_request,
+    record_request_payment,
+)
 from config.core.errors import DomainError
 
 REFUSALS = {
@@ -40,6 +45,7 @@ def redeem_proof(
     reply = call_once(channel.name, lambda _, at: channel.verify_proof(proof, at))
     if reply.value is None and not reply.refused:
         # The buyer may well have paid, so this must not look like a new demand.
+        extend_proofs(now, now)
         raise ChannelUnavailable
     proven = reply.value
     ours = PaidRequest.objects.filter(order_no=proven.order_no).first() if proven else None
@@ -84,5 +90,7 @@ def _refusal(
         return "proof_invalid"
     if not (request.resource, request.amount) == (proven.resource_id, proven.amount) == wanted:
         return "proof_mismatch"
+    if request.honour_until and now < request.honour_until:
+        return ""
     # One paid at the last moment still has time to arrive.
     return "proof_expired" if now >= timing.provably_expired_from(request.expires_at) else ""

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext_noop
 
 from billing.collection.payments import PaymentUnresolved
 from billing.collection.refunds import refund_in_full
@@ -94,13 +95,15 @@ def _locked_purchase(
             raise NotFound(_("No such purchase."))
         purchase = found[0]
         _catch_up(uow, purchase)
-        ran_out = purchase.status in UNBILLED and (purchase.expires_at or now) <= now
-        status = S.EXPIRED if ran_out else purchase.status
-        if status not in statuses:
-            raise WrongPurchaseStatus(
-                _("The purchase is %(status)s."), {"status": S(status)}, status=status
-            )
-        yield uow, purchase
+        if purchase.status in UNBILLED and (purchase.expires_at or now) <= now:
+            end_unpaid(uow, purchase, purchase.lapse, gettext_noop("Its time ran out."))
+        if (status := purchase.status) in statuses:
+            yield uow, purchase
+            return
+    # After the commit, so that a purchase which we have called expired stays so.
+    raise WrongPurchaseStatus(
+        _("The purchase is %(status)s."), {"status": S(status)}, status=status
+    )
 
 
 def _catch_up(uow: UnitOfWork, purchase: Purchase) -> None:

@@ -1,10 +1,10 @@
 """Prepaid money: its ledger, paying bills from it, and refunding what is unused."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
-from django.db.models import F, Q, QuerySet, Sum
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Sum
 
 from billing.collection.batches import BATCH, due_by
 from billing.collection.locks import attempts_of, lock_free_bills
@@ -25,6 +25,7 @@ from billing.models.bill import WAITING
 from billing.models.credit import EXPIRING
 from billing.pricing.calendar import add_days
 from entitlements.accounts import lock_accounts
+from entitlements.overage import unbilled_overage
 from entitlements.watches import trip_watch
 
 # The meter under which a top-up watches the credit balance.
@@ -75,18 +76,26 @@ def _add_entry(uow: UnitOfWork, lot: CreditLot, kind: str, amount: int, bill_id:
     uow.emit_about(f"credit.{kind}", uow.add(entry), amount=amount, currency=lot.currency)
 
 
-def pay_from_credit(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
-    """Pays each of the locked bills that is waiting, if its customer's credit covers all of it."""
+def pay_from_credit(
+    uow: UnitOfWork, bills: Sequence[Bill], due_at: Mapping[str, datetime] | None = None
+) -> None:
+    """Pays each of the locked bills that is waiting, if its customer's credit covers all of it.
+
+    `due_at` says when bills that we issued late fell due, by id. Credit valid then pays them.
+    """
     if not (bills := [bill for bill in bills if bill.status in WAITING]):
         return
     customer_ids = {bill.customer_id for bill in bills}
     lock_accounts(customer_ids, uow.now)
     uow.flush()
     lots_by_owner = defaultdict(list)
-    for lot in uow.track(live_lots(uow.now).filter(customer__in=customer_ids)):
+    due_at = due_at or {}
+    earliest = min([uow.now, *due_at.values()])
+    for lot in uow.track(live_lots(earliest).filter(customer__in=customer_ids)):
         lots_by_owner[lot.customer_id, lot.currency].append(lot)
     for bill in bills:
-        _spend(uow, lots_by_owner[bill.customer_id, bill.currency], bill)
+        lots, at = lots_by_owner[bill.customer_id, bill.currency], due_at.get(bill.id, uow.now)
+        _spend(uow, [lot for lot in lots if lot.available(at)], bill)
     watching = TopUp.objects.filter(customer__in=customer_ids, meter=CREDIT_METER, ended_at=None)
     for customer_id, currency in watching.values_list("customer_id", "currency"):
         uow.flush()
@@ -199,7 +208,11 @@ def _lot_of(uow: UnitOfWork, bill: Bill) -> CreditLot:
 
 
 def expiring_lots() -> QuerySet[CreditLot]:
-    return CreditLot.objects.filter(EXPIRING)
+    """Lots that will be written off. One waits for the bill of usage that fell due in its time."""
+    owed = unbilled_overage().filter(
+        account=OuterRef("customer"), bill_due_at__lt=OuterRef("expires_at")
+    )
+    return CreditLot.objects.filter(EXPIRING, ~Exists(owed))
 
 
 def expire_credit(now: datetime) -> int:

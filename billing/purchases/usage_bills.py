@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Count
+from django.db.models import Count, Min
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import gettext_noop
 
@@ -43,7 +43,8 @@ def _bill_usage(uow: UnitOfWork, grants: Sequence[Grant]) -> None:
     due = unbilled_overage().filter(id__in=grant_ids, bill_due_at__lte=uow.now)
     subscriptions = lock_subscriptions(uow, due.values_list("subscription_id", flat=True))
     still_due = due.filter(subscription_id__in=subscriptions)
-    bill_ids = {id: new_id("bill") for id in still_due.values_list("subscription_id", flat=True)}
+    fell_due = dict(still_due.values_list("subscription_id").annotate(Min("bill_due_at")))
+    bill_ids = {id: new_id("bill") for id in fell_due}
     claims = defaultdict(list)
     for claim in claim_usage(bill_ids, uow.now):
         claims[claim.grant.subscription_id].append(claim)
@@ -64,6 +65,7 @@ def _bill_usage(uow: UnitOfWork, grants: Sequence[Grant]) -> None:
         )
         for id, claimed in claims.items()
     ]
+    pay_from_credit(uow, bills, {bill_ids[id]: at for id, at in fell_due.items()})
     fulfil_usage_bills(uow, bills)
 
 

@@ -40,6 +40,7 @@ from config.core import clock
 from config.core.errors import Conflict, DomainError, NotFound
 from config.db.locks import advisory_lock
 from config.jobs.inline import run_until
+from config.jobs.outages import note_idle_until
 
 LONGEST_RUN = timedelta(days=5 * 366)
 FIRST_RECORDS = ("billing.Customer", "billing.Plan", "entitlements.Resource", "sandbox.Trade")
@@ -65,7 +66,8 @@ def database_is_empty() -> bool:
 def move_clock(to: datetime, *, run: bool = True, ticking: bool = False) -> None:
     """Sets business time. It waits for running tasks, so that none sees time jump."""
     with advisory_lock(clock.LOCK):
-        now = to if database_is_empty() else clock.now()
+        is_empty = database_is_empty()
+        now = to if is_empty else clock.now()
         if to < now:
             raise DomainError(
                 _("The clock only moves forward, and it is %(now)s."),
@@ -74,8 +76,10 @@ def move_clock(to: datetime, *, run: bool = True, ticking: bool = False) -> None
             )
         if run and to > now + LONGEST_RUN:
             raise DomainError(_("One call runs at most five years."), field="now")
+        if is_empty:
+            note_idle_until(to)
+        clock.set_test_clock(now)
         if run:
-            clock.set_test_clock(now)
             run_until(to)
         clock.set_test_clock(to, ticking=ticking)
 

@@ -6,8 +6,8 @@ from billing.collection.failures import count_customer_failures
 from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Hold, SubscriptionStatus
 from billing.subscriptions.context import SubscriptionContext
+from billing.subscriptions.mandates import is_reported_overdue
 from billing.subscriptions.notices import notify_customer
-from billing.subscriptions.period_bills import next_price
 from entitlements.access import AccessTerms, Deadlines, PlanStart
 
 S = SubscriptionStatus
@@ -21,16 +21,31 @@ def is_waiting_on_us(context: SubscriptionContext, now: datetime) -> bool:
         return False
     if subscription.hold or any(attempt.is_automatic for attempt in context.open_attempts):
         return True
-    if bill is None:
-        return context.chargeable_due_date(next_price(context), now) is not None
-    return bool(bill.next_retry_at or bill.window_missed) and not count_customer_failures(bill)
+    if context.rules.managed:
+        # The channel does the asking. Until it says so, it may have been paid unknown to us.
+        return not is_reported_overdue(subscription)
+    if bill is None or bill.window_missed:
+        return True
+    if bill.next_retry_at is None:
+        return False
+    return bill.next_retry_at <= now or not count_customer_failures(bill)
 
 
-def access_terms(context: SubscriptionContext, now: datetime) -> AccessTerms:
+def note_asking(context: SubscriptionContext, now: datetime) -> None:
+    """Records when the next period first became the customer's to pay."""
     subscription = context.subscription
+    if subscription.hold or not context.unpaid():
+        subscription.asked_at = None
+    elif subscription.asked_at is None and not is_waiting_on_us(context, now):
+        subscription.asked_at = now
+
+
+def access_terms(uow: UnitOfWork, context: SubscriptionContext) -> AccessTerms:
+    subscription, wait = context.subscription, timedelta(days=context.policy.hold_days)
+    resumed_at = uow.resumed_since(context.paid_through)
     graces = [subscription.grace_until]
-    if is_waiting_on_us(context, now):
-        graces.append(context.paid_through + timedelta(days=context.policy.hold_days))
+    if is_waiting_on_us(context, uow.now):
+        graces.append((resumed_at or context.paid_through) + wait)
     plans = [(at, fact.plan) for at, fact in context.schedule.plan_changes()]
     if context.renews_free:
         plans.append((context.paid_through, subscription.renewal_plan))
@@ -42,6 +57,8 @@ def access_terms(context: SubscriptionContext, now: datetime) -> AccessTerms:
         resources=subscription.plan.resources,
         paid_through=context.paid_through,
         grace_until=max(filter(None, graces), default=None),
+        asked_at=subscription.asked_at,
+        kept_until=resumed_at + wait if resumed_at and subscription.renews else None,
         ends_at=subscription.ends_at,
         never_lapses=is_free or subscription.hold == Hold.IMPORT,
         plans=[PlanStart(at, plan.code, plan.resources) for at, plan in plans],

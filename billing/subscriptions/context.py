@@ -65,6 +65,12 @@ class SubscriptionContext:
         subscription = self.subscription
         return subscription.renews and not subscription.renewal_amount and not subscription.hold
 
+    @property
+    def least_notice_days(self) -> int:
+        """The policy's notice, or the shorter one that was planned before the policy changed."""
+        wanted = self.policy.notice_days
+        return min(wanted, self.subscription.planned_notice_days or wanted)
+
     def facts_of(self, bill: Bill) -> list[ServiceFact]:
         return [fact for fact in self.facts if fact.bill_id == bill.id and not fact.released_at]
 

@@ -7,6 +7,7 @@ from math import ceil
 
 from django.utils.translation import gettext_lazy as _
 
+from billing.channels.managed import Status
 from billing.channels.protocol import ManagedRules
 from billing.channels.registry import channel_rules
 from billing.collection.unit_of_work import UnitOfWork
@@ -22,6 +23,10 @@ def mandates_of(uow: UnitOfWork, subscription: Subscription) -> list[Mandate]:
 
 def serving_mandate(subscription_id: str) -> Mandate | None:
     return Mandate.objects.filter(subscription=subscription_id, serves=True).first()
+
+
+def is_reported_overdue(subscription: Subscription) -> bool:
+    return subscription.mandates.filter(serves=True, status=Status.PAST_DUE).exists()
 
 
 def pass_on_cancellation(uow: UnitOfWork, subscription: Subscription) -> None:

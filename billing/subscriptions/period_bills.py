@@ -95,8 +95,15 @@ def restart_from_today(uow: UnitOfWork, context: SubscriptionContext, bill: Bill
 
 def first_charge_time(context: SubscriptionContext, due: date, now: datetime) -> datetime | None:
     """When a charge can first follow a notice given now. None if the window is over by then."""
+    in_full = _charge_time(context, due, now, context.policy.notice_days)
+    return in_full or _charge_time(context, due, now, context.least_notice_days)
+
+
+def _charge_time(
+    context: SubscriptionContext, due: date, now: datetime, notice_days: int
+) -> datetime | None:
     subscription, policy = context.subscription, context.policy
-    notice = timedelta(days=policy.notice_days)
+    notice = timedelta(days=notice_days)
     start, told = subscription.current_period_start, subscription.notified_at
     not_before = (min(told, now) if told and told >= start else now) + notice
     if context.paid_through - start <= notice + timing.DAY:

@@ -48,6 +48,8 @@ def sync_renewal_bill(uow: UnitOfWork, context: SubscriptionContext, *, may_issu
         issue_renewal_bill(uow, context)
     else:
         subscription.renew_at = issue_time(context)
+        if subscription.renew_at > uow.now:
+            subscription.planned_notice_days = context.policy.notice_days
 
 
 def issue_time(context: SubscriptionContext) -> datetime:
@@ -77,11 +79,18 @@ def issue_renewal_bill(
     if postponed:
         postpone(uow, context)
         align_dates(uow, context)
-    bill = issue_period_bill(uow, context, context.paid_through, replaces=replaces)
+    bill = issue_period_bill(uow, context, _period_start(context, now), replaces=replaces)
     _start_collecting(uow, context, bill)
     if postponed and bill.next_retry_at:
         end, at = context.paid_through, bill.next_retry_at
         send_payment_notice(uow, bill, "renewal_postponed", period_end=end, charge_at=at)
+
+
+def _period_start(context: SubscriptionContext, now: datetime) -> datetime:
+    """The end of what is paid, or today if we are so late that grace ran out meanwhile."""
+    grace_end = context.paid_through + timing.DAY * context.policy.hold_days
+    is_past_grace = context.subscription.renewal_amount and now > grace_end + timing.HOUR
+    return now.replace(microsecond=0) if is_past_grace else context.paid_through
 
 
 def _could_have_charged(context: SubscriptionContext, due: date) -> bool:
@@ -91,7 +100,9 @@ def _could_have_charged(context: SubscriptionContext, due: date) -> bool:
     if since and not first_charge_time(context, due, since):
         return False
     was_adopted = context.subscription.origin != Origin.CHECKOUT and not agreement.signed_at
-    return was_adopted or (agreement.signed_at or agreement.created_at) <= issue_time(context)
+    shortfall = timing.DAY * (context.policy.notice_days - context.least_notice_days)
+    signed_at = agreement.signed_at or agreement.created_at
+    return was_adopted or signed_at <= issue_time(context) + shortfall
 
 
 def _start_collecting(
@@ -141,7 +152,7 @@ def _use_new_agreement(
         return
     at = first_charge_time(context, due, uow.now)
     if bill.noticed_at:
-        noticed = bill.noticed_at + timing.DAY * context.policy.notice_days
+        noticed = bill.noticed_at + timing.DAY * context.least_notice_days
         seed, not_before = context.subscription.id, max(uow.now, noticed)
         at = periods.first_charge(due, not_before, seed, context.policy, context.rules)
     if at:

@@ -47,13 +47,15 @@ def sync_subscriptions(
             uow.flush()
             _advance(uow, context, may_issue)
     started = [each for each in contexts if each.subscription.paid_through]
-    deadlines = set_access([access.access_terms(each, uow.now) for each in started], uow.now)
+    for context in started:
+        access.note_asking(context, uow.now)
+    deadlines = set_access([access.access_terms(uow, each) for each in started], uow.now)
     for context in started:
         _apply_deadlines(uow, context, deadlines[context.subscription.id])
     caps_lift_at = write_allowances(uow, started)
     for context in contexts:
         id = context.subscription.id
-        moments = [*_upcoming_deadlines(context, deadlines.get(id), uow.now), caps_lift_at.get(id)]
+        moments = [*_upcoming_deadlines(uow, context, deadlines.get(id)), caps_lift_at.get(id)]
         ahead = (at for at in moments if at and at > uow.now)
         context.subscription.next_action_at = min(ahead, default=None)
         uow.finish_events(context.subscription)
@@ -115,13 +117,14 @@ def _sync_checkout(uow: UnitOfWork, context: SubscriptionContext) -> None:
     if subscription.trial_ends_at and renewals.trial_can_start(context):
         start_trial(uow, context)
         return
-    has_run_out = uow.now >= _checkout_end(context) and not context.open_attempts
+    has_run_out = uow.now >= _checkout_end(uow, context) and not context.open_attempts
     if has_run_out and not renewals.keeps_checkout_open(subscription):
         end_subscription(uow, context, uow.now, gettext_noop("The checkout was not completed."))
 
 
-def _checkout_end(context: SubscriptionContext) -> datetime:
-    return context.subscription.created_at + timedelta(hours=context.policy.checkout_hours)
+def _checkout_end(uow: UnitOfWork, context: SubscriptionContext) -> datetime:
+    began = context.subscription.created_at
+    return (uow.resumed_since(began) or began) + timedelta(hours=context.policy.checkout_hours)
 
 
 def _sync_agreement(uow: UnitOfWork, context: SubscriptionContext) -> None:
@@ -163,13 +166,13 @@ def _reminder_time(context: SubscriptionContext) -> datetime | None:
 
 
 def _upcoming_deadlines(
-    context: SubscriptionContext, deadlines: Deadlines | None, now: datetime
+    uow: UnitOfWork, context: SubscriptionContext, deadlines: Deadlines | None
 ) -> Iterator[datetime | None]:
-    subscription = context.subscription
+    subscription, now = context.subscription, uow.now
     if subscription.status == S.CANCELED:
         return
     if deadlines is None:
-        yield max(_checkout_end(context), now + timing.HOUR)
+        yield max(_checkout_end(uow, context), now + timing.HOUR)
         return
     yield from (at for _, at in access.tier_steps(deadlines))
     yield subscription.current_period_end

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from django.conf import settings
 from django.db import connection
 
-from config.core.models import TestClock
+from config.core.models import LastRun, TestClock
 from config.db.locks import advisory_lock
 
 LOCK = "business-time"
@@ -29,4 +29,6 @@ def steady() -> AbstractContextManager[object]:
 
 def set_test_clock(reading: datetime, *, ticking: bool = False) -> None:
     state = {"reading": reading, "set_at": datetime.now(UTC), "ticking": ticking}
-    TestClock.objects.update_or_create(id=True, defaults=state)
+    if TestClock.objects.update_or_create(id=True, defaults=state)[1]:
+        # So that a jump is an outage even before any work has run.
+        LastRun.objects.get_or_create(defaults={"at": reading})

@@ -95,3 +95,25 @@ class Heartbeat(models.Model):
     @property
     def alive(self) -> bool:
         return timezone.now() - self.beat_at < timedelta(minutes=2)
+
+
+class LastRun(models.Model):
+    """The one row that says when the money queue's work was last looked at, in business time."""
+
+    id = models.BooleanField(primary_key=True, default=True)
+    at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.at.isoformat()
+
+
+class Outage(models.Model):
+    """A stretch of business time in which nothing ran the money queue."""
+
+    started_at = models.DateTimeField()
+    ended_at = models.DateTimeField(db_index=True)
+    # Deadlines have been moved, and staff alerted.
+    handled = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return f"{self.started_at.isoformat()}/{self.ended_at.isoformat()}"

@@ -4,6 +4,7 @@ import logging
 from datetime import datetime
 
 from config.core import clock
+from config.jobs.outages import note_idle_until, note_running
 from config.jobs.queues import Queue
 from config.jobs.registry import DueWork, all_tasks
 
@@ -15,6 +16,8 @@ def run_round(queue: Queue | None = None) -> int:
 
     A task that fails does not keep the others from running. Its error is raised once they are done.
     """
+    if queue in (None, Queue.MONEY):
+        note_running(clock.now())
     done = 0
     failures = []
     tasks = [task for task in all_tasks() if queue in (None, task.queue)]
@@ -48,4 +51,6 @@ def run_until(target: datetime) -> None:
         if work.now >= target:
             return
         ahead = [due for due in map(work.next_due, all_tasks()) if due and due > work.now]
-        clock.set_test_clock(min([*ahead, target]))
+        stop = min([*ahead, target])
+        note_idle_until(stop)
+        clock.set_test_clock(stop)

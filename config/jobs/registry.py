@@ -21,6 +21,7 @@ from config.core.ids import new_id
 from config.core.request_id import current_request_id
 from config.jobs import shutdown
 from config.jobs.due import LONG_AGO, DueTime, read_due_times
+from config.jobs.outages import note_running
 from config.jobs.queues import Queue
 
 logger = logging.getLogger(__name__)
@@ -60,7 +61,11 @@ class BatchTask:
         try:
             while time.monotonic() < deadline and not shutdown.is_requested():
                 with clock.steady():
-                    if not self.run_batch(clock.now()):
+                    now = clock.now()
+                    if self.queue == Queue.MONEY:
+                        # A task queued before an outage may be the first thing to run after it.
+                        note_running(now)
+                    if not self.run_batch(now):
                         return
         except Exception:
             is_connected = connection.connection is not None and connection.is_usable()

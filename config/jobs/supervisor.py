@@ -7,10 +7,12 @@ from contextlib import suppress
 
 from django.db import Error, connection
 
+from config.core import clock
 from config.jobs import shutdown
 from config.jobs.cluster import ClusterProcess
 from config.jobs.dispatcher import Dispatcher
 from config.jobs.heartbeats import beat
+from config.jobs.outages import note_running
 from config.jobs.queues import Queue
 
 logger = logging.getLogger(__name__)
@@ -90,4 +92,6 @@ class Supervisor:
         if failing != self._was_failing or time.monotonic() >= self._next_beat:
             with suppress(Error):
                 beat(self.queue, failing=failing)
+                if self.queue == Queue.MONEY and not failing:
+                    note_running(clock.now())
                 self._was_failing, self._next_beat = failing, time.monotonic() + BEAT_SECONDS

@@ -22,6 +22,13 @@ TEXTS = {
             "%(problem)s\nWith a downloaded copy: tideover reconcile --date %(day)s --file FILE"
         ),
     ),
+    "outage": (
+        gettext_noop("Billing was down"),
+        gettext_noop(
+            "No billing work ran from %(start)s to %(end)s. It has resumed. Missed renewals are "
+            "being billed or postponed, and customers' deadlines have been moved."
+        ),
+    ),
     "deliveries_failing": (gettext_noop("Deliveries to %(target)s are failing"), "%(problem)s"),
 }
 

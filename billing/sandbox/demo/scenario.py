@@ -12,6 +12,8 @@ from typing import Any
 import httpx
 from django.core.management import CommandError
 
+from config.jobs.outages import note_idle_until
+
 HISTORY = timedelta(days=68)
 SETTLING = timedelta(minutes=2)
 PARALLEL_REQUESTS = 3
@@ -80,6 +82,7 @@ class Scenario:
     def skip_to(self, moment: datetime) -> None:
         """Does the work due by then in one batch, which is far quicker than each at its time."""
         self.now = max(self.now, min(moment, self.end))
+        note_idle_until(self.now)
         self.post("/test/clock", now=self.now.isoformat(), run=False)
         # Charges that are only slow go through before the next jump, which would expire them.
         self.now = min(self.now + SETTLING, self.end)

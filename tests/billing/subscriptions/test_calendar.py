@@ -172,9 +172,9 @@ class TestWhenWeMissTheWindow:
         self.assert_postponed_and_then_paid(shop, "02-22 14:00")
 
     def test_a_customers_own_failure_postpones_nothing(self, shop):
-        controls.decline("c1", FUNDS)
+        controls.decline("c1", FUNDS, times=None)
         shop.adopt()
-        shop.until("02-08 12:00")
+        shop.until("02-10 12:00")
         shop.jump("02-11 15:00")
         inline.run_due()
         assert (shop.tier(), len(shop.bills())) == ("restricted", 1)

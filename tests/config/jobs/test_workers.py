@@ -12,10 +12,10 @@ from django.db import connection
 from django_q.models import Failure
 
 from config.core import clock
-from config.core.models import Heartbeat
+from config.core.models import Heartbeat, LastRun, Outage
 from config.db.locks import advisory_lock
 from entitlements.models import Crossing
-from notifications.models import EventRecord, Recipient
+from notifications.models import Alert, EventRecord, Recipient
 from tests.hosts import Host, descendants, eventually, is_running
 from tests.notifications.servers import mail_server
 
@@ -101,6 +101,25 @@ def test_a_renewal_goes_through_while_the_mail_server_hangs(shop, start_workers)
         finally:
             may_answer.set()
         eventually(lambda: len(mailbox.mails) == 2, 30)
+
+
+def test_workers_that_start_after_an_outage_move_deadlines_before_acting(shop, start_workers):
+    shop.adopt(agreement=False)
+    order = shop.post("credits", customer="c1", amount=500)["id"]
+    shop.jump("03-18 12:00")
+    start_workers("money")
+    eventually(lambda: len(shop.bills()) == 2 and Alert.objects.exists(), 30)
+    assert shop.tier() == "grace"
+    assert shop.get(f"bills/{order}")["status"] != "closed"
+    assert [alert.code for alert in Alert.objects.all()] == ["outage"]
+
+
+def test_idle_workers_are_no_outage(shop, start_workers):
+    start_workers("money")
+    for moment in ("01-10 14:50", "01-10 15:40"):
+        shop.jump(moment)
+        eventually(lambda: LastRun.objects.get().at == clock.now(), 30)
+    assert not Outage.objects.exists()
 
 
 def test_a_failing_task_is_saved_masked_and_backs_off(shop, start_workers, on_publishing):

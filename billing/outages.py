@@ -1,0 +1,57 @@
+"""Resuming after an outage: waits that were running start afresh, and staff are told.
+
+Subscriptions need nothing here. Their sync reads when the last outage ended.
+"""
+
+from datetime import datetime
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from billing.collection.locks import locked
+from billing.models import AgentStatus, Bill, BillKind, Purchase, PurchaseStatus
+from billing.paid_requests.payments import extend_proofs
+from billing.pricing.calendar import local
+from billing.purchases.buying import REPORT_WITHIN
+from billing.purchases.common import PAY_WITHIN
+from billing.purchases.funding import APPROVE_WITHIN, PRICE_WITHIN
+from config.core.models import Outage
+from notifications.alerts import alert_staff
+
+WAITS = {
+    PurchaseStatus.RESERVED: PRICE_WITHIN,
+    PurchaseStatus.NEEDS_APPROVAL: APPROVE_WITHIN,
+    PurchaseStatus.STARTED: REPORT_WITHIN,
+}
+# An upgrade's price is for the time that was left, and an agent's charge for a call it meant to
+# make then. Both lapse, so that nobody pays for what has passed.
+PERISHABLE = Q(kind=BillKind.UPGRADE) | Q(kind=BillKind.PURCHASE, next_retry_at__isnull=False)
+
+
+def new_outages() -> QuerySet[Outage]:
+    return Outage.objects.filter(handled=False)
+
+
+@transaction.atomic
+def handle_outage(now: datetime) -> int:
+    if (outage := locked(new_outages().order_by("id"), skip=True).first()) is None:
+        return 0
+    orders = Bill.objects.exclude(PERISHABLE)
+    _extend(orders.exclude(expires_at=None), "charge_until", outage, now + PAY_WITHIN)
+    _extend(orders, "expires_at", outage, now + PAY_WITHIN)
+    # Pausing an agent ends its unpaid purchases.
+    wanted = Q(status=PurchaseStatus.STARTED) | Q(agent__status=AgentStatus.ACTIVE)
+    for status, wait in WAITS.items():
+        _extend(Purchase.objects.filter(wanted, status=status), "expires_at", outage, now + wait)
+    extend_proofs(outage.started_at, now)
+    span = {"start": outage.started_at, "end": outage.ended_at}
+    values = {name: local(at).isoformat(timespec="minutes") for name, at in span.items()}
+    alert_staff(f"outage:{outage.id}", "outage", values, now)
+    return Outage.objects.filter(id=outage.id).update(handled=True)
+
+
+def _extend(rows: QuerySet[Any], field: str, outage: Outage, until: datetime) -> None:
+    running = rows.filter(**{f"{field}__gt": outage.started_at, f"{field}__lt": until})
+    ids = list(locked(running.order_by("id")).values_list("id", flat=True))
+    rows.model.objects.filter(id__in=ids).update(**{field: until})
