@@ -18,10 +18,15 @@ def quota_allowances(
     Nothing lasts past `until`. `used` is how much of a first period's quota starts as used.
     """
     for period, successor in schedule.with_successors():
-        limit = min(until, _leftovers_until(successor.opening) if successor else NEVER)
+        limit = min(until, _handover(period, successor) if successor else NEVER)
         for fact in period.facts:
             is_first = fact is schedule.periods[0].opening
             yield from _allowances_of(fact, period, limit, used if is_first else {})
+
+
+def _handover(period: Period, successor: Period) -> datetime:
+    """When a period's quota ends. A channel may report periods out of order, and that cuts none."""
+    return max(_leftovers_until(successor.opening), min(period.ends_at, successor.starts_at))
 
 
 def _leftovers_until(fact: ServiceFact) -> datetime:

@@ -159,9 +159,12 @@ def _load_facts(uow: UnitOfWork, contexts: Sequence[SubscriptionContext]) -> Non
     for context in contexts:
         subscription = context.subscription
         plans.update({plan.id: plan for plan in (subscription.plan, subscription.renewal_plan)})
-        # A channel that manages subscriptions may report an old period late.
-        paid = [b for b in context.bills if b.awaits_delivery and b.kind == BillKind.PERIOD]
-        context.since = min([context.since, *(bill.period[0] for bill in paid)])
+        # A channel that manages subscriptions may report an old period or upgrade late.
+        if late := [b for b in context.bills if b.awaits_delivery and b.period[0] < context.since]:
+            starts = ServiceFact.objects.filter(bill__in=late).values_list(
+                "period_start", flat=True
+            )
+            context.since = min([context.since, *starts])
     earliest = min(context.since for context in contexts)
     rows = ServiceFact.objects.filter(subscription__in=by_id, period_start__gte=earliest)
     facts = uow.track(f for f in rows if f.period_start >= by_id[f.subscription_id].since)

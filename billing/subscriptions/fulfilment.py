@@ -50,7 +50,7 @@ def fulfil_period(
     fact.effective_at = fact.leftovers_until = start
     if is_ours:
         fact.effective_at = max(start, min(bill.paid_at or uow.now, uow.now))
-        fact.leftovers_until = max(start, min(uow.now, subscription.suspends_at or NEVER))
+        fact.leftovers_until = min(max(start, uow.now), subscription.suspends_at or NEVER)
     if subscription.paid_through and end <= subscription.paid_through:
         return
     if calendar.anchor_for(subscription.anchor, end) != subscription.anchor:

@@ -79,7 +79,8 @@ def fulfil_subscription_bills(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
     sync_subscriptions(uow, load_contexts(uow, owners.values()))
     for bill in (bill for bill in bills if bill.awaits_reversal and bill.subscription):
         (context,) = load_contexts(uow, [owners[bill.subscription_id]])
-        if (earlier := reverse_bill(uow, context, bill)) and context.subscription.renews:
+        earlier = reverse_bill(uow, context, bill)
+        if earlier and context.subscription.status != S.CANCELED:
             renewals_for(bill.channel).go_back_to(uow, context, earlier)
         sync_subscriptions(uow, [context])
 

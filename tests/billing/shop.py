@@ -117,4 +117,5 @@ class Shop:
         return controls.money(customer).net
 
     def verify(self):
-        assert find_breaches() == []
+        breaches = find_breaches()
+        assert not breaches, breaches

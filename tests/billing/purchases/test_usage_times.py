@@ -156,3 +156,12 @@ def test_a_refunded_period_has_no_overage(store):
     store.post("refunds", bill=store.bill().id, reason="Asked for.")
     store.wait(minutes=1)
     store.reserve(1, expect=402)
+
+
+def test_paying_after_suspension_does_not_cover_the_suspended_days(store):
+    store.adopt(agreement=False)
+    store.until("02-14 14:00")
+    store.pay_by_link()
+    assert use_at(store, "02-14 11:00", 5) == {"uncovered": 5}
+    assert use_at(store, "02-11 11:00", 5) == {"covered": 5}
+    assert store.tokens() == 1000

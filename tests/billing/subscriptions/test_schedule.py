@@ -86,6 +86,14 @@ class TestRefunds:
         refund(shop, period)
         assert service(shop) == {"plan": "max", "tokens": 3000}
 
+    def test_an_upgrade_refunded_while_cancelled_does_not_come_back(self, shop):
+        id = shop.adopt()
+        bill = upgrade(shop, "max")
+        shop.post(f"subscriptions/{id}/cancel")
+        refund(shop, bill["id"])
+        shop.post(f"subscriptions/{id}/undo_cancel")
+        assert shop.subscription().renewal_plan.code == "pro"
+
 
 class TestAnUpgradesPrice:
     def test_it_deducts_an_introductory_price_and_not_the_list_price(self, shop):
