@@ -141,6 +141,9 @@ def _replace_for_new_plan(uow: UnitOfWork, context: SubscriptionContext, old: Bi
     # The notice already given covers a charge that is no larger, so the date stands.
     promised = old.next_retry_at if next_price(context) <= old.amount else None
     close_bill(uow, old, gettext_noop("The plan changed."))
+    if context.renews_free and uow.now < context.paid_through:
+        context.subscription.renew_at = context.paid_through
+        return
     bill = issue_period_bill(uow, context, context.paid_through, replaces=old)
     _start_collecting(uow, context, bill, promised)
 

@@ -117,6 +117,15 @@ class TestAnUpgradesPrice:
         assert upgrade(shop, "small")["amount"] == 100
 
 
+def test_choosing_a_free_plan_and_changing_back_costs_only_the_renewal(shop):
+    PlanFactory(code="zero", amount=0)
+    shop.adopt(agreement=False)
+    shop.until("02-08 14:00")
+    assert change(shop, "zero") is change(shop, "pro") is None
+    inline.run_due()
+    assert [bill.amount for bill in shop.bills() if bill.status != "closed"] == [5000]
+
+
 def test_an_upgrade_with_refills_adds_its_share_of_the_interval_and_moves_no_refill(shop):
     PlanFactory(code="daily", refill="day")
     PlanFactory(code="daily-max", amount=8000, allowances={"tokens": 5800}, refill="day")
