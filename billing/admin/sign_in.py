@@ -18,13 +18,9 @@ from django.utils.translation import gettext as _
 from django_otp.plugins.otp_totp.models import TOTPDevice
 
 
-def has_authenticator(user: User) -> bool:
-    return bool(TOTPDevice.objects.filter(user=user, confirmed=True).exists())
-
-
 def owes_code(request: HttpRequest) -> bool:
     user: Any = request.user
-    return not user.is_verified() and (settings.TOTP_REQUIRED or has_authenticator(user))
+    return not user.is_verified() and (settings.TOTP_REQUIRED or django_otp.user_has_device(user))
 
 
 def reset_sign_in(user: User) -> None:
