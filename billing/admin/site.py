@@ -1,6 +1,6 @@
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, NoReturn
 
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
@@ -16,6 +16,7 @@ from unfold.sites import UnfoldAdminSite
 
 from billing.admin import sign_in
 from billing.admin.common.display import Table, change_url, changelist_url, link
+from billing.admin.common.masking import mask_text
 from billing.admin.search import find
 from billing.models import Bill
 
@@ -56,6 +57,10 @@ class ConsoleSite(UnfoldAdminSite):
         """The menu goes by task, not by app."""
         return []
 
+    def autocomplete_view(self, request: HttpRequest) -> NoReturn:
+        """No form uses Django's, and it would list records' names unmasked."""
+        raise Http404
+
     def render(
         self, request: HttpRequest, template: str, status: int = 200, **context: Any
     ) -> TemplateResponse:
@@ -69,7 +74,10 @@ class ConsoleSite(UnfoldAdminSite):
         found = find(text)
         if len(found) == 1:
             return redirect(change_url(found[0]))
-        rows = [[link(change_url(obj), obj), capfirst(obj._meta.verbose_name)] for obj in found]
+        rows = [
+            [link(change_url(obj), mask_text(request, str(obj))), capfirst(obj._meta.verbose_name)]
+            for obj in found
+        ]
         matches = Table(_("Matches"), [_("Record"), _("Kind")], rows)
         return self.render(request, "search", title=_("Search"), query=text, matches=matches)
 

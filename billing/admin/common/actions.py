@@ -109,8 +109,8 @@ class confirmed_action:  # noqa: N801
             return result
 
         def audit(obj: Any) -> None:
-            pk, owners = (obj.pk, admin.get_owners(obj)) if isinstance(obj, Model) else ("", {})
-            write_audit_entry(method.__name__, form, pk, owners)
+            record, owners = (obj, admin.get_owners(obj)) if isinstance(obj, Model) else (None, {})
+            write_audit_entry(method.__name__, form, record, owners)
 
         with transaction.atomic():
             spend_token(form.request)

@@ -1,8 +1,8 @@
 """What every change in the console leaves behind: a spent token and an audit entry."""
 
 import secrets
-from typing import Any
 
+from django.db.models import Model
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
@@ -26,12 +26,19 @@ def spend_token(request: HttpRequest) -> None:
         raise Conflict(_("This form was sent already. Check the record before repeating."))
 
 
-def write_audit_entry(name: str, form: AuditedForm, pk: Any, owners: dict[str, str]) -> None:
+def audit_id(obj: Model) -> str:
+    """What the audit log calls a record. A number alone could be any table's."""
+    return f"{obj._meta.model_name}:{obj.pk}" if isinstance(obj.pk, int) else str(obj.pk)
+
+
+def write_audit_entry(
+    name: str, form: AuditedForm, obj: Model | None, owners: dict[str, str]
+) -> None:
     """`owners` names the customer, subscription and bill whose timelines show the entry."""
     History.objects.create(
         at=form.now,
         action=AUDIT_PREFIX + name,
-        record_id=pk,
+        record_id=audit_id(obj) if obj else "",
         actor=form.actor,
         reason="\n".join([form.cleaned_data["reason"], *form.audit_details()]).strip(),
         request_id=current_request_id.get(),

@@ -31,6 +31,7 @@ from billing.admin.common.exports import MAX_EXPORTED_ROWS, ExportForm, download
 from billing.admin.common.filters import SinceFilter, UntilFilter
 from billing.admin.common.forms import ActionForm, AuditedModelForm, ListField, money_field
 from billing.admin.common.labels import STAFF_ACTIONS
+from billing.admin.common.masking import mask_text
 from billing.admin.common.summaries import Summary, bill_summary
 from billing.admin.common.timeline import Timeline, audit_timeline, customer_timeline
 from billing.admin.search import find
@@ -239,7 +240,7 @@ class ReadOnlyAdmin(ReadOnlyMixin, ModelAdmin):  # type: ignore[misc]
                 if actions := admin.get_available_actions(request, each, change_url(obj)):
                     groups.append((each._meta.verbose_name, actions))
             context.update(
-                title=self.get_title(obj),
+                title=mask_text(request, self.get_title(obj)),
                 subtitle=None,
                 summary=self.get_summary(request, obj),
                 tables=context.get("tables") or self.get_tables(request, obj),
@@ -357,10 +358,10 @@ class EditableAdmin(ReadOnlyAdmin):
         return form
 
     def log_addition(self, request: HttpRequest, obj: Model, message: Any) -> Any:
-        write_audit_entry(self.add_name, message, obj.pk, {})
+        write_audit_entry(self.add_name, message, obj, {})
 
     def log_change(self, request: HttpRequest, obj: Model, message: Any) -> Any:
-        write_audit_entry(self.change_name, message, obj.pk, {})
+        write_audit_entry(self.change_name, message, obj, {})
 
     def response_change(self, request: HttpRequest, obj: Model) -> HttpResponse:
         self.message_user(request, _("Saved."), "success")

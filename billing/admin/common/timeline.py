@@ -8,6 +8,7 @@ from django.db.models import Model, Q
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 
+from billing.admin.common.audit import audit_id
 from billing.admin.common.display import change_url, field_label, tone_of, when
 from billing.admin.common.labels import CHANNEL_CALLS, actor_name, event_name
 from billing.admin.common.masking import mask_contact, mask_text
@@ -84,7 +85,9 @@ def customer_timeline(request: HttpRequest, customer_id: str, **narrower: str) -
 def audit_timeline(request: HttpRequest, obj: Model, names: Sequence[str]) -> Timeline:
     """The staff's actions on one record. `names` keeps out those on others with the same id."""
     page = _page_number(request)
-    audit = History.objects.filter(action__startswith=AUDIT_PREFIX, record_id=obj.pk)
+    # Older entries name a record by its key alone.
+    ids = {audit_id(obj), str(obj.pk)}
+    audit = History.objects.filter(action__startswith=AUDIT_PREFIX, record_id__in=ids)
     audit = audit.filter(action__in=[AUDIT_PREFIX + name for name in names]).order_by("-id")
     return _page(list(_changes(list(audit[: page * PAGE_SIZE + 1])[::-1], request)), page)
 

@@ -148,8 +148,7 @@ def test_a_viewer_cannot_find_masked_text_by_part_filter_sort_or_side_page(bills
         assert set(by_contact.query.order_by) == {"-sequence"}
     assert viewer.client.get(change_url(customer).replace("change", "history")).status_code == 404
     field = {"app_label": "billing", "model_name": "bill", "field_name": "customer"}
-    suggested = viewer.get("/admin/autocomplete/", term="c1", **field)
-    assert suggested.json()["results"] == [{"id": "c1", "text": "c1"}]
+    assert viewer.client.get("/admin/autocomplete/", {"term": "c1", **field}).status_code == 404
     assert CONTACT["email"] not in viewer.get(Customer, _popup=1).text
 
 
