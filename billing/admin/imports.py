@@ -37,7 +37,7 @@ class ImportForm(ActionForm):
         if report.problems:
             problems = [[each.line, each.column, each.translated()] for each in report.problems]
             header = [_("Line"), _("Column"), _("Problem")]
-            return [first_rows(_("Nothing was imported. Mend these"), header, problems)]
+            return [first_rows(_("Nothing was imported. Fix these"), header, problems)]
         rows: list[list[Any]] = [
             [Action(name).label, count] for name, count in report.counts.items()
         ]

@@ -36,6 +36,6 @@ pages = [
 urlpatterns = [
     path("back/<return_id>", channel_links.return_from_channel),
     path("<token>/", include(pages)),
-    # An address that has lost its last slash is left for Django to mend.
+    # An address that has lost its last slash is left for Django to fix.
     re_path(r"^(?:.*/)?$", no_such_page),
 ]

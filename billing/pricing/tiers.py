@@ -1,6 +1,6 @@
 """Graduated unit prices, in exact arithmetic."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Context, Decimal, Inexact
 from fractions import Fraction
 from math import floor
@@ -35,10 +35,6 @@ def slices(tiers: Sequence[Tier], before: int, quantity: int) -> Iterator[Slice]
         if stop > start:
             yield Slice(stop - start, tier["unit_amount"])
             start = stop
-
-
-def rounded_total(parts: Iterable[Slice]) -> int:
-    return round_half_up(sum((Fraction(part.cost) for part in parts), Fraction(0)))
 
 
 def round_half_up(amount: Fraction) -> int:

@@ -18,7 +18,7 @@ from config.jobs.registry import BatchTask, DueWork, all_tasks
 
 logger = logging.getLogger(__name__)
 
-# Time for a retry to run and fail again, so that a broken task never looks mended in between.
+# Time for a retry to run and fail again, so that a broken task never looks fixed in between.
 RETRY_MARGIN = timedelta(seconds=10)
 
 

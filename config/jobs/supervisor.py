@@ -24,6 +24,8 @@ BUSY_SECONDS = 0.25
 BEAT_SECONDS = 10
 # The cluster is stalled once this many dispatches have found tasks waiting and its workers idle.
 STALLED_AFTER = 6
+# Each replacement is given twice as long, up to this, so that a slow host still gets one started.
+MOST_PATIENCE = 240
 
 
 class Supervisor:
@@ -39,7 +41,7 @@ class Supervisor:
         self.dispatcher = Dispatcher(queue)
         self.cluster = ClusterProcess()
         self._is_stopping = False
-        self._idle_dispatches = 0
+        self._idle_dispatches, self._patience = 0, STALLED_AFTER
         self._next_beat = 0.0
         self._was_failing = False
 
@@ -78,15 +80,15 @@ class Supervisor:
 
     def _replace_if_stalled(self, is_working: bool) -> None:
         if is_working:
-            self._idle_dispatches = 0
+            self._idle_dispatches, self._patience = 0, STALLED_AFTER
         elif self.dispatcher.found_waiting:
             self._idle_dispatches += 1
-        is_broken = self._idle_dispatches >= STALLED_AFTER or not self.cluster.is_alive
+        is_broken = self._idle_dispatches >= self._patience or not self.cluster.is_alive
         if is_broken and not self._is_stopping:
             logger.warning("Replacing the %s queue's cluster, which takes no tasks", self.queue)
             self.cluster.kill()
             self.cluster.start()
-            self._idle_dispatches = 0
+            self._idle_dispatches, self._patience = 0, min(2 * self._patience, MOST_PATIENCE)
 
     def _beat(self, *, failing: bool) -> None:
         if failing != self._was_failing or time.monotonic() >= self._next_beat:

@@ -30,7 +30,7 @@ def run_checks() -> Iterator[Finding]:
             yield from import_string(name)()
         except Exception as error:
             cause = str(error).partition("\n")[0]
-            yield Finding(name, False, cause, "Mend this or the faults above, then run again.")
+            yield Finding(name, False, cause, "Fix this or the faults above, then run again.")
 
 
 def check_database() -> Iterator[Finding]:

@@ -120,7 +120,7 @@ class MailSender(RecipientSender[Email]):
 def _outcome_of(error: OSError) -> Outcome:
     if isinstance(error, smtplib.SMTPRecipientsRefused):
         [(code, words)] = error.recipients.values()
-        # Status 5.7.x is about our right to send, which the operator can mend.
+        # Status 5.7.x is about our right to send, which the operator can fix.
         final = code in NO_SUCH_MAILBOX and b"5.7." not in words
         status = DeliveryStatus.FAILED if final else DeliveryStatus.PENDING
         return Outcome(

@@ -43,7 +43,7 @@ class Command(ReportingCommand):
             self._describe(report, options["dry_run"])
         if report.problems:
             lines = "\n".join(map(str, report.problems))
-            raise CommandError(f"Nothing was imported. Mend these and run it again:\n{lines}")
+            raise CommandError(f"Nothing was imported. Fix these and run it again:\n{lines}")
 
     def _describe(self, report: ImportReport, dry_run: bool) -> None:
         counts = ", ".join(f"{count} {action}" for action, count in report.counts.items())

@@ -6,7 +6,7 @@ from config.server.doctor import run_checks
 
 
 class Command(BaseCommand):
-    help = "Checks the installation and says how to mend each fault. Exits 1 if there is one."
+    help = "Checks the installation and says how to fix each fault. Exits 1 if there is one."
 
     def handle(self, *args: Any, **options: Any) -> None:
         faults = 0
@@ -17,4 +17,4 @@ class Command(BaseCommand):
                 faults += 1
                 self.stdout.write(f"     {finding.remedy}")
         if faults:
-            raise CommandError(f"Faults to mend: {faults}")
+            raise CommandError(f"Faults to fix: {faults}")

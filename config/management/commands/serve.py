@@ -38,4 +38,4 @@ class Command(BaseCommand):
         try:
             import_string("billing.channels.registry.alipay_gateway")()
         except ImproperlyConfigured as error:
-            self.stderr.write(f"No payment can be taken until this is mended. {error}")
+            self.stderr.write(f"No payment can be taken until this is fixed. {error}")

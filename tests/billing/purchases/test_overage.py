@@ -8,7 +8,7 @@ from django.db.models import Sum
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from billing.pricing.tiers import rounded_total, slices, units_within
+from billing.pricing.tiers import slices, units_within
 from billing.purchases.invariants import purchase_checks
 from billing.sandbox import controls
 from config.core import clock
@@ -166,7 +166,7 @@ PRICES = st.decimals(0, 3, places=6).map(str)
 def test_a_cap_in_units_is_the_most_that_its_amount_buys(first, second, bound, cap):
     tiers = [{"up_to": bound, "unit_amount": first}, {"up_to": None, "unit_amount": second}]
     units = units_within(tiers, cap)
-    assert rounded_total(slices(tiers, 0, units)) <= cap
+    assert sum(Fraction(part.cost) for part in slices(tiers, 0, units)) <= cap
     one_more = min(units + 1, bound) * Fraction(first)
     one_more += max(units + 1 - bound, 0) * Fraction(second)
     assert one_more > cap or Fraction(second) == 0

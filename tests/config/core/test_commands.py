@@ -51,7 +51,7 @@ class TestDoctor:
         settings.DOCTOR_CHECKS = ["config.server.doctor.check_workers"]
         beat(Queue.MONEY)
         beat(Queue.DELIVERY, failing=True)
-        with pytest.raises(CommandError, match="Faults to mend: 2"):
+        with pytest.raises(CommandError, match="Faults to fix: 2"):
             call_command("doctor", no_color=True)
         report = capsys.readouterr().out
         assert "ok   Workers, money queue" in report
