@@ -184,3 +184,15 @@ def test_a_batch_keeps_no_bill_of_a_subscription_that_it_skipped(store):
         assert [bill.subscription_id for bill in taken] == [free]
         assert not is_locked(Bill.objects.filter(subscription=busy))
         assert is_locked(Bill.objects.filter(subscription=free))
+
+
+def test_new_credit_pays_a_usage_bill_that_was_locked_when_it_arrived(store):
+    store.price((None, "1"), bill_after_units=1)
+    store.adopt()
+    store.use(1300)
+    inline.run_due()
+    with held_elsewhere(Subscription.objects.all()):
+        store.buy_credit(500)
+    assert store.credit() == 500
+    store.wait(seconds=1)
+    assert store.credit() == 200
