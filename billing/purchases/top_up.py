@@ -187,7 +187,7 @@ def _sync(uow: UnitOfWork, top_up: TopUp, *, has_tripped: bool) -> None:
 
 def _goes_on(top_up: TopUp, last: Bill | None, now: datetime) -> bool:
     """Whether a debt calls for another top-up. One that was refused or refunded ends the run."""
-    went_through = last is None or last.status == BillStatus.SUCCESS
+    went_through = last is None or (last.status == BillStatus.SUCCESS and not last.refunded_amount)
     return went_through and top_up.meter == CREDIT_METER and _balance(top_up, now) < 0
 
 

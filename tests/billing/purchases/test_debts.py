@@ -65,12 +65,14 @@ class TestTopUp:
         metered.wait(days=20)
         assert len(metered.of_kind("credit")) == 4
 
-    def test_a_refunded_top_up_is_not_charged_again_at_once(self, metered):
+    @pytest.mark.parametrize("amount", [2000, 500])
+    def test_a_refunded_top_up_is_not_charged_again_at_once(self, metered, amount):
         metered.top_up(amount=2000, threshold=0, monthly_limit=2000)
         owe(metered, 3000)
-        metered.post("refunds", bill=metered.of_kind("credit")[0].id, reason="Unwanted")
+        (bought,) = metered.of_kind("credit")
+        metered.post("refunds", bill=bought.id, amount=amount, reason="Unwanted")
         metered.until("02-01 12:00")
-        assert metered.net() == 0
+        assert metered.net() == 2000 - amount
 
     def test_a_purchase_is_no_debt_and_buys_one(self, store):
         store.agent(approval_above=None)
