@@ -32,7 +32,7 @@ PACK_BUYERS = ("paid-unannounced", "paid-not-granted")
 PACK_TOKENS = 2_000_000
 SUBSCRIBERS = (
     *("paid-ahead", "no-funds", "upgraded", "downgrading", "leaving", "paused", "holding"),
-    *("awaiting-approval", *UNKNOWN, *REFUNDED),
+    *("awaiting-approval", "raised", "refunded-ahead", *UNKNOWN, *REFUNDED),
 )
 
 
@@ -79,6 +79,7 @@ class Filler:
         self.run_through_first_charges()
         self.leave_refunds_under_way()
         self.change_subscriptions()
+        self.change_what_was_paid_for()
         self.work_in_console()
         self.close_last_month()
         self.send_portal_links()
@@ -122,6 +123,9 @@ class Filler:
         self.add_plan("premium", amount=PREMIUM_PRICE, allowances={"tokens": PREMIUM_TOKENS})
         self.add_plan("trial", trial_days=14)
         self.add_plan("refill-day", refill="day")
+        self.add_plan(
+            "refill-more", refill="day", amount=PREMIUM_PRICE, allowances={"tokens": 3000}
+        )
         self.add_plan("refill-week", refill="week")
         self.add_plan("refill-month", refill="month", interval="year")
         self.api.post("tier_policies", cohort="enterprise", active_concurrent_tasks=50)
@@ -138,6 +142,10 @@ class Filler:
     def add_subscribers(self):
         for customer in SUBSCRIBERS:
             self.adopt(customer, "premium" if customer == "downgrading" else "standard")
+        self.adopt("lowered-ahead", "premium")
+        self.adopt("raised-refill", "refill-day")
+        self.upgrade("raised", "premium")
+        self.upgrade("raised-refill", "refill-more")
         self.adopt("refill-day", "refill-day")
         self.adopt("refill-week", "refill-week")
         self.adopt("refill-month", "refill-month", months=12, agreement=False)
@@ -227,6 +235,20 @@ class Filler:
         self.kept.keys["agent"] = self.api.post(f"agents/{agent}/key")["key"]
         self.api.run_for(minutes=1)
 
+    def upgrade(self, customer, plan):
+        path = f"subscriptions/{self.subscriptions[customer]}"
+        self.pay(self.api.post(f"{path}/change_plan", plan=plan)["bill"])
+        self.api.run_for(minutes=1)
+        self.api.post("test/cashier", url=self.api.post(f"{path}/sign")["url"])
+
+    def change_what_was_paid_for(self):
+        lowered = self.subscriptions["lowered-ahead"]
+        self.api.post(f"subscriptions/{lowered}/change_plan", plan="standard")
+        self.api.post("refunds", bill=self.bill("refunded-ahead"), reason="By mistake")
+        # Too late for the notice, so its period is lengthened.
+        self.adopt("postponed", "standard")
+        self.api.run_for(minutes=1)
+
     def work_in_console(self):
         support = self.staff["support"]
         support.act(
@@ -284,6 +306,8 @@ class Filler:
         for refill in REFILLS:
             call = {"key": "all of it", "resource": "chat-lite", "quantity": TOKENS}
             self.api.post("usage", events=[{"customer": f"refill-{refill}", **call}])
+        # Reading a balance opens its refill, which the list of grants must already show.
+        self.api.tokens("raised-refill")
 
     def store_replies(self):
         calls = {
