@@ -3,6 +3,7 @@
 from billing.sandbox import controls
 from config.core import clock
 from config.jobs import inline
+from config.jobs.outages import note_idle_until
 from tests.billing.shop import at
 from tests.factories import CustomerFactory, PlanFactory
 
@@ -33,6 +34,7 @@ class Cyclic:
         """Like `shop.until`, without living through the quiet days."""
         for moment in (*EVENTFUL, text):
             if clock.now() < at(moment) <= at(text):
+                note_idle_until(at(moment))
                 self.shop.jump(moment)
                 inline.run_due()
 

@@ -1,10 +1,12 @@
 """Our delays cost a subscriber nothing. The default period ends on 10 February at 14:00."""
 
 from datetime import timedelta
+from importlib import import_module
 
 import pytest
+from django.db import connection
 
-from billing.models import CollectionPolicy, History, Plan
+from billing.models import CollectionPolicy, History, Plan, Subscription
 from billing.sandbox import controls
 from billing.sandbox.tasks import gateway_renew_subscriptions
 from billing.subscriptions.due import sync_due_subscriptions
@@ -161,6 +163,19 @@ def test_a_checkout_has_its_whole_time_after_an_outage(shop):
     assert shop.subscription().status == "pending"
     shop.until(resumed + timedelta(hours=24))
     assert shop.subscription().status == "canceled"
+
+
+def test_the_migration_keeps_running_deadlines_and_planned_notices(shop):
+    shop.adopt(agreement=False)
+    shop.adopt("c2", end=at("02-20 14:00"))
+    shop.until("02-12 12:00")
+    Subscription.objects.update(asked_at=None, planned_notice_days=None)
+    with connection.cursor() as cursor:
+        cursor.execute(import_module("billing.migrations.0014_our_delays").KEEP_PROMISES)
+    CollectionPolicyFactory(plan=None, notice_days=14)
+    shop.until("02-13 14:00")
+    assert shop.tier() == "suspended"
+    assert shop.bill("c2").period_start == at("02-20 14:00")
 
 
 class TestAPromisedRetry:
