@@ -1,0 +1,79 @@
+"""The model of usage: which allowance it takes, what the rest costs, and what is unbilled."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime
+from fractions import Fraction
+from math import floor
+
+from tests.billing.model.catalog import CAP
+
+
+@dataclass
+class Total:
+    """One period's overage."""
+
+    units: int = 0
+    cost: Fraction = Fraction(0)
+    billed_units: int = 0
+    billed: int = 0
+    unbilled_since: datetime | None = None
+    # Each plan's list of prices graduates from its own first tier.
+    by_plan: Counter = field(default_factory=Counter)
+
+    def bill(self):
+        owed = floor(self.cost + Fraction(1, 2)) - self.billed
+        self.billed, self.billed_units = self.billed + owed, self.units
+        return owed
+
+
+class Meter:
+    def __init__(self, account):
+        self.account = account
+        self.totals = defaultdict(Total)
+        self.bills = []
+
+    def use(self, quantity, at):
+        """Splits usage into what is covered, billable and uncovered."""
+        subscription = self.account.subscription_at(at)
+        covered = 0
+        for share in subscription.giving_quota(at) if subscription else []:
+            covered += share.take(quantity - covered, at)
+        billable = self.room(at, quantity - covered)
+        if billable:
+            total = self.totals[subscription, subscription.period_at(at)]
+            plan = subscription.plan_at(at)
+            total.cost += plan.cost(billable, after=total.by_plan[plan])
+            total.by_plan[plan] += billable
+            if total.units == total.billed_units:
+                total.unbilled_since = self.account.now
+            total.units += billable
+        uncovered = quantity - covered - billable
+        return {"covered": covered, "billable": billable, "uncovered": uncovered}
+
+    def is_frozen(self, at):
+        return any(
+            b.amount and b.start <= at and not (b.paid_at and b.paid_at <= at) for b in self.bills
+        )
+
+    def room(self, at, wanted):
+        """How many of the wanted units can be overage at that time."""
+        subscription = self.account.subscription_at(at)
+        if not (self.account.catalog.metered and subscription) or self.is_frozen(at):
+            return 0
+        period = subscription.period_at(at)
+        if subscription.status(at) != "active" or not period.standing(at):
+            return 0
+        # A period that a cancellation cut short counts against the cap until it would have ended.
+        spent = sum(t.cost for (_, p), t in self.totals.items() if p.start <= at < p.end)
+        plan = period.plan_at(at)
+        before = self.totals[subscription, period].by_plan[plan]
+        fitting = (n for n in range(wanted, 0, -1) if spent + plan.cost(n, before) <= CAP)
+        return next(fitting, 0)
+
+    def unbilled(self, subscription):
+        return {
+            period: total
+            for (owner, period), total in self.totals.items()
+            if owner is subscription and total.units > total.billed_units
+        }

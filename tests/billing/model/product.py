@@ -1,0 +1,133 @@
+"""The product as a merchant sees it: the HTTP API, the sandbox's controls and one command."""
+
+import re
+from datetime import datetime
+from decimal import Decimal
+from io import StringIO
+from zoneinfo import ZoneInfo
+
+from django.core.management import call_command
+
+from billing.sandbox import controls
+from tests.billing.model.catalog import CAP, FIRST_TIER
+
+ZONE = ZoneInfo("Asia/Shanghai")
+CUSTOMER = "ann"
+
+
+def read_time(text):
+    return datetime.fromisoformat(text).astimezone(ZONE) if text else None
+
+
+def read_fen(text):
+    return int(Decimal(re.search(r"¥([\d,.]+\d)", text)[1].replace(",", "")) * 100)
+
+
+class Notice:
+    """A notice in the English inbox, read as the customer would."""
+
+    def __init__(self, row):
+        self.kind, self.subject = row["kind"], row["subject"]
+        self.body = row["body"].split("http")[0]
+
+    def __repr__(self):
+        return f"{self.kind}: {self.body!r}"
+
+    def plan(self):
+        return re.search(r"changes to (\w+)", self.body)[1]
+
+    def amount(self):
+        return read_fen(self.body)
+
+    def refund(self):
+        return sum(read_fen(line) for line in self.body.splitlines() if "refund" in line.lower())
+
+    def time(self, label):
+        text = re.search(label + r":? (\d+ \w+ \d+, \d\d:\d\d)", self.body)[1]
+        return datetime.strptime(text, "%d %b %Y, %H:%M").replace(tzinfo=ZONE)
+
+
+class Product:
+    def __init__(self, api, catalog, now):
+        self.api, self.sequence, self.notices_read = api, 0, set()
+        controls.move_clock(now)
+        self.post("resources", code="chat", meter="tokens", cost_class="low")
+        self.post("customers", id=CUSTOMER, locale="en")
+        self.plan_codes = {self.sell(plan, catalog): code for code, plan in catalog.plans.items()}
+
+    def sell(self, plan, catalog):
+        terms = {
+            "refill": plan.refill,
+            "trial_days": plan.price and catalog.trial_days,
+            "intro_amount": plan.price and catalog.intro_price,
+        }
+        created = self.post(
+            "plans",
+            code=plan.code,
+            name=plan.code,
+            group="default",
+            amount=plan.price,
+            currency="CNY",
+            interval="year" if plan.months == 12 else "month",
+            allowances={"tokens": plan.tokens},
+            **{name: value for name, value in terms.items() if value},
+        )
+        if catalog.metered:
+            tiers = [
+                {"up_to": FIRST_TIER, "unit_amount": plan.unit_price},
+                {"unit_amount": str(Decimal(plan.unit_price) / 2)},
+            ]
+            self.post(
+                "usage_prices",
+                plan=plan.code,
+                meter="tokens",
+                tiers=tiers,
+                spending_cap=CAP,
+                bill_after_units=catalog.bill_after_units,
+            )
+        return created["id"]
+
+    def get(self, path):
+        reply = self.api.get(f"/api/v1/{path}")
+        assert reply.status_code == 200, reply.content
+        return reply.json()
+
+    def post(self, path, **body):
+        reply = self.api.post(f"/api/v1/{path}", body)
+        assert reply.status_code in (200, 201), f"{path}: {reply.content}"
+        return reply.json()
+
+    def rows(self, path):
+        """Every row of a list, oldest first."""
+        rows, after = [], ""
+        while True:
+            page = self.get(f"{path}?limit=100{after}")
+            rows += page["data"]
+            if not page["has_more"]:
+                return rows[::-1]
+            after = f"&starting_after={rows[-1]['id']}"
+
+    def new_events(self):
+        while events := self.get(f"events?after_sequence={self.sequence}&limit=100")["data"]:
+            self.sequence = events[-1]["sequence"]
+            yield from events
+            if len(events) < 100:
+                return
+
+    def new_notices(self):
+        rows = self.rows(f"customers/{CUSTOMER}/notifications")
+        new = [row for row in rows if row["id"] not in self.notices_read]
+        self.notices_read |= {row["id"] for row in new}
+        return [Notice(row) for row in new]
+
+    def entitlement(self):
+        return self.get(f"customers/{CUSTOMER}/entitlement")
+
+    def admits(self, quantity):
+        request = {"customer": CUSTOMER, "resource": "chat", "quantity": quantity}
+        return self.post("reservations/check", **request)["allowed"]
+
+    def close_month(self, first_day):
+        call_command("close_month", f"{first_day:%Y-%m}", stdout=StringIO())
+        closes = [row for row in self.rows("monthly_closes") if row["month"] == f"{first_day:%F}"]
+        return closes[-1]["figures"].get("CNY", {})

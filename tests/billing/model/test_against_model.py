@@ -1,0 +1,83 @@
+"""Over random lives of a customer, the product agrees with a model of the manual.
+
+The model is `service.py`, `overage.py` and `account.py`. It imports nothing of the product.
+
+A failure prints its catalog, start and steps, which can join `LIVES` below. For a long run:
+
+    MODEL_RUNS=200 MODEL_SEED=$RANDOM pytest tests/billing/model
+"""
+
+import os
+
+import pytest
+from django.db import transaction
+from hypothesis import HealthCheck, Phase, given, note, seed, settings
+from hypothesis import strategies as st
+
+from tests.billing.model.catalog import Catalog
+from tests.billing.model.choices import DAYS, choose_catalog, choose_start, choose_step
+from tests.billing.model.run import Run
+
+STEPS = 30
+
+# Lives that a few random runs would seldom meet.
+LIVES = {
+    "two upgrades refunded around a cancellation, with the next period paid": (
+        Catalog(metered=True),
+        "2027-01-31T14:00",
+        ("subscribe", "basic", True),
+        ("wait", 27 * DAYS),
+        ("use", 900, 0),
+        ("change_plan", "plus"),
+        ("pay", "upgrade"),
+        ("change_plan", "max"),
+        ("pay", "upgrade"),
+        ("use", 900, 0),
+        ("refund", -2, 100),
+        ("cancel", True),
+        ("refund", -1, 100),
+        ("undo_cancel",),
+    ),
+    "usage from suspended days, reported after paying": (
+        Catalog(refill="month"),
+        "2027-01-30T14:00",
+        ("subscribe", "plus", False),
+        ("wait", 28 * DAYS),
+        ("change_plan", "free"),
+        ("change_plan", "plus"),
+        ("wait", 5 * DAYS),
+        ("pay", "period"),
+        ("use", 35, 180),
+        ("use", 35, 2 * DAYS),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LIVES)
+def test_the_product_agrees_with_the_model_over_a_chosen_life(api, name):
+    catalog, start, *steps = LIVES[name]
+    run = Run(api, catalog, start)
+    for step in steps:
+        run.take(*step)
+    run.finish()
+
+
+# A run takes seconds, which is too long to shrink.
+@seed(int(os.environ.get("MODEL_SEED", "1")))
+@settings(
+    max_examples=int(os.environ.get("MODEL_RUNS", "5")),
+    phases=[Phase.generate],
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+@given(st.randoms(use_true_random=True))
+def test_the_product_agrees_with_the_model_after_every_step(api, random):
+    catalog, start = choose_catalog(random), choose_start(random)
+    note(f"{catalog}, {start!r},")
+    with transaction.atomic():
+        run = Run(api, catalog, start)
+        for _ in range(STEPS):
+            step = choose_step(random, run)
+            note(f"{step},")
+            run.take(*step)
+        run.finish()
+        transaction.set_rollback(True)
