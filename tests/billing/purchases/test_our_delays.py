@@ -2,8 +2,11 @@
 
 import pytest
 
+from billing.collection.charge import charge_due
+from billing.fulfilment.fulfil import fulfil_due_bills
 from billing.models import Agent
 from billing.sandbox import controls
+from config.core import clock
 from config.jobs import inline
 from tests.factories import PlanFactory
 
@@ -98,6 +101,9 @@ class TestAnAgentsPurchase:
         (pause,) = store.get("pauses")["data"]
         store.jump("01-27 14:00")
         store.post(f"pauses/{pause['id']}/lift", reason="Done.")
+        # Workers may come to the bill's expiry last.
+        charge_due(clock.now())
+        fulfil_due_bills(clock.now())
         inline.run_due()
         assert (store.status(purchase), store.net()) == ("expired", 0)
         assert Agent.objects.get().failures_in_a_row == 0

@@ -116,7 +116,7 @@ def test_a_long_outage_announces_no_step_down_to_someone_with_an_agreement(shop,
     assert (shop.net(), shop.tier()) == (5000, "active")
 
 
-def test_deadlines_start_when_a_charge_that_we_lost_track_of_is_found_refused(shop):
+def test_a_charge_that_we_lost_track_of_suspends_nobody(shop):
     controls.decline("c1", FUNDS, times=None)
     controls.behave(notifies=False)
     shop.adopt()
