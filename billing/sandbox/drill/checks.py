@@ -3,12 +3,12 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from datetime import datetime
 from itertools import combinations
 
 from django.db.models import Q, Sum
 
+from billing.channels.registry import DEFAULT_CHANNEL
 from billing.models import (
     Agreement,
     Attempt,
@@ -19,41 +19,21 @@ from billing.models import (
     Refund,
     ServiceFact,
     Subscription,
+    Trigger,
 )
 from billing.models.attempt import OPEN, OUTSIDE
 from billing.models.refund import UNFINISHED
 from billing.reconciliation.invariants import find_breaches
 from billing.sandbox import controls
+from billing.sandbox.drill import delay_checks, notice_checks, service_checks
+from billing.sandbox.drill.findings import RULE_OF_PROMISE, Finding
 from billing.sandbox.drill.gateway_faults import LoggedCall
+from billing.sandbox.drill.journal import Journal
 from billing.sandbox.gateway import wire
 from billing.sandbox.gateway.faults import CHARGES
 from billing.sandbox.models import Refund as GatewayRefund
 from billing.sandbox.models import Trade
 from entitlements.models import Grant
-
-RULES = {
-    "double": "double charges caused by us",
-    "unrecorded": "payments or refunds unrecorded",
-    "unfounded": "payments recorded that never happened",
-    "grant": "paid bills not granted exactly once",
-    "surplus": "surpluses not refunded exactly once",
-    "resend": "charges resent without a query",
-    "stuck": "stuck",
-    "verify": "breaches found by verify",
-    "errors": "unexpected errors",
-}
-
-
-@dataclass(frozen=True)
-class Finding:
-    rule: str
-    detail: str
-    # Its number.
-    bill: str = ""
-
-
-def bill_of(order_no: str) -> str:
-    return order_no.rpartition("A")[0]
 
 
 def is_late(trade: Trade) -> bool:
@@ -62,13 +42,18 @@ def is_late(trade: Trade) -> bool:
 
 
 class Checker:
-    def __init__(self, log: Mapping[str, list[LoggedCall]], now: datetime) -> None:
-        self.log, self.now = log, now
+    def __init__(
+        self, log: Mapping[str, list[LoggedCall]], journal: Journal, now: datetime
+    ) -> None:
+        self.log, self.journal, self.now = log, journal, now
+        started_there = Attempt.objects.filter(trigger=Trigger.CHANNEL)
+        self._bill_numbers = dict(started_there.values_list("order_no", "bill__number"))
         self.bills = Bill.objects.in_bulk(field_name="number")
         self.payments = list(controls.payments())
         self.payments_of: dict[str, list[Trade]] = defaultdict(list)
         for trade in self.payments:
-            self.payments_of[bill_of(trade.order_no)].append(trade)
+            if number := self.bill_of(trade.order_no):
+                self.payments_of[number].append(trade)
         received = Attempt.objects.filter(status="succeeded")
         self.recorded = received.exclude(trigger__in=OUTSIDE).in_bulk(field_name="order_no")
         outside = received.filter(trigger__in=OUTSIDE)
@@ -77,6 +62,16 @@ class Checker:
         self.tally.update(f"bills: {bill.kind}" for bill in self.bills.values())
         self.tally["payments taken after their expiry"] = sum(map(is_late, self.payments))
         self.tally["refunds"] = GatewayRefund.objects.count()
+        self.tally["usage reports"] = len(journal.usage)
+        self.tally["bills of managed subscriptions"] = sum(
+            bill.channel != DEFAULT_CHANNEL and bool(bill.subscription_id)
+            for bill in self.bills.values()
+        )
+
+    def bill_of(self, order_no: str) -> str:
+        """The number of an order's bill. Blank if the channel started it and we have no record."""
+        number = self._bill_numbers.get(order_no) or order_no.rpartition("A")[0]
+        return number if number in self.bills else ""
 
     def findings(self) -> Iterator[Finding]:
         yield from self._double_charges()
@@ -84,11 +79,25 @@ class Checker:
         yield from self._grants()
         yield from self._surpluses()
         yield from self._resends()
+        yield from service_checks.refunded_service()
+        yield from service_checks.misplaced_usage(self.journal, self.now)
+        yield from service_checks.deferred_after_the_end(self.now)
+        yield from notice_checks.untrue_charges()
+        yield from notice_checks.untrue_refunds(self.bills, self.payments_of)
+        yield from notice_checks.untrue_ends()
+        plans = notice_checks.PlanHistory(self.journal)
+        yield from plans.untrue_dates()
+        yield from plans.untrue_quotes()
+        yield from delay_checks.lost_retries(self.now)
+        yield from delay_checks.lost_credit(self.journal)
+        yield from delay_checks.lost_purchases(self.journal)
+        yield from delay_checks.lost_proofs(self.journal)
         yield from self._stuck()
         for breach in find_breaches():
             bill = Bill.objects.filter(Q(id=breach.examples[0]) | Q(attempts=breach.examples[0]))
             number = bill.values_list("number", flat=True).first() or ""
-            yield Finding("verify", f"{breach.rule}: {', '.join(breach.examples)}", number)
+            rule = RULE_OF_PROMISE.get(breach.promise, "verify")
+            yield Finding(rule, f"{breach.rule}: {', '.join(breach.examples)}", number)
 
     def _double_charges(self) -> Iterator[Finding]:
         """Finds bills and periods that were paid twice, even if one payment was refunded."""
@@ -116,7 +125,7 @@ class Checker:
         done = Refund.objects.filter(status="succeeded").values_list("attempt__order_no")
         refunded = dict(done.annotate(total=Sum("amount")))
         for trade in self.payments:
-            attempt, number = self.recorded.get(trade.order_no), bill_of(trade.order_no)
+            attempt, number = self.recorded.get(trade.order_no), self.bill_of(trade.order_no)
             if not attempt or (attempt.amount, attempt.trade_no) != (trade.amount, trade.trade_no):
                 yield Finding("unrecorded", f"The gateway took {trade.amount} on {trade}.", number)
             elif trade.refunded != (ours := refunded.get(trade.order_no, 0)):
@@ -124,7 +133,7 @@ class Checker:
                 yield Finding("unrecorded", detail, number)
         for order_no in sorted(self.recorded.keys() - {trade.order_no for trade in self.payments}):
             yield Finding(
-                "unfounded", f"The gateway took nothing on {order_no}.", bill_of(order_no)
+                "unfounded", f"The gateway took nothing on {order_no}.", self.bill_of(order_no)
             )
 
     def _grants(self) -> Iterator[Finding]:
@@ -167,7 +176,7 @@ class Checker:
                 sends_allowed += call.method == "alipay.trade.query"
                 sends_allowed -= call.method in CHARGES
                 if sends_allowed < 0:
-                    yield Finding("resend", f"{order_no} at {call.at}.", bill_of(order_no))
+                    yield Finding("resend", f"{order_no} at {call.at}.", self.bill_of(order_no))
                     break
 
     def _stuck(self) -> Iterator[Finding]:
@@ -182,7 +191,8 @@ class Checker:
             for number in Bill.objects.filter(which).values_list("number", flat=True):
                 yield Finding("stuck", detail, number)
         live = Subscription.objects.exclude(status="canceled")
-        unbilled = live.filter(paid_through__lt=self.now, ends_at=None).exclude(
+        ours = live.filter(channel=DEFAULT_CHANNEL)
+        unbilled = ours.filter(paid_through__lt=self.now, ends_at=None).exclude(
             bills__in=Bill.objects.filter(paid_at=None, closed_at=None, kind=BillKind.PERIOD)
         )
         idle = {
@@ -203,12 +213,12 @@ class Checker:
 
     def timeline(self, number: str) -> list[str]:
         """Lists our history of a bill and its subscription beside what the gateway saw and did."""
-        bill, orders = self.bills[number], f"{number}A"
+        bill = self.bills[number]
         around = Q(subscription_id=bill.subscription_id, bill_id="", at__gte=bill.created_at)
         entries = [
             (each.at, f"gateway  {each.method} {order_no} {each.fault}")
             for order_no, calls in self.log.items()
-            if order_no.startswith(orders)
+            if self.bill_of(order_no) == number
             for each in calls
         ]
         for trade in self.payments_of.get(number, []):

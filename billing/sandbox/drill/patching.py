@@ -1,22 +1,47 @@
 """Patches production functions, to inject faults and to make a seed repeatable."""
 
 import sys
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
+from itertools import count
 from typing import Any
 from unittest.mock import patch
 
 from django.db.models import QuerySet
 
 from billing.collection.batches import due_by
-from billing.models import Agreement, Attempt, Bill, Pause, Refund, Subscription, TopUp
+from billing.models import (
+    Agreement,
+    Attempt,
+    Bill,
+    Mandate,
+    PaidRequest,
+    Pause,
+    Purchase,
+    Refund,
+    Subscription,
+    TopUp,
+)
+from billing.sandbox.gateway import wire
+from billing.sandbox.gateway.entries import fresh_number
 from config.core.ids import new_id
 from config.core.installation import installation
 from config.core.models import Installation
 
 PACKAGES = ("billing.", "config.", "entitlements.", "notifications.")
+ORDERED = (
+    Agreement,
+    Attempt,
+    Bill,
+    Mandate,
+    PaidRequest,
+    Pause,
+    Purchase,
+    Refund,
+    Subscription,
+    TopUp,
+)
 
 
 @contextmanager
@@ -42,11 +67,11 @@ def _rebind(name: str, old: object, new: object) -> None:
 @contextmanager
 def deterministic(seed: int) -> Iterator[None]:
     """Makes ids and row order follow the seed. Bill numbers and jitter derive from ids."""
-    issued: Counter[str] = Counter()
+    subscriptions, others, at_gateway = count(1), count(1), count(1)
 
     def counted_id(prefix: str) -> str:
-        issued[prefix] += 1
-        return f"{prefix}_{seed:x}x{issued[prefix]:08d}"
+        # Orders of different kinds take their bill numbers from ids, so share one count.
+        return f"{prefix}_{seed:x}x{next(subscriptions if prefix == 'sub' else others):08d}"
 
     def due_in_order(rows: QuerySet[Any], field: str, now: datetime) -> QuerySet[Any]:
         return due_by(rows, field, now).order_by(field, "pk")
@@ -54,10 +79,11 @@ def deterministic(seed: int) -> Iterator[None]:
     Installation.objects.filter(pk=installation().pk).update(prefix="D")
     with (
         patch_everywhere(new_id, counted_id),
+        patch_everywhere(fresh_number, lambda call: wire.serial(call.now, 24, next(at_gateway))),
         patch_everywhere(due_by, due_in_order),
         ExitStack() as orderings,
     ):
         # Otherwise rows come as they happen to lie on disk.
-        for model in (Agreement, Attempt, Bill, Pause, Refund, Subscription, TopUp):
+        for model in ORDERED:
             orderings.enter_context(patch.object(model._meta, "ordering", ["pk"]))
         yield

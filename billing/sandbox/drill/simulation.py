@@ -22,25 +22,32 @@ from billing.collection.refund_calls import RefundCall
 from billing.models import Agreement, Attempt, Bill, BillStatus, Hold, Refund, Subscription
 from billing.refunds.requests import request_refund
 from billing.sandbox import controls
-from billing.sandbox.drill.checks import Checker, Finding
-from billing.sandbox.drill.fixtures import MONTH, START, create_fixtures
+from billing.sandbox.drill.checks import Checker
+from billing.sandbox.drill.delay_checks import StepDowns
+from billing.sandbox.drill.findings import Finding
+from billing.sandbox.drill.fixtures import MONTH, START, create_fixtures, is_subscriber
 from billing.sandbox.drill.gateway_faults import GatewayFaults, switches_for
+from billing.sandbox.drill.journal import Journal
+from billing.sandbox.drill.outages import Outage, outages_for
 from billing.sandbox.drill.patching import deterministic, patch_everywhere
+from billing.sandbox.drill.shoppers import Shoppers
 from billing.sandbox.drill.user_actions import UserActions, by_staff
 from billing.sandbox.drill.worker_faults import Crash, GrantFailure, WorkerFaults
 from billing.sandbox.gateway import wire
 from billing.sandbox.gateway.environment import Environment, read_environment
-from billing.sandbox.tasks import GATEWAY_TASKS
+from billing.sandbox.tasks import GATEWAY_TASKS, gateway_notify
 from billing.subscriptions.holds import resolve_date_ahead
 from billing.tasks import reconcile
 from config.core import clock
 from config.core.errors import DomainError
+from config.jobs.outages import note_idle_until, note_running
 from config.jobs.queues import Queue
 from config.jobs.registry import BatchTask, DueWork, all_tasks
 
 MONTHS = 3
 # Over those months, since some subscribers leave.
 BILLS_A_SUBSCRIBER = 2.85
+BILLS_A_SET_OF_SHOPPERS = 500
 SECOND_WORKER_RATE = 0.03
 STALL_MINUTES = (0, 0, 1, 3, 11, 21)
 DAY = timedelta(days=1)
@@ -86,7 +93,11 @@ class Simulation(logging.Handler):
         self.tasks += [reconcile] * reconciles
         self.gateway_faults = GatewayFaults(self.rng, bills)
         self.worker_faults = WorkerFaults(self.rng, self._interrupt)
-        self.user_actions = UserActions(self.rng, self._later, use_console=reconciles)
+        self.journal = Journal()
+        self.user_actions = UserActions(self.rng, self._later, self.journal, use_console=reconciles)
+        self.shoppers = Shoppers(self.rng, self.user_actions, self.journal, months)
+        self.outages = outages_for(seed, months)
+        self._step_downs = StepDowns()
         # The chance that someone acts at any one moment of a bill's life.
         self.action_rate = min(0.12, 0.004 + 15 / bills)
         self.tally: Counter[str] = Counter()
@@ -101,10 +112,11 @@ class Simulation(logging.Handler):
         began = time.process_time()
         with self._patched(), suppress(EndlessLoop):
             create_fixtures(self.subscribers)
+            self.shoppers.arrive(ceil(self.bills / BILLS_A_SET_OF_SHOPPERS))
             with self.worker_faults.injected():
                 self._run_with_faults()
             self._run_without_faults()
-        checker = Checker(self.gateway_faults.log, self.now)
+        checker = Checker(self.gateway_faults.log, self.journal, self.now)
         findings = [*self.findings, *checker.findings()]
         tally = self.tally + self.gateway_faults.tally + self.worker_faults.tally + checker.tally
         tally["CPU seconds"] = round(time.process_time() - began)
@@ -165,25 +177,50 @@ class Simulation(logging.Handler):
 
     def _run_until(self, end: datetime) -> None:
         while self.now < end:
-            dues = list(map(DueWork(self.tasks).next_due, self.tasks))
-            dues += [entry[0] for entry in self._scheduled[:1]]
-            self.now = _next_stop(self.now, min([end, *filter(None, dues)]))
+            stop = self._next_work(self.tasks, end, *(entry[0] for entry in self._scheduled[:1]))
+            if self.outages and self.outages[0].starts_at < stop:
+                self._stay_down(self.outages.pop(0))
+            else:
+                self.now = stop
+                note_idle_until(stop)
             self.tally["stops"] += 1
+            self.findings += self._step_downs.unfair(self.now)
             while self._scheduled and self._scheduled[0][0] <= self.now:
                 self._perform(heapq.heappop(self._scheduled)[2])
-            self._work()
+            self._work(self.tasks)
             self._answer_refusals()
 
-    def _work(self) -> None:
+    def _next_work(self, tasks: Sequence[BatchTask], *limits: datetime) -> datetime:
+        dues = map(DueWork(tasks).next_due, tasks)
+        return _next_stop(self.now, min([*limits, *filter(None, dues)]))
+
+    def _stay_down(self, outage: Outage) -> None:
+        """Only the gateway goes on. Its notifications and people's requests wait for us."""
+        self.tally["outages"] += 1
+        self.now = max(self.now, outage.starts_at)
+        note_idle_until(self.now)
+        for action in self.shoppers.before_outage:
+            self._perform(action)
+        tasks = [task for task in GATEWAY_TASKS if task is not gateway_notify]
+        while self.now < outage.ends_at:
+            self.now = self._next_work(tasks, outage.ends_at)
+            self._work(tasks)
+        self.findings += self._step_downs.unfair(self.now)
+        note_running(self.now)
+        self.journal.resumed_at.add(self.now)
+        # The workers come up first.
+        self._work(self.tasks)
+
+    def _work(self, tasks: Sequence[BatchTask]) -> None:
         """Runs each task until it finds nothing, and all of them until none does."""
         batches: Counter[BatchTask] = Counter()
-        before, work = None, self._due_work()
+        before, work = None, self._due_work(tasks)
         while before != batches:
             before = batches.copy()
-            for task in self.tasks:
+            for task in tasks:
                 while work.may_be_due(task) and self._take_batch(task):
                     batches[task] += 1
-                    work = self._due_work()
+                    work = self._due_work(tasks)
                     if batches[task] > self._most_batches and task not in GATEWAY_TASKS:
                         detail = f"At {self.now}, the {task.name} task never ends."
                         self.findings.append(Finding("stuck", detail))
@@ -191,8 +228,8 @@ class Simulation(logging.Handler):
         if batches.total() > 30:
             _analyze()
 
-    def _due_work(self) -> DueWork:
-        work = DueWork(self.tasks)
+    def _due_work(self, tasks: Sequence[BatchTask]) -> DueWork:
+        work = DueWork(tasks)
         work.now = self.now
         return work
 
@@ -217,9 +254,12 @@ class Simulation(logging.Handler):
             self._note_error(error)
 
     def _act_on(self, bill: Bill | None, action: Callable[[Bill], object] | None = None) -> None:
-        if bill:
+        if bill is None:
+            return
+        action = action or self.user_actions.random_action()
+        if is_subscriber(bill.customer_id) or action not in self.user_actions.for_subscribers:
             self.tally["acts of customers and staff"] += 1
-            self._perform(partial(action or self.user_actions.random_action(), bill))
+            self._perform(partial(action, bill))
 
     def _act_on_recent_bills(self) -> None:
         """Makes some customers act on a recent bill, and more of those who owe one."""
@@ -236,7 +276,8 @@ class Simulation(logging.Handler):
         refused, self.gateway_faults.refused = self.gateway_faults.refused, []
         for order_no in refused:
             if self.rng.random() < 8 * self.action_rate:
-                bill = Bill.objects.get(attempts__order_no=order_no)
+                # There is none for a charge that the channel started.
+                bill = Bill.objects.filter(attempts__order_no=order_no).first()
                 self._act_on(bill, self.user_actions.pay_everything)
 
     def _interrupt(self, items: Sequence[Any]) -> None:
@@ -250,7 +291,7 @@ class Simulation(logging.Handler):
             if self.rng.random() < SECOND_WORKER_RATE:
                 self.tally["rival workers"] += 1
                 self.now += timedelta(minutes=self.rng.choice(STALL_MINUTES))
-                self._work()
+                self._work(self.tasks)
 
 
 def _next_stop(after: datetime, not_before: datetime) -> datetime:

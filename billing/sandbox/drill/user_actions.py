@@ -8,13 +8,16 @@ from random import Random
 from typing import Any
 
 from billing import operations
+from billing.collection.pauses import pause_collection, resume_collection
 from billing.fulfilment.fulfil import grant_again
-from billing.models import Bill, Pack, Plan, Subscription
+from billing.models import Bill, Pack, PauseScope, Plan, Subscription
 from billing.models.bill import UNPAID
 from billing.purchases.packs import buy_pack
 from billing.purchases.top_up import set_up_top_up, stop_top_up
 from billing.refunds.requests import refund_and_cancel, request_refund
 from billing.sandbox import controls
+from billing.sandbox.drill.journal import Choice, Journal
+from billing.sandbox.drill.worker_faults import Crash
 from billing.sandbox.gateway import trades
 from billing.sandbox.gateway.environment import read_environment
 from billing.sandbox.gateway.messages import application_gateway
@@ -39,9 +42,10 @@ def by_staff() -> dict[str, Any]:
 
 
 class UserActions:
-    def __init__(self, rng: Random, later: Later, *, use_console: bool) -> None:
+    def __init__(self, rng: Random, later: Later, journal: Journal, *, use_console: bool) -> None:
         self.rng = rng
         self.later = later
+        self.journal = journal
         self._weights: dict[Callable[[Bill], object], int] = {
             self.pay_by_link: 5,
             self.pay_everything: 5,
@@ -59,6 +63,13 @@ class UserActions:
             self.close_in_console: 1,
             self.grant_again: 2,
             self.announce_wrong_amount: 3,
+            self.use_late: 3,
+            self.pause: 2,
+        }
+        # These would spoil what the judge knows of the other customers.
+        self.for_subscribers = {
+            *(self.cancel, self.cancel_and_come_back, self.change_plan, self.buy_pack),
+            *(self.top_up, self.use_late, self.pause),
         }
 
     def random_action(self) -> Callable[[Bill], object]:
@@ -119,11 +130,33 @@ class UserActions:
             self.rng.choice([controls.unsign, controls.expire_agreement])(agreement.agreement_no)
 
     def change_plan(self, bill: Bill) -> None:
-        plan = Plan.objects.get(code=self.rng.choice(["max", "max", "lite", "pro"]))
-        if upgrade := change_plan(
-            subscription_id=_subscription_id(bill), plan=plan, **by("customer")
-        ):
+        self.move_to(bill, Plan.objects.get(code=self.rng.choice(["max", "max", "lite", "pro"])))
+
+    def move_to(self, bill: Bill, plan: Plan) -> None:
+        id = _subscription_id(bill)
+        paid_through = Subscription.objects.get(id=id).paid_through
+        upgrade = change_plan(subscription_id=id, plan=plan, **by("customer"))
+        choice = Choice(id, plan.id, clock.now(), paid_through, upgrade.id if upgrade else None)
+        self.journal.choices.append(choice)
+        if upgrade:
             self.pay_by_link(upgrade)
+
+    def use_late(self, bill: Bill) -> None:
+        for minutes in (2, self.rng.randint(0, 10_000)):
+            occurred_at = clock.now() - timedelta(minutes=minutes)
+            self.journal.report_usage(bill.customer_id, self.rng.randint(1, 400_000), occurred_at)
+
+    def pause(self, bill: Bill) -> None:
+        """Pauses the subscription's charges, for an hour or for longer than the window."""
+        target = _subscription_id(bill)
+        pause = pause_collection(scope=PauseScope.SUBSCRIPTION, target=target, **by_staff())
+        self.later(timedelta(hours=self.rng.choice([1, 30, 96])), partial(self._resume, pause.id))
+
+    def _resume(self, pause_id: str) -> None:
+        try:
+            resume_collection(pause_id=pause_id, **by_staff())
+        except Crash:
+            self._resume(pause_id)
 
     def buy_pack(self, bill: Bill) -> None:
         pack = Pack.objects.get()

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from billing.sandbox.drill.checks import RULES
+from billing.sandbox.drill.findings import RULES
 from billing.sandbox.drill.plain_loop import run_plain_loop
 from billing.sandbox.drill.scratch import scratch_copy, scratch_database
 from billing.sandbox.drill.simulation import Simulation, Verdict

@@ -79,7 +79,7 @@ def not_checking_the_amount():
 SIZES = {
     not_closing_before_a_new_number: 120,
     not_checking_the_amount: 100,
-    taking_unknown_for_failed: 40,
+    taking_unknown_for_failed: 100,
     resending_without_a_query: 60,
 }
 
@@ -98,6 +98,7 @@ SIZES = {
 def test_the_drill_catches(transactional_db, guard_removed, act, rule):
     """One short month, in which people do only what tries this guard."""
     simulation = Simulation(seed=1, bills=SIZES.get(guard_removed, 20), months=1)
+    simulation.outages, simulation.shoppers.stories = [], []
     simulation.user_actions.random_action = lambda: (
         getattr(simulation.user_actions, act) if act else lambda _bill: None
     )

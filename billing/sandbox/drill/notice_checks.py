@@ -1,0 +1,120 @@
+"""Promise 15: what quotes and notices said, against what the gateway took and what then changed."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from itertools import zip_longest
+
+from billing.models import Attempt, Bill, BillKind, Plan, Refund, RefundCause, Subscription, Trigger
+from billing.sandbox.drill.findings import Finding
+from billing.sandbox.drill.journal import Journal
+from billing.sandbox.models import Trade
+from entitlements.models import NEVER
+from notifications.models import EventRecord, NoticeRecord
+
+
+def notices_by_subject(*kinds: str) -> defaultdict[str, list[NoticeRecord]]:
+    found = defaultdict(list)
+    for notice in NoticeRecord.objects.filter(kind__in=kinds).order_by("created_at", "id"):
+        found[notice.subject_id].append(notice)
+    return found
+
+
+def stated_time(notice: NoticeRecord, name: str) -> datetime | None:
+    return datetime.fromisoformat(text) if (text := notice.values.get(name)) else None
+
+
+def untrue_charges() -> Iterator[Finding]:
+    """No renewal is charged unannounced, for another amount or before the day it was given."""
+    notices = notices_by_subject("renewal_upcoming")
+    charges = Attempt.objects.filter(trigger=Trigger.SCHEDULED, bill__kind=BillKind.PERIOD)
+    trades = Trade.objects.filter(order_no__in=charges.values("order_no")).in_bulk()
+    for order_no, bill_id, number in charges.values_list("order_no", "bill", "bill__number"):
+        trade = trades.get(order_no)
+        if trade and not any(
+            notice.values["amount"] == trade.amount
+            and (stated_time(notice, "charge_at") or NEVER) <= trade.created_at
+            for notice in notices[bill_id]
+        ):
+            detail = f"No notice said that {trade.amount} would be charged by {trade.created_at}."
+            yield Finding("said", detail, number)
+
+
+def untrue_refunds(
+    bills: Mapping[str, Bill], payments_of: Mapping[str, Sequence[Trade]]
+) -> Iterator[Finding]:
+    """Refund notices add up to what went back, and a change of plan announces its refund."""
+    notices = notices_by_subject("refund")
+    paid_outside = set(Attempt.objects.filter(trigger=Trigger.OFFLINE).values_list("bill"))
+    for number, trades in payments_of.items():
+        said = sum(notice.values["amount"] for notice in notices[bills[number].id])
+        returned = sum(trade.refunded for trade in trades)
+        if said != returned and (bills[number].id,) not in paid_outside:
+            yield Finding("said", f"Notices say {said} went back, and {returned} did.", number)
+    unannounced: Counter[tuple[str | None, datetime]] = Counter()
+    for refund in Refund.objects.filter(cause=RefundCause.PLAN_CHANGE).select_related("bill"):
+        unannounced[refund.bill.subscription_id, refund.created_at] += refund.amount
+    for notice in NoticeRecord.objects.filter(kind="plan_changed"):
+        unannounced[notice.subject_id, notice.created_at] -= notice.values.get("refund") or 0
+    for (id, at), amount in unannounced.items():
+        if amount:
+            yield Finding("said", f"{id} was refunded {amount} more at {at} than it was told.")
+
+
+def untrue_ends() -> Iterator[Finding]:
+    notices = notices_by_subject("subscription_canceled")
+    for subscription in Subscription.objects.filter(id__in=notices).exclude(canceled_at=None):
+        said = stated_time(notices[subscription.id][-1], "ends_at")
+        if said != subscription.ends_at:
+            detail = f"{subscription.id} ends at {subscription.ends_at}, and was told {said}."
+            yield Finding("said", detail)
+
+
+class PlanHistory:
+    """When each subscription changed plan, and what could rightly have changed it."""
+
+    def __init__(self, journal: Journal) -> None:
+        self.journal = journal
+        self.changes = defaultdict(list)
+        for event in EventRecord.objects.filter(type="subscription.plan_changed"):
+            self.changes[event.data["id"]].append((event.created_at, event.data["plan"]))
+        self.causes: defaultdict[str | None, list[datetime]] = defaultdict(list)
+        refunds = Refund.objects.exclude(cause=RefundCause.PLAN_CHANGE).exclude(refunded_at=None)
+        for id, at in refunds.values_list("bill__subscription", "refunded_at"):
+            self.causes[id].append(at or NEVER)
+        for choice in journal.choices:
+            self.causes[choice.subscription_id].append(choice.at)
+
+    def _unasked(self, id: str, since: datetime, until: datetime) -> list[tuple[datetime, str]]:
+        """The changes in this time that came before any further choice or refund."""
+        causes = sorted(at for at in self.causes[id] if at >= since)
+        # One cause at `since` is the one being judged.
+        until = min([until, *causes[causes[:1] == [since] :]])
+        return [(at, plan_id) for at, plan_id in self.changes[id] if since <= at < until]
+
+    def untrue_dates(self) -> Iterator[Finding]:
+        """No plan comes sooner than its notice said, and periods from then are billed on it."""
+        plan_ids = dict(Plan.objects.values_list("name", "id"))
+        for id, notices in notices_by_subject("plan_changed").items():
+            for notice, following in zip_longest(notices, notices[1:]):
+                plan_id, since = plan_ids[notice.values["plan"]], notice.created_at
+                due = stated_time(notice, "effective_at") or since
+                until = following.created_at if following else NEVER
+                for at, new_plan_id in self._unasked(id, since, min(due, until)):
+                    if new_plan_id == plan_id:
+                        yield Finding("said", f"{id} changed plan at {at}, and was told {due}.")
+                later = Bill.objects.filter(
+                    subscription=id, kind=BillKind.PERIOD, created_at__gt=since
+                ).filter(created_at__lt=until, period_start__gte=due)
+                for bill in later.exclude(plan=plan_id, amount=notice.values["amount"]):
+                    yield Finding("said", f"The notice at {since} said otherwise.", bill.number)
+
+    def untrue_quotes(self) -> Iterator[Finding]:
+        """An upgrade's one bill keeps the plan for all the time that was paid for by then."""
+        for choice in self.journal.choices:
+            bill = Bill.objects.filter(id=choice.bill_id, paid_at__isnull=False).first()
+            if bill and choice.paid_through:
+                changes = self._unasked(choice.subscription_id, choice.at, choice.paid_through)
+                for at, plan_id in changes:
+                    if at > (bill.fulfilled_at or NEVER) and plan_id != choice.plan_id:
+                        yield Finding("said", f"Its upgrade was undone at {at}.", bill.number)
