@@ -197,11 +197,13 @@ def _new_grant(service: Service, allowance: Allowance, now: datetime) -> Grant:
 
 
 def _first_interval(allowance: Allowance, grant: Grant, now: datetime) -> dict[str, Any]:
+    """The right values for the grant that an allowance starts with."""
     refills_at = allowance.refills.starts_at if allowance.refills else None
     quantity, cap = allowance.quantity or 0, allowance.spending_cap
     if not allowance.price:
         quantity = max(quantity, grant.used + grant.held)
     elif cap is not None and grant.starts_at <= now:
+        # Lowering a cap must not cut the bill for usage that the higher one admitted.
         cap = None if grant.spending_cap is None else max(cap, grant.spending_cap)
     return {
         "key": allowance.key,
@@ -221,6 +223,7 @@ def _first_interval(allowance: Allowance, grant: Grant, now: datetime) -> dict[s
 
 
 def _later_interval(allowance: Allowance, grant: Grant) -> dict[str, Any]:
+    """The right values for a grant that the gate opened. Its quantity and start are the gate's."""
     stops_at = allowance.refills and allowance.refills.ends_at
     ends_period = is_opened_ahead(grant) and allowance.ends_at and grant.refills_at is None
     is_last = bool(grant.carries_over or ends_period)

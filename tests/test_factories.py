@@ -9,8 +9,8 @@ FACTORIES = [
     each
     for each in vars(factories).values()
     if isinstance(each, type) and issubclass(each, DjangoModelFactory) and not each._meta.abstract
-    # A history entry is made only for another record.
-    if each is not factories.HistoryFactory
+    # These are made only for another record.
+    if each not in (factories.HistoryFactory, factories.ServiceFactFactory)
 ]
 
 

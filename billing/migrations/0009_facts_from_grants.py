@@ -81,7 +81,9 @@ class Describer:
     def add(self, kind, key, span, plan, price, first, **values):
         start, end = span
         anchor, period_start, length = self.subscription.anchor, start, seconds(start, end)
-        if kind not in OPENING and (opening := self.opening_before(start, kind)):
+        if kind not in OPENING and (
+            opening := self.opening_before(start, kind, values["created_at"])
+        ):
             period_start, length = opening.starts_at, opening.period_seconds
         # Refills that have begun keep their days.
         is_anchored = (kind, plan.refill) == ("period", "month") and start not in self.refilled
@@ -112,11 +114,12 @@ class Describer:
         grants = self.grants.get(key)
         return self.refill_of.get(grants[0].key, "") if grants else plan.refill
 
-    def opening_before(self, start, kind):
+    def opening_before(self, start, kind, created_at):
         openings = [
             fact
             for fact in self.facts
             if fact.kind in OPENING and fact.effective_at
+            if not fact.released_at or fact.released_at >= created_at
             if fact.starts_at < start or (fact.starts_at == start and kind == "upgrade")
         ]
         return max(openings, key=lambda fact: (fact.starts_at, fact.created_at), default=None)
@@ -139,7 +142,7 @@ class Describer:
         span = grant.starts_at, grant.ends_at
         plan, price = self.plans[subscription.plan_id], subscription.amount
         if grant.kind == "extension":
-            opening = self.opening_before(grant.starts_at, grant.kind)
+            opening = self.opening_before(grant.starts_at, grant.kind, grant.created_at)
             if present := opening and self.plan_fact(opening.starts_at):
                 plan, price = present.plan, present.price
         elif grant.kind in OPENING:
@@ -165,7 +168,14 @@ class Describer:
         if bill.kind == "upgrade":
             earlier = self.standing(fact.period_start)
             if not fact.refill:
-                given = [f for f in earlier if f is not fact and f.kind != "extension"]
+                given = [
+                    each
+                    for each in earlier
+                    if each is not fact and each.kind != "extension"
+                    if each.kind != "upgrade"
+                    or not each.refunded_at
+                    or each.refunded_at > bill.created_at
+                ]
                 fact.allowances = {
                     meter: max(quantity - sum(f.allowances.get(meter, 0) for f in given), 0)
                     for meter, quantity in fact.plan.allowances.items()
@@ -224,9 +234,9 @@ class Describer:
                 fact.ends_at = max(end, fact.starts_at)
         present = self.plan_fact(start)
         if (present.plan, present.price) != (plan, price):
-            fact = self.add("upgrade", key, span, plan, price, {})
+            latest = max(each.created_at for each in standing)
+            fact = self.add("upgrade", key, span, plan, price, {}, created_at=latest)
             fact.amount = max(price - present.price, 0)
-            fact.created_at = max(each.created_at for each in standing)
 
 
 def record_facts(apps, schema_editor):

@@ -84,12 +84,13 @@ class Period:
         for at, is_refund, fact in sorted(events, key=lambda event: event[:2]):
             if is_refund:
                 standing.discard(fact.id)
-            elif at <= (fact.refunded_at or at):
+            elif fact.refunded_at is None or at <= fact.refunded_at:
                 standing.add(fact.id)
             upgrades = [f for f in self.facts if f.id in standing and f.kind == FactKind.UPGRADE]
             plan_fact = [self.opening, *upgrades][-1] if standing else None
             if plan_fact is not starts[-1][1]:
-                starts.append((max(at, start), plan_fact, f"{fact.id}{'-' * is_refund}"))
+                cause = f"{fact.id}:refund" if is_refund else fact.id
+                starts.append((max(at, start), plan_fact, cause))
         ends: list[datetime | None] = [at for at, _, _ in starts[1:]]
         return [
             Span(at, end, fact, cause)

@@ -72,7 +72,9 @@ class SubscriptionContext:
         return min(wanted, self.subscription.planned_notice_days or wanted)
 
     def facts_of(self, bill: Bill) -> list[ServiceFact]:
-        return [fact for fact in self.facts if fact.bill_id == bill.id and not fact.released_at]
+        """The facts that the bill pays for, earliest first."""
+        standing = (fact for fact in self.facts if fact.bill_id == bill.id and not fact.released_at)
+        return sorted(standing, key=lambda fact: fact.starts_at)
 
     @property
     def agreement(self) -> Agreement | None:

@@ -9,14 +9,13 @@ from django.utils.translation import gettext_noop
 from billing.collection.bills import close_bill
 from billing.collection.payments import PaymentUnresolved
 from billing.collection.unit_of_work import UnitOfWork
-from billing.models import Bill, BillKind, Plan, ServiceFact, SubscriptionStatus
+from billing.models import Bill, BillKind, BillStatus, Plan, ServiceFact, SubscriptionStatus
 from billing.subscriptions import periods
 from billing.subscriptions.context import SubscriptionContext
 from billing.subscriptions.facts import record_fact
-from billing.subscriptions.fulfilment import renew_on_upgrade
 from billing.subscriptions.notices import notify_customer
 from billing.subscriptions.period_bills import intro_price
-from billing.subscriptions.renewal_plan import set_renewal_plan
+from billing.subscriptions.renewal_plan import renew_on_upgrade, set_renewal_plan
 from billing.subscriptions.renewals import renewals_for
 from billing.subscriptions.sync import locked_subscription
 from billing.subscriptions.upgrades import issue_upgrade_bill, quote
@@ -98,6 +97,9 @@ def check_change(context: SubscriptionContext, plan: Plan) -> None:
         raise CannotChange(_("Pay the overdue bill first."), bill=unpaid.id if unpaid else None)
     if not subscription.renews or subscription.hold:
         raise CannotChange(_("Only a subscription that is renewing can change its plan."))
+    paying = {fact.bill_id for fact in context.facts if not fact.released_at}
+    if Bill.objects.filter(id__in=paying, status=BillStatus.REFUNDING).exists():
+        raise CannotChange(_("A refund is still being confirmed. Try again shortly."))
 
 
 def change_price(*, subscription_id: str, amount: int, actor: str, now: datetime) -> None:

@@ -31,18 +31,24 @@ def downgrade_prepaid_periods(uow: UnitOfWork, context: SubscriptionContext) -> 
 
 
 def _downgrade(uow: UnitOfWork, context: SubscriptionContext, period: Period) -> int:
+    """Replaces what a period has beyond the renewal plan, and returns the refund."""
     subscription, present = context.subscription, period.plan_fact()
     plan, price = subscription.renewal_plan, subscription.renewal_amount
     if present.plan_id == plan.id or present.plan.cycle != plan.cycle or price > present.price:
         return 0
     kept = kept_amounts(uow, context)
     standing = [fact for fact in period.facts if fact.id in kept]
-    if period.opening.id not in kept or (len(standing) > 1 and plan.refill != present.refill):
+    if period.opening not in standing or present not in standing:
+        # Its money has gone back, or is on its way.
+        return 0
+    if len(standing) > 1 and plan.refill != present.refill:
+        # Upgrades add to the period's own refills, so their days cannot change.
         return 0
     # Facts for cheaper plans stay. The next one's bill pays what the new plan costs beyond them.
     count = next(place for place, fact in enumerate(standing) if fact.price >= price)
     staying, (replaced, *dropped) = standing[:count], standing[count:]
     if replaced.bill_id is None:
+        # It was given, so there is nothing to refund.
         return 0
     span = period.starts_at, period.ends_at
     fact = period_fact(plan, price, span, subscription.anchor, replaced.kind)

@@ -1,11 +1,16 @@
 """Choosing the plan that a subscription renews on, and telling the customer what follows."""
 
+from django.utils.translation import gettext_noop
+
+from billing.collection.bills import close_bill
 from billing.collection.unit_of_work import UnitOfWork
-from billing.models import Plan, RefundCause
+from billing.models import Bill, BillKind, Plan, RefundCause, ServiceFact
+from billing.pricing.quotes import is_upgrade
 from billing.pricing.schedule import effective_at
 from billing.subscriptions.context import SubscriptionContext
 from billing.subscriptions.notices import notify_customer
 from billing.subscriptions.prepaid import downgrade_prepaid_periods, refund_prepaid_periods
+from billing.subscriptions.upgrades import issue_upgrade_bill, quote
 
 
 def set_renewal_plan(uow: UnitOfWork, context: SubscriptionContext, plan: Plan, price: int) -> None:
@@ -32,3 +37,51 @@ def announce_plan(uow: UnitOfWork, context: SubscriptionContext, refund: int = 0
     at = starts[0] if starts else schedule.paid_through
     values = {"plan": plan.name, "effective_at": at, "refund": refund or None}
     notify_customer(uow, subscription, "plan_changed", **values)
+
+
+def renew_on_upgrade(uow: UnitOfWork, context: SubscriptionContext, fact: ServiceFact) -> None:
+    """Makes the plan of an upgrade that has come into effect the one that it renews on."""
+    if fact.starts_at > uow.now:
+        uow.emit(
+            "subscription.plan_change_scheduled", context.subscription, renewal_plan=fact.plan_id
+        )
+    set_renewal_plan(uow, context, fact.plan, fact.price)
+
+
+def align_paid_period(uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> None:
+    """Deals with a change of plan that crossed the payment of a period."""
+    subscription = context.subscription
+    if not subscription.renews:
+        return
+    if unpaid := context.unpaid(BillKind.UPGRADE):
+        # Its quote left this period out, and paying it would not last.
+        first = context.facts_of(unpaid)[0]
+        if is_upgrade(context.facts_of(bill)[0], first.plan, first.price):
+            close_bill(uow, unpaid, gettext_noop("The next period was paid, so the price changed."))
+            replaces = None if context.open_attempts else unpaid
+            _ask_for_upgrade(uow, context, quote(uow, context, first.plan, first.price), replaces)
+    elif bill.plan_id != subscription.renewal_plan_id:
+        if refund := downgrade_prepaid_periods(uow, context):
+            announce_plan(uow, context, refund)
+        facts = quote(uow, context, subscription.renewal_plan, subscription.renewal_amount)
+        _ask_for_upgrade(uow, context, [f for f in facts if f.period_start == bill.period_start])
+
+
+def _ask_for_upgrade(
+    uow: UnitOfWork,
+    context: SubscriptionContext,
+    facts: list[ServiceFact],
+    replaces: Bill | None = None,
+) -> None:
+    if facts and (bill := issue_upgrade_bill(uow, context, facts, replaces)).amount:
+        uow.transition(bill.require_action)
+        bill.notice_owed, bill.fulfilment_due_at = "pay_link", uow.now
+
+
+def align_paid_upgrade(uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> None:
+    """Renews on a paid upgrade's plan, and bills any period paid ahead that it left out."""
+    fact = context.facts_of(bill)[0]
+    renew_on_upgrade(uow, context, fact)
+    if context.subscription.renews and not context.unpaid(BillKind.UPGRADE):
+        facts = quote(uow, context, fact.plan, fact.price)
+        _ask_for_upgrade(uow, context, [each for each in facts if each.period_start > uow.now])

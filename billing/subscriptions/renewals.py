@@ -11,10 +11,14 @@ from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Bill, BillKind, Plan, ServiceFact, Subscription
 from billing.subscriptions import mandates, periods
 from billing.subscriptions.context import SubscriptionContext
-from billing.subscriptions.fulfilment import align_paid_period, renew_on_upgrade
 from billing.subscriptions.period_bills import issue_period_bill
 from billing.subscriptions.renewal_bill import sync_renewal_bill
-from billing.subscriptions.renewal_plan import announce_plan, set_renewal_plan
+from billing.subscriptions.renewal_plan import (
+    align_paid_period,
+    align_paid_upgrade,
+    announce_plan,
+    set_renewal_plan,
+)
 
 
 class Renewals(Protocol):
@@ -72,7 +76,7 @@ class OwnRenewals:
         if bill.kind == BillKind.PERIOD:
             align_paid_period(uow, context, bill)
         else:
-            renew_on_upgrade(uow, context, context.facts_of(bill)[0])
+            align_paid_upgrade(uow, context, bill)
 
     def go_back_to(self, uow: UnitOfWork, context: SubscriptionContext, fact: ServiceFact) -> None:
         price = context.subscription.own_price.get(fact.plan_id, fact.price)

@@ -7,6 +7,7 @@ from django.db.models import Q, QuerySet
 
 from billing.collection.unit_of_work import UnitOfWork
 from billing.models import FactKind, Plan, ServiceFact, SpendingCap, Subscription
+from billing.pricing.calendar import period_end, seconds_between
 from billing.subscriptions.context import SubscriptionContext
 from entitlements.models import Grant, GrantKind
 
@@ -33,13 +34,15 @@ def running_free_period(customer_id: str, plan: Plan, now: datetime) -> ServiceF
 def inherit_free_period(context: SubscriptionContext, running: ServiceFact, now: datetime) -> None:
     """Gives a new subscription's first period the refill times and the use of the running one."""
     subscription, (fact,) = context.subscription, context.facts
-    if fact.ends_at == running.ends_at:
+    start, cycle = fact.starts_at, fact.plan.cycle
+    fact.period_seconds = seconds_between(start, period_end(start, start, cycle))
+    if (fact.ends_at, cycle) == (running.ends_at, running.plan.cycle):
         fact.period_seconds = running.period_seconds
     if fact.refill == running.refill:
         fact.refill_anchor = running.refill_anchor
     free = _running_periods(subscription.customer_id, subscription.group, now).filter(price=0)
     grants = Grant.objects.filter(
-        Q(refills_at=None) | Q(refills_at__gt=now),
+        Q(carries_over=True) | Q(refills_at__gt=now),
         source__in=[each.source for each in free],
         kind__in=(GrantKind.PERIOD, GrantKind.REFILL),
     )

@@ -18,15 +18,11 @@ from billing.models import Bill, BillKind, BillStatus, FailureClass, Subscriptio
 from billing.subscriptions import access
 from billing.subscriptions.allowances import write_allowances
 from billing.subscriptions.context import SubscriptionContext, load_contexts
+from billing.subscriptions.current_period import follow_schedule, start_trial
 from billing.subscriptions.ending import end_subscription
-from billing.subscriptions.fulfilment import (
-    follow_schedule,
-    fulfil_paid_bills,
-    reverse_bill,
-    start_trial,
-)
+from billing.subscriptions.fulfilment import fulfil_paid_bills, reverse_bill
 from billing.subscriptions.renewals import renewals_for
-from billing.subscriptions.upgrades import is_outdated
+from billing.subscriptions.upgrades import close_if_repriced, is_outdated
 from entitlements.access import Deadlines, set_access
 from entitlements.accounts import lock_accounts
 
@@ -77,11 +73,12 @@ def fulfil_subscription_bills(uow: UnitOfWork, bills: Sequence[Bill]) -> None:
     """Syncs the subscriptions of period and upgrade bills, and takes back what was refunded."""
     owners = {bill.subscription_id: bill.subscription for bill in bills if bill.subscription}
     sync_subscriptions(uow, load_contexts(uow, owners.values()))
-    for bill in (bill for bill in bills if bill.awaits_reversal and bill.subscription):
+    for bill in (bill for bill in bills if bill.refunded_amount and bill.subscription):
         (context,) = load_contexts(uow, [owners[bill.subscription_id]])
-        earlier = reverse_bill(uow, context, bill)
+        earlier = reverse_bill(uow, context, bill) if bill.awaits_reversal else None
         if earlier and context.subscription.status != S.CANCELED:
             renewals_for(bill.channel).go_back_to(uow, context, earlier)
+        close_if_repriced(uow, context)
         sync_subscriptions(uow, [context])
 
 

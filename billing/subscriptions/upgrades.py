@@ -2,9 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from datetime import datetime
+
+from django.utils.translation import gettext_noop
 
 from billing.collection import timing
-from billing.collection.bills import bill_number, issue_bill
+from billing.collection.bills import bill_number, close_bill, issue_bill
 from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Bill, BillKind, Plan, ServiceFact
 from billing.pricing.quotes import quote_upgrade
@@ -66,3 +69,18 @@ def is_outdated(uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> bo
     """Whether another period has begun since an unpaid upgrade was quoted."""
     bounds = [at for fact in context.facts_of(bill) for at in (fact.starts_at, fact.ends_at)]
     return uow.now >= min((at for at in bounds if at > bill.created_at), default=uow.now)
+
+
+def close_if_repriced(uow: UnitOfWork, context: SubscriptionContext) -> None:
+    """Closes an unpaid upgrade whose quote no longer holds, as after a refund."""
+    if (bill := context.unpaid(BillKind.UPGRADE)) is None:
+        return
+    quoted = context.facts_of(bill)
+    plan, price, kept = quoted[0].plan, quoted[0].price, kept_amounts(uow, context)
+    afresh = quote_upgrade(context.schedule, kept, plan, price, bill.created_at)
+    if not _terms(quoted) <= _terms(afresh):
+        close_bill(uow, bill, gettext_noop("A refund changed its price."))
+
+
+def _terms(facts: Sequence[ServiceFact]) -> set[tuple[datetime, int]]:
+    return {(fact.starts_at, fact.amount) for fact in facts}

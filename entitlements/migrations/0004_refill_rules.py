@@ -16,6 +16,18 @@ NAME_ALLOWANCES = """
             ORDER BY first.quantity <> g.quantity, first.id LIMIT 1)
     END
 """
+# A period and an imported upgrade can agree in all of those, and then each takes one of two refills.
+PAIR_TWINS = """
+    WITH ranked AS (
+        SELECT id, key, kind, source, meter, period_start, quantity, row_number() OVER (
+            PARTITION BY source, meter, period_start, quantity,
+                CASE WHEN kind = 'refill' THEN starts_at END
+            ORDER BY id) AS place
+        FROM entitlements_grant WHERE subscription_id <> '' AND source = subscription_id)
+    UPDATE entitlements_grant g SET allowance = first.key
+    FROM ranked refill JOIN ranked first USING (source, meter, period_start, quantity, place)
+    WHERE g.id = refill.id AND refill.kind = 'refill' AND first.kind <> 'refill' AND place > 1
+"""
 # A grant that is waiting for its refill hands that over to a rule.
 MAKE_RULES = """
     INSERT INTO entitlements_refillrule (
@@ -127,7 +139,8 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.RunSQL(
-            ["SET CONSTRAINTS ALL IMMEDIATE", NAME_ALLOWANCES, MAKE_RULES], migrations.RunSQL.noop
+            ["SET CONSTRAINTS ALL IMMEDIATE", NAME_ALLOWANCES, PAIR_TWINS, MAKE_RULES],
+            migrations.RunSQL.noop,
         ),
         migrations.AlterField("grant", "usable_from", models.DateTimeField()),
         migrations.RunSQL(

@@ -32,7 +32,7 @@ PACK_BUYERS = ("paid-unannounced", "paid-not-granted")
 PACK_TOKENS = 2_000_000
 SUBSCRIBERS = (
     *("paid-ahead", "no-funds", "upgraded", "downgrading", "leaving", "paused", "holding"),
-    *("awaiting-approval", "raised", "refunded-ahead", *UNKNOWN, *REFUNDED),
+    *("awaiting-approval", "raised", "quoted", "refunded-ahead", *UNKNOWN, *REFUNDED),
 )
 
 
@@ -76,6 +76,7 @@ class Filler:
         self.add_catalogue()
         self.add_subscribers()
         self.add_held_import()
+        self.add_histories()
         self.run_through_first_charges()
         self.leave_refunds_under_way()
         self.change_subscriptions()
@@ -181,6 +182,28 @@ class Filler:
         )
         self.installation.run("import_subscriptions", file)
 
+    def add_histories(self):
+        """Customers whose grants are hard to tell apart by the time of the upgrade."""
+        end, file = self.kept.period_end.date(), self.installation.host.home / "doubled.csv"
+        self.add_plan("refill-twice", refill="day", allowances={"tokens": 2 * TOKENS})
+        for plan in ("refill-day", "refill-twice"):
+            file.write_text(
+                "customer,plan,current_period_start,current_period_end\n"
+                f"doubled,{plan},{end - relativedelta(months=1)},{end}\n"
+            )
+            self.installation.run("import_subscriptions", file)
+        self.add_plan("free", amount=0, refill="day", group="free")
+        self.add_customer("free")
+        self.api.post("subscriptions", customer="free", plan="free")
+        event = {"key": "early", "customer": "free", "resource": "chat-lite", "quantity": TOKENS}
+        self.api.post("usage", events=[event])
+        self.adopt("raised-again", "standard")
+        self.upgrade("raised-again", "premium")
+        upgrade = self.api.latest("bills", customer="raised-again", kind="upgrade")
+        self.api.post("refunds", bill=upgrade["id"], reason="By mistake")
+        self.api.run_for(minutes=1)
+        self.upgrade("raised-again", "premium")
+
     def fault(self, customer, **fault):
         self.api.post("test/faults", customer=customer, **fault)
 
@@ -244,6 +267,7 @@ class Filler:
     def change_what_was_paid_for(self):
         lowered = self.subscriptions["lowered-ahead"]
         self.api.post(f"subscriptions/{lowered}/change_plan", plan="standard")
+        self.api.post(f"subscriptions/{self.subscriptions['quoted']}/change_plan", plan="premium")
         self.api.post("refunds", bill=self.bill("refunded-ahead"), reason="By mistake")
         # Too late for the notice, so its period is lengthened.
         self.adopt("postponed", "standard")
@@ -307,7 +331,8 @@ class Filler:
             call = {"key": "all of it", "resource": "chat-lite", "quantity": TOKENS}
             self.api.post("usage", events=[{"customer": f"refill-{refill}", **call}])
         # Reading a balance opens its refill, which the list of grants must already show.
-        self.api.tokens("raised-refill")
+        for customer in ("raised-refill", "doubled", "free"):
+            self.api.tokens(customer)
 
     def store_replies(self):
         calls = {

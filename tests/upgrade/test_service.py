@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.upgrade.fill import PACK_BUYERS, PREMIUM_TOKENS, TOKENS
+from tests.upgrade.fill import PACK_BUYERS, PREMIUM_PRICE, PREMIUM_TOKENS, PRICE, TOKENS
 
 # The release had their payments and had not yet granted them.
 WAITING = {*PACK_BUYERS}
@@ -35,6 +35,32 @@ def test_the_first_sync_changes_nobodys_quota_or_tier(synced):
 def test_the_release_left_each_kind_of_grant(released):
     kinds = {grant["kind"] for grant in released.replies["grants"]}
     assert kinds >= {"period", "trial", "upgrade", "extension", "refill", "overage"}
+
+
+def test_an_imported_upgrade_that_doubled_the_refill_keeps_both_halves(synced):
+    assert synced["doubled"][1] == ("active", {"tokens": (2 * TOKENS, 0)})
+
+
+def test_a_free_restart_inherits_only_todays_use(api, synced):
+    ended = api.latest("subscriptions", customer="free")["id"]
+    api.post(f"subscriptions/{ended}/cancel", at_period_end=False)
+    api.post("subscriptions", customer="free", plan="free")
+    assert api.tokens("free")["available"] == TOKENS
+
+
+def test_a_further_upgrade_adds_only_what_the_standing_bills_do_not_give(api, synced):
+    terms = {"currency": "CNY", "interval": "month", "allowances": {"tokens": PREMIUM_TOKENS}}
+    api.post("plans", code="dearer", name="Dearer", amount=2 * PREMIUM_PRICE, **terms)
+    id = api.latest("subscriptions", customer="raised-again")["id"]
+    bill = api.post(f"subscriptions/{id}/change_plan", plan="dearer")["bill"]
+    assert api.get(f"bills/{bill}")["allowances"] == {"tokens": 0}
+
+
+def test_an_old_quote_is_followed_by_a_bill_for_the_period_paid_ahead(api, synced):
+    quoted = api.latest("bills", customer="quoted")
+    api.post("test/cashier", url=api.post(f"bills/{quoted['id']}/pay")["url"])
+    api.run_for(minutes=1)
+    assert api.latest("bills", customer="quoted")["amount"] == PREMIUM_PRICE - PRICE
 
 
 def test_old_bills_give_what_the_schedule_says(api, kept, synced, upgraded):

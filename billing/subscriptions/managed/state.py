@@ -7,8 +7,8 @@ from billing.collection.unit_of_work import UnitOfWork
 from billing.models import Mandate, SubscriptionStatus
 from billing.subscriptions.cancellation import resume_renewing
 from billing.subscriptions.context import SubscriptionContext
+from billing.subscriptions.current_period import start_trial
 from billing.subscriptions.ending import end_subscription, schedule_end
-from billing.subscriptions.fulfilment import start_trial
 from billing.subscriptions.managed.catalog import price_of
 from billing.subscriptions.mandates import serving_mandate
 from billing.subscriptions.notices import notify_customer

@@ -94,8 +94,34 @@ class TestRefunds:
         shop.post(f"subscriptions/{id}/undo_cancel")
         assert shop.subscription().renewal_plan.code == "pro"
 
+    @pytest.mark.parametrize("part", [{}, {"amount": 1000}], ids=["full", "partial"])
+    def test_a_refund_closes_an_upgrade_that_was_quoted_before_it(self, shop, part):
+        shop.adopt(plan="lite")
+        shop.until("02-09 14:00")
+        first = upgrade(shop, "pro")
+        second = change(shop, "max")
+        refund(shop, first["id"], **part)
+        assert shop.get(f"bills/{second}")["status"] == "closed"
+
+    def test_no_plan_is_changed_while_a_full_refund_is_under_way(self, shop):
+        id = shop.adopt(plan="lite")
+        shop.until("02-09 14:00")
+        shop.post("refunds", bill=upgrade(shop, "max")["id"], reason="Asked for.")
+        refusal = shop.post(f"subscriptions/{id}/change_plan", 409, plan="pro")
+        assert refusal["error"]["code"] == "cannot_change"
+        inline.run_due()
+        assert change(shop, "pro")
+
 
 class TestAnUpgradesPrice:
+    def test_a_yearly_plan_that_continues_a_free_month_is_priced_by_the_year(self, shop):
+        PlanFactory(code="zero", amount=0)
+        PlanFactory(code="zero-year", amount=0, interval="year")
+        PlanFactory(code="year", amount=36500, interval="year")
+        shop.post(f"subscriptions/{shop.start(plan='zero')}/cancel", at_period_end=False)
+        shop.start(plan="zero-year")
+        assert upgrade(shop, "year")["amount"] == 3100
+
     def test_it_deducts_an_introductory_price_and_not_the_list_price(self, shop):
         PlanFactory(code="intro", intro_amount=100)
         check_out(shop, "intro")

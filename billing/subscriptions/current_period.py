@@ -1,0 +1,44 @@
+"""Setting the period that a subscription is in, with its plan and price."""
+
+from datetime import datetime
+
+from billing.collection.unit_of_work import UnitOfWork
+from billing.models import FactKind
+from billing.pricing import calendar
+from billing.subscriptions.context import SubscriptionContext
+from billing.subscriptions.facts import period_fact, record_fact
+from billing.subscriptions.notices import notify_customer
+from entitlements.models import NEVER
+
+
+def start_trial(
+    uow: UnitOfWork, context: SubscriptionContext, span: tuple[datetime, datetime] | None = None
+) -> None:
+    subscription, plan = context.subscription, context.subscription.plan
+    start = uow.now.replace(microsecond=0)
+    span = span or (start, calendar.add_days(start, plan.trial_days))
+    uow.transition(subscription.start_trial, *span)
+    fact = period_fact(plan, subscription.amount, span, span[0], FactKind.TRIAL)
+    fact.amount = 0
+    record_fact(uow, context, fact)
+
+
+def follow_schedule(uow: UnitOfWork, context: SubscriptionContext) -> None:
+    """Sets the subscription's current period, plan and price to what the schedule says now."""
+    subscription, schedule = context.subscription, context.schedule
+    period = schedule.period_at(min(uow.now, subscription.ends_at or NEVER))
+    fact = period.plan_fact(uow.now)
+    is_new_period = period.starts_at != subscription.current_period_start
+    subscription.current_period_start = period.starts_at
+    subscription.current_period_end = period.ends_at
+    subscription.paid_through, subscription.amount = schedule.paid_through, fact.price
+    if fact.plan_id == subscription.plan_id:
+        return
+    was_renewal_plan = subscription.plan_id == subscription.renewal_plan_id
+    subscription.plan = fact.plan
+    uow.emit("subscription.plan_changed", subscription)
+    if is_new_period and was_renewal_plan and subscription.renews:
+        # Nobody chose this: the period was paid for under another plan.
+        notify_customer(
+            uow, subscription, "plan_changed", amount=fact.price, effective_at=period.starts_at
+        )
