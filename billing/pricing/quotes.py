@@ -64,10 +64,7 @@ def _quote_period(
         start, end = max(now, stretch.starts_at), stretch.ends_at
         left = seconds_between(start, end)
         standing = [f for f in period.facts if f.starts_at < end <= f.ends_at and f.id in kept]
-        paid = sum(
-            Fraction(kept[fact.id] * left, seconds_between(fact.starts_at, fact.ends_at))
-            for fact in standing
-        )
+        paid = left * sum(_paid_per_second(fact, kept) for fact in standing)
         cost = Fraction(price * left, stretch.period_seconds) - paid
         added = added_allowances(plan, standing)
         share = quota_share(stretch, start)
@@ -85,6 +82,12 @@ def _quote_period(
             refill_anchor=stretch.refill_anchor,
         )
         yield fact, Fraction(0) if period.is_trial else max(cost, Fraction(0))
+
+
+def _paid_per_second(fact: ServiceFact, kept: Kept) -> Fraction:
+    if fact.kind == FactKind.EXTENSION:
+        return Fraction(fact.price, fact.period_seconds)
+    return Fraction(kept[fact.id], seconds_between(fact.starts_at, fact.ends_at))
 
 
 def added_allowances(plan: Plan, standing: list[ServiceFact]) -> dict[str, int]:

@@ -11,7 +11,7 @@ from typing import Any
 from billing.models import Subscription
 from billing.pricing.overage import Overage
 from billing.pricing.tiers import round_half_up, slices
-from billing.subscriptions.overage import OverageBook
+from billing.subscriptions.overage import OverageBook, within_cap
 from entitlements.models import Grant, UsageClaim
 
 
@@ -33,7 +33,7 @@ class RunningTotals:
         period = [g for g in self.book.grants(subscription) if g.ends_at == grant.ends_at]
         before = self._used([g for g in period if g.meter == grant.meter]).units_at(price)
         for part in slices(price.tiers, before, claim.quantity):
-            total_before = self._total(period)
+            total_before = self._total(subscription, period)
             self.billed[grant.id] += part.quantity
             yield {
                 "meter": grant.meter,
@@ -41,21 +41,19 @@ class RunningTotals:
                 "quantity": part.quantity,
                 "unit_amount": part.unit_amount,
                 "exact_amount": f"{part.cost:f}",
-                "amount": self._total(period) - total_before,
+                "amount": self._total(subscription, period) - total_before,
             }
 
     def _used(self, grants: Sequence[Grant]) -> Overage:
         return Overage((self.book.prices[g.price], self.billed.get(g.id, g.billed)) for g in grants)
 
-    def _total(self, period: Sequence[Grant]) -> int:
-        """What the period's lines come to so far. Late usage never takes a meter past its cap."""
+    def _total(self, subscription: Subscription, period: Sequence[Grant]) -> int:
+        """What the period's lines come to so far."""
         by_meter = defaultdict(list)
         for grant in period:
             by_meter[grant.meter].append(grant)
         total = Fraction(0)
         for grants in by_meter.values():
-            cost = self._used(grants).cost
-            total += min(
-                cost, max(cost if g.spending_cap is None else g.spending_cap for g in grants)
-            )
+            taken = self.book.taken_by_restarts(subscription, grants[0])
+            total += within_cap(self._used(grants).cost, grants, taken)
         return round_half_up(total)

@@ -74,6 +74,11 @@ def reverse_bill(uow: UnitOfWork, context: SubscriptionContext, bill: Bill) -> S
     facts = uow.track(bill.facts.all())
     for fact in facts:
         fact.refunded_at = uow.now
+    for period in periods:
+        # Days or plans that were given go with the last bill of their period.
+        if period.opening.bill_id and all(f.refunded_at for f in period.facts if f.bill_id):
+            for fact in period.facts:
+                fact.refunded_at = fact.refunded_at or uow.now
     # Those of earlier periods are outside the context.
     withdraw_grants([bill.id, *{fact.source for fact in facts}], uow.now)
     bill.reversed_at = uow.now

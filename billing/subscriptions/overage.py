@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from fractions import Fraction
 from typing import Any
 
 from billing.models import SpendingCap, Subscription, UsagePrice
@@ -64,12 +65,27 @@ class OverageBook:
             and (grant.ends_at == end or _is_inherited(grant, subscription, max(start, self.now)))
         ]
 
+    def taken_by_restarts(self, subscription: Subscription, grant: Grant) -> Fraction:
+        """What later subscriptions, with periods of their own, have spent of this grant's cap."""
+        return Overage(
+            (self.prices[later.price], later.used)
+            for later in self.grants(subscription)
+            if later.meter == grant.meter and later.subscription_id > subscription.id
+            if later.starts_at < (grant.ends_at or NEVER) != later.ends_at
+        ).cost
+
     def cap_lifts_at(self, subscription: Subscription) -> datetime | None:
         """When an ended subscription's usage stops counting against this one's cap."""
         inherited = (
             g for g in self.grants(subscription) if _is_inherited(g, subscription, self.now)
         )
         return min((grant.ends_at for grant in inherited if grant.ends_at), default=None)
+
+
+def within_cap(cost: Fraction, grants: Sequence[Grant], taken: Fraction = Fraction(0)) -> Fraction:
+    """Late usage never takes a meter past its highest cap, less what a restart has taken of it."""
+    caps = (cost if g.spending_cap is None else max(g.spending_cap - taken, 0) for g in grants)
+    return Fraction(min(cost, max(caps, default=cost)))
 
 
 def _is_inherited(grant: Grant, subscription: Subscription, at: datetime) -> bool:
@@ -141,7 +157,7 @@ def current_overage(subscription: Subscription, now: datetime) -> list[dict[str,
             {
                 "meter": meter,
                 "quantity": sum(grant.used for grant in grants),
-                "amount": round_half_up(used.cost),
+                "amount": round_half_up(within_cap(used.cost, grants)),
                 "currency": subscription.currency,
                 "spending_cap": book.cap(subscription, price),
                 "plan_cap": price.spending_cap,

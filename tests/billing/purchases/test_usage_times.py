@@ -165,3 +165,38 @@ def test_paying_after_suspension_does_not_cover_the_suspended_days(store):
     assert use_at(store, "02-14 11:00", 5) == {"uncovered": 5}
     assert use_at(store, "02-11 11:00", 5) == {"covered": 5}
     assert store.tokens() == 1000
+
+
+@pytest.mark.parametrize("late_first", [False, True])
+def test_a_restart_and_late_usage_share_the_cap(store, late_first):
+    store.price((None, "1"), spending_cap=2000)
+    store.adopt()
+    store.buy_credit(5000)
+    store.use(1001)
+    store.until("01-20 14:00")
+    restart(store, "pro")
+    store.pay_by_link()
+    if not late_first:
+        store.use(3000)
+    use_at(store, "01-15 14:00", 1999)
+    store.wait(days=2)
+    store.use(3000)
+    store.until("02-21 00:00")
+    assert sum(billed(store)) == 2000
+
+
+def test_the_cost_shown_is_the_cost_billed_when_late_usage_passes_the_cap(store):
+    PlanFactory(code="max", amount=8000)
+    store.price((None, "1"), spending_cap=2000)
+    store.price((None, "1"), plan="max", spending_cap=3000)
+    id = store.adopt()
+    store.use(2900)
+    store.until("01-20 14:00")
+    store.settle(store.post(f"subscriptions/{id}/change_plan", plan="max")["bill"])
+    store.use(1100)
+    use_at(store, "01-15 14:00", 100)
+    assert store.get(f"subscriptions/{id}/overage")["meters"][0]["amount"] == 3000
+    store.jump("02-12 14:00")
+    inline.run_due()
+    assert billed(store) == [3000]
+    assert store.of_kind("usage")[0].period == (at("01-10 14:00"), at("02-10 14:00"))

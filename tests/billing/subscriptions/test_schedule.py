@@ -1,6 +1,6 @@
 """Plan, quota and what is announced follow from what is paid and not refunded."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -200,6 +200,26 @@ class TestWithTheNextPeriodCharged:
         shop.pay_by_link()
         shop.until("02-11 00:00")
         assert service(shop) == {"plan": "max", "tokens": 4000}
+
+
+class TestPostponedDays:
+    @pytest.fixture(autouse=True)
+    def postponed(self, shop):
+        shop.adopt(start=at("01-01 14:00"), end=at("02-01 14:00"))
+        shop.until("04-02 14:00")
+        self.april = shop.bill().id
+        shop.jump("05-04 14:00")
+        inline.run_due()
+
+    def test_they_go_with_their_period_when_it_is_refunded(self, shop):
+        assert shop.tokens() > 1000
+        refund(shop, self.april)
+        assert shop.tokens() == 0
+
+    def test_an_upgrade_in_them_costs_the_difference_to_the_fen(self, shop):
+        PlanFactory(code="more", amount=8100)
+        shop.until(shop.subscription().paid_through - timedelta(days=6))
+        assert upgrade(shop, "more")["amount"] == 600
 
 
 class TestATrial:
