@@ -196,7 +196,8 @@ def test_the_cost_shown_is_the_cost_billed_when_late_usage_passes_the_cap(store)
     store.use(1100)
     use_at(store, "01-15 14:00", 100)
     assert store.get(f"subscriptions/{id}/overage")["meters"][0]["amount"] == 3000
-    store.jump("02-12 14:00")
+    store.until("02-10 13:00")
+    store.jump("02-10 18:00")
     inline.run_due()
     assert billed(store) == [3000]
     assert store.of_kind("usage")[0].period == (at("01-10 14:00"), at("02-10 14:00"))
