@@ -159,7 +159,9 @@ class Shoppers:
             controls.pay_link(link.url)
 
     def _change_managed(self, subscription: Subscription) -> None:
-        wish = self.rng.choice(["managed-max", "managed-max", "managed-lite", "cancel", "unsign"])
+        # They leave only in the last month, so that there are renewals to follow.
+        may_leave = clock.now() > START + (self.days - 30) * DAY
+        wish = self.rng.choice(["managed-max", "managed-lite", *("cancel", "unsign") * may_leave])
         if wish == "cancel":
             cancel_subscription(
                 subscription_id=subscription.id, at_period_end=True, **by("customer")
