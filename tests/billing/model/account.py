@@ -126,7 +126,7 @@ class Account:
 
     def resume_work(self):
         if self.is_live:
-            self.subscription.periods[-1].resumed_at = self.now
+            self.subscription.periods[-1].resumed.append(self.now)
 
     def postpone(self, end):
         self.close("period")
@@ -170,6 +170,9 @@ class Account:
         subscription, now = self.subscription, self.now
         before, renews_on = subscription.plan_at(now), subscription.renewal_plan(now)
         bill.refund(amount, now, bill.shares)
+        if upgrade := self.open_bill("upgrade"):
+            quoted = [share.span for share in upgrade.shares]
+            upgrade.closed = any(share.amount and share.span in quoted for share in bill.shares)
         if self.is_live:
             if renews_on == before != subscription.plan_at(now):
                 self.schedule(subscription.plan_at(now))

@@ -62,7 +62,7 @@ class Meter:
         if not (self.account.catalog.metered and subscription) or self.is_frozen(at):
             return 0
         period = subscription.period_at(at)
-        if subscription.status(at) != "active" or not period.standing(at):
+        if subscription.tier(at) != "active" or period.is_trial or not period.standing(at):
             return 0
         # A period that a cancellation cut short counts against the cap until it would have ended.
         spent = sum(t.cost for (_, p), t in self.totals.items() if p.start <= at < p.end)

@@ -114,8 +114,8 @@ class Period:
         self.spans, self.shares = [Span(start, end, anchor, end - start)], []
         # When the customer was first asked to pay for the period after this one.
         self.asked_at = None
-        # When we came back from the latest outage. The wait in grace reaches back over it.
-        self.resumed_at = start
+        # When we came back from each outage, which starts the wait in grace afresh.
+        self.resumed = []
 
     @property
     def end(self):
@@ -135,11 +135,12 @@ class Period:
     def lengthen(self, end, at):
         """Adds days that count as paid. Those on which there was no service bring no quota."""
         plan, start = self.plan_at(at), self.end
-        span = Span(
-            start, end, self.anchor, next_anniversary(start, start, plan.months) - start, at
-        )
+        full_length = next_anniversary(start, start, plan.months) - start
+        span = Span(start, end, start if self.is_trial else self.anchor, full_length, at)
         served_from = start if plan.refill else max(start, at - LONGEST_WAIT)
-        worth = plan.price * ratio(end - served_from, span.full_length)
+        # They are worth whole fen, like a bill.
+        worth = floor(plan.price * ratio(end - start, full_length))
+        worth *= ratio(end - served_from, end - start)
         self.shares.append(Share(span, None, plan, served_from, worth, plan.tokens, min(at, start)))
         self.spans.append(span)
         self.anchor, self.asked_at = end, None
@@ -162,10 +163,11 @@ class Period:
     def tier(self, at):
         if at < self.end:
             return "active"
-        if not self.asked_at:
-            return "grace" if at < max(self.end, self.resumed_at) + LONGEST_WAIT else "suspended"
+        if not self.asked_at or at < self.asked_at:
+            waits = (since <= at < since + LONGEST_WAIT for since in [self.end, *self.resumed])
+            return "grace" if any(waits) else "suspended"
         overdue = at - max(self.end, self.asked_at)
-        return next(tier for tier, wait in STEPS_DOWN if max(overdue, 0 * DAY) >= wait)
+        return next(tier for tier, wait in STEPS_DOWN if overdue >= wait)
 
 
 @dataclass(eq=False)
@@ -206,7 +208,10 @@ class Subscription:
 
     def status(self, at):
         if (tier := self.tier(at)) == "active":
-            return "trialing" if self.period_at(at).is_trial else "active"
+            # No transition leads back to `trialing`, even if an overdue trial is lengthened.
+            period = self.period_at(at)
+            fell_behind = any(span.added_at >= span.start for span in period.spans[1:])
+            return "trialing" if period.is_trial and not fell_behind else "active"
         names = {"none": "pending", "suspended": "suspended", "terminated": "canceled"}
         return names.get(tier, "past_due")
 

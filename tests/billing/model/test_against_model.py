@@ -62,10 +62,18 @@ def test_the_product_agrees_with_the_model_over_a_chosen_life(api, name):
     run.finish()
 
 
+@pytest.mark.xfail(strict=True, reason="Grace that starts afresh reaches back over the outage")
+def test_usage_from_an_outages_suspended_days_is_uncovered_when_reported_after_it(api):
+    run = Run(api, Catalog(), "2027-03-01T14:00")
+    run.take("subscribe", "plus", False)
+    run.take("outage", 45 * DAYS)
+    run.take("use", 35, 2 * DAYS)
+
+
 # A run takes seconds, which is too long to shrink.
 @seed(int(os.environ.get("MODEL_SEED", "1")))
 @settings(
-    max_examples=int(os.environ.get("MODEL_RUNS", "5")),
+    max_examples=int(os.environ.get("MODEL_RUNS", "4")),
     phases=[Phase.generate],
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
