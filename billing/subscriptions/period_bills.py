@@ -58,8 +58,16 @@ def record_period(
 
 
 def next_number(uow: UnitOfWork, context: SubscriptionContext, start: datetime) -> str:
-    stem = bill_number(uow, context.subscription.id, f"{calendar.local(start):%Y%m%d}")
-    revision = sum(bill.number.startswith(stem) for bill in context.bills)
+    subscription, day = context.subscription, calendar.local(start).date()
+    stem = bill_number(uow, subscription.id, f"{day:%Y%m%d}")
+    numbers = {bill.number for bill in context.bills}
+    if (
+        subscription.paid_through
+        and day == calendar.local(subscription.current_period_start).date()
+    ):
+        # A restarted free period can end on its first day, and its bill is outside the context.
+        numbers.update(subscription.bills.values_list("number", flat=True))
+    revision = sum(number.startswith(stem) for number in numbers)
     return f"{stem}_{revision}"
 
 
