@@ -133,8 +133,11 @@ class Account:
         self.subscription.periods[-1].lengthen(end, self.now)
 
     def issue_usage_bill(self, subscription, periods):
-        totals = self.meter.unbilled(subscription)
-        bill = Bill("usage", sum(totals[period].bill() for period in periods), start=self.now)
+        bill = Bill(
+            "usage",
+            sum(self.meter.bill(subscription, period) for period in periods),
+            start=self.now,
+        )
         self.bills.append(bill)
         self.meter.bills.append(bill)
         return bill
@@ -170,9 +173,14 @@ class Account:
         subscription, now = self.subscription, self.now
         before, renews_on = subscription.plan_at(now), subscription.renewal_plan(now)
         bill.refund(amount, now, bill.shares)
+        for each in self.subscriptions:
+            for period in each.periods:
+                period.withdraw_gifts_if_refunded(now)
         if upgrade := self.open_bill("upgrade"):
-            quoted = [share.span for share in upgrade.shares]
-            upgrade.closed = any(share.amount and share.span in quoted for share in bill.shares)
+            spans = {share.span for share in upgrade.shares}
+            periods = [period for period in subscription.periods if spans & set(period.spans)]
+            afresh = quote_upgrade(upgrade.plan, periods, upgrade.start, now)
+            upgrade.closed = afresh.amount != upgrade.amount
         if self.is_live:
             if renews_on == before != subscription.plan_at(now):
                 self.schedule(subscription.plan_at(now))
@@ -203,7 +211,7 @@ class Account:
         ]
         if not dearer:
             self.schedule(plan)
-        elif (bill := quote_upgrade(plan, dearer, now)).amount:
+        elif (bill := quote_upgrade(plan, dearer, now, now)).amount:
             bill.expires_at = min(now + DAY, current.end)
             self.bills.append(bill)
         else:
@@ -275,7 +283,7 @@ class Account:
 
     def deferred(self, at):
         return sum(
-            share.unearned(at)
+            share.kept(at) * share.part_left(at)
             for subscription in self.subscriptions
             if not subscription.has_ended(at)
             for period in subscription.periods + subscription.dropped

@@ -21,11 +21,6 @@ class Total:
     # Each plan's list of prices graduates from its own first tier.
     by_plan: Counter = field(default_factory=Counter)
 
-    def bill(self):
-        owed = floor(self.cost + Fraction(1, 2)) - self.billed
-        self.billed, self.billed_units = self.billed + owed, self.units
-        return owed
-
 
 class Meter:
     def __init__(self, account):
@@ -70,6 +65,20 @@ class Meter:
         before = self.totals[subscription, period].by_plan[plan]
         fitting = (n for n in range(wanted, 0, -1) if spent + plan.cost(n, before) <= CAP)
         return next(fitting, 0)
+
+    def bill(self, subscription, period):
+        """Rounds the running total. What a restart has spent meanwhile comes off the cap."""
+        everyone = self.account.subscriptions
+        restarts = everyone[everyone.index(subscription) + 1 :]
+        taken = sum(
+            total.cost
+            for (owner, other), total in self.totals.items()
+            if owner in restarts and other.start < period.end != other.end
+        )
+        total = self.totals[subscription, period]
+        owed = max(0, floor(min(total.cost, CAP - taken) + Fraction(1, 2)) - total.billed)
+        total.billed, total.billed_units = total.billed + owed, total.units
+        return owed
 
     def unbilled(self, subscription):
         return {

@@ -87,9 +87,9 @@ class Share:
     def kept(self, at):
         return self.amount - sum(amount for when, amount in self.refunds if when <= at)
 
-    def unearned(self, at):
+    def part_left(self, at):
         end = self.span.end
-        return self.kept(at) * ratio(end - min(max(at, self.start), end), end - self.start)
+        return ratio(end - min(max(at, self.start), end), end - self.start)
 
     def stands(self, at):
         refunded = self.bill and self.bill.amount and not self.bill.kept(at)
@@ -144,6 +144,13 @@ class Period:
         self.shares.append(Share(span, None, plan, served_from, worth, plan.tokens, min(at, start)))
         self.spans.append(span)
         self.anchor, self.asked_at = end, None
+
+    def withdraw_gifts_if_refunded(self, at):
+        """Added days and upgrades that cost nothing go with a billed period's last bill."""
+        standing = self.standing(at)
+        if self.shares[0].bill and not any(share.bill and share.bill.amount for share in standing):
+            for share in standing:
+                share.withdrawn_at = at
 
     def standing(self, at):
         return [share for share in self.shares if share.stands(at)]
@@ -226,16 +233,16 @@ class Subscription:
         return Period(plan, start, next_anniversary(anchor, start, plan.months), anchor)
 
 
-def quote_upgrade(plan, periods, at):
-    """One bill: the new plan for the time left, less what was kept for that time."""
+def quote_upgrade(plan, periods, at, now):
+    """One bill: the new plan for the time left after `at`, less what is now kept for that time."""
     bill = Bill("upgrade", 0, max(at, periods[0].start), periods[-1].end, plan)
     exact = 0
     for period in periods:
         for span in (span for span in period.spans if span.end > at):
             start = max(at, span.start)
-            standing = [share for share in period.standing(at) if share.span is span]
+            standing = [share for share in period.standing(now) if share.span is span]
             price = plan.price * ratio(span.end - start, span.full_length)
-            price -= sum(share.unearned(at) for share in standing)
+            price -= sum(share.kept(now) * share.part_left(at) for share in standing)
             exact += 0 if period.is_trial else max(0, price)
             tokens = max(0, plan.tokens - sum(share.tokens for share in standing))
             amount, bill.amount = ceil(exact) - bill.amount, ceil(exact)

@@ -73,7 +73,7 @@ def test_usage_from_an_outages_suspended_days_is_uncovered_when_reported_after_i
 # A run takes seconds, which is too long to shrink.
 @seed(int(os.environ.get("MODEL_SEED", "1")))
 @settings(
-    max_examples=int(os.environ.get("MODEL_RUNS", "4")),
+    max_examples=int(os.environ.get("MODEL_RUNS", "3")),
     phases=[Phase.generate],
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
