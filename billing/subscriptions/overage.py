@@ -84,8 +84,8 @@ class OverageBook:
 
 def within_cap(cost: Fraction, grants: Sequence[Grant], taken: Fraction = Fraction(0)) -> Fraction:
     """Late usage never takes a meter past its highest cap, less what a restart has taken of it."""
-    caps = (cost if g.spending_cap is None else max(g.spending_cap - taken, 0) for g in grants)
-    return Fraction(min(cost, max(caps, default=cost)))
+    caps = [cost if g.spending_cap is None else g.spending_cap - taken for g in grants]
+    return min(cost, max([Fraction(0), *caps]))
 
 
 def _is_inherited(grant: Grant, subscription: Subscription, at: datetime) -> bool:
