@@ -7,7 +7,7 @@ from typing import Any
 
 import pgtrigger
 from django.db import connection
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce, TruncTime
 from pgtrigger.core import INSTALLED
 
@@ -21,6 +21,7 @@ from billing.models import (
     History,
     Pause,
     Refund,
+    ServiceFact,
     Subscription,
 )
 from billing.models.attempt import AUTOMATIC, OPEN
@@ -112,8 +113,11 @@ def _grants() -> Iterator[Check]:
     unpaid = Bill.objects.filter(granted, paid_at=None).exclude(kind=BillKind.USAGE)
     yield 5, "An unpaid bill has a grant", _ids(unpaid)
     firsts = Grant.objects.filter(source__startswith="bill_").exclude(kind="refill")
-    standing = firsts.filter(withdrawn_at=None)
-    yield 5, "A bill granted twice", _repeated(standing, "source", "meter", "starts_at")
+    # One upgrade bill may pay for several stretches, each with a grant of its own.
+    stretches = ServiceFact.objects.filter(bill=OuterRef("source"), kind="upgrade")
+    stretch = stretches.filter(starts_at=OuterRef("starts_at")).values("starts_at")[:1]
+    standing = firsts.filter(withdrawn_at=None).annotate(stretch=Subquery(stretch))
+    yield 5, "A bill granted twice", _repeated(standing, "source", "meter", "stretch")
 
 
 def _charges() -> Iterator[Check]:

@@ -44,8 +44,10 @@ def access_terms(uow: UnitOfWork, context: SubscriptionContext) -> AccessTerms:
     subscription, wait = context.subscription, timedelta(days=context.policy.hold_days)
     resumed_at = uow.resumed_since(context.paid_through)
     graces = [subscription.grace_until]
+    kept_from = resumed_at if subscription.renews else None
     if is_waiting_on_us(context, uow.now):
         graces.append((resumed_at or context.paid_through) + wait)
+        kept_from = uow.now
     plans = [(at, fact.plan) for at, fact in context.schedule.plan_changes()]
     if context.renews_free:
         plans.append((context.paid_through, subscription.renewal_plan))
@@ -58,7 +60,7 @@ def access_terms(uow: UnitOfWork, context: SubscriptionContext) -> AccessTerms:
         paid_through=context.paid_through,
         grace_until=max(filter(None, graces), default=None),
         asked_at=subscription.asked_at,
-        kept_until=resumed_at + wait if resumed_at and subscription.renews else None,
+        kept_until=kept_from + wait if kept_from else None,
         ends_at=subscription.ends_at,
         never_lapses=is_free or subscription.hold == Hold.IMPORT,
         plans=[PlanStart(at, plan.code, plan.resources) for at, plan in plans],

@@ -120,4 +120,8 @@ def _open(
 def _has_days_without_service(context: SubscriptionContext, bill: Bill, now: datetime) -> bool:
     start, end = bill.period
     stopped = (SubscriptionStatus.PENDING, SubscriptionStatus.SUSPENDED)
-    return end <= now or (context.subscription.status in stopped and now - start > timing.HOUR)
+    subscription, longest_wait = context.subscription, timing.DAY * context.policy.hold_days
+    if subscription.asked_at is None and now - start > longest_wait:
+        # After an outage it is back in grace, though the gate had stopped it.
+        return True
+    return end <= now or (subscription.status in stopped and now - start > timing.HOUR)

@@ -270,3 +270,21 @@ class TestRaisingTheNotice:
         CollectionPolicyFactory(plan=None, notice_days=10, lead_days=5)
         shop.until("02-05 12:00")
         assert (shop.bill().noticed_at, shop.net()) == (at("01-26 07:00"), 5000)
+
+
+class TestALongPause:
+    @pytest.fixture(autouse=True)
+    def paused(self, shop):
+        shop.adopt()
+        shop.until("02-04 12:00")
+        shop.post("pauses", scope="all", reason="Audit.")
+
+    def test_it_announces_no_end(self, shop):
+        shop.until("03-20 00:00")
+        assert announced_tiers()[-1] == shop.tier() == "suspended"
+
+    def test_paying_after_an_outage_too_starts_the_period_that_day(self, shop):
+        shop.until("02-11 00:00")
+        today = resume(shop, "02-27 12:00")
+        shop.pay_by_link()
+        assert shop.subscription().current_period_start == today
