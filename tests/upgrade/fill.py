@@ -188,8 +188,8 @@ class Filler:
         self.add_plan("refill-twice", refill="day", allowances={"tokens": 2 * TOKENS})
         for plan in ("refill-day", "refill-twice"):
             file.write_text(
-                "customer,plan,current_period_start,current_period_end\n"
-                f"doubled,{plan},{end - relativedelta(months=1)},{end}\n"
+                "customer,email,agreement_no,plan,current_period_start,current_period_end\n"
+                f"doubled,,,{plan},{end - relativedelta(months=1)},{end}\n"
             )
             self.installation.run("import_subscriptions", file)
         self.add_plan("free", amount=0, refill="day", group="free")
