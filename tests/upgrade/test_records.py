@@ -10,8 +10,14 @@ from tests.upgrade.fill import PRICE, UNKNOWN
 from tests.upgrade.intended_changes import MAY_GAIN_ROWS, NOT_KEPT, RENAMED
 
 PRODUCT_APPS = ("billing_", "core_", "entitlements_", "notifications_")
-# These hold rows only after a restore, a time-out or a wrong guess at a link.
-USUALLY_EMPTY = {"billing_recheck", "notifications_stall", "notifications_wrongcode"}
+# These hold rows only after a restore, a time-out, a wrong guess at a link, or a batch of charges
+# that all went unanswered.
+USUALLY_EMPTY = {
+    "billing_channelstate",
+    "billing_recheck",
+    "notifications_stall",
+    "notifications_wrongcode",
+}
 
 
 @pytest.fixture(scope="module")
