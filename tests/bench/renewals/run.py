@@ -23,6 +23,7 @@ from billing.sandbox.keys import ensure_keys
 from config.core import clock
 from config.core.installation import installation
 from config.db.locks import advisory_lock
+from config.jobs.outages import note_idle_until
 from tests.bench.harness import settle_database
 from tests.bench.history import NOW
 
@@ -108,6 +109,7 @@ class Cohort:
     def start_at(self, moment):
         """Moves the clock, and holds both workers at their first task so they start together."""
         with advisory_lock(clock.LOCK):
+            note_idle_until(moment)
             clock.set_test_clock(moment)
             wait_until(lambda: _waiting_workers() == 2)
 

@@ -41,4 +41,4 @@ def renew(agreement_id, order_no):
         bill.save()
         span = {"starts_at": start, "period_start": start, "usable_until": NEVER, "created_at": NOW}
         terms = {"key": bill.id, "source": bill.id, "quantity": QUOTA, "carries_over": True}
-        Grant.objects.create(account_id=customer, **terms, **span)
+        Grant.objects.create(account_id=customer, usable_from=span["starts_at"], **terms, **span)
